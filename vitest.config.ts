@@ -24,7 +24,7 @@ export default defineConfig({
         plugins: [inWorkerd],
         test: {
           name: "worker",
-          include: ["test/*.test.ts"],
+          include: ["test/worker/*.test.ts"],
           setupFiles: ["test/support/setup.ts"],
           testTimeout: 60_000,
         },

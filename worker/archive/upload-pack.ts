@@ -1,4 +1,3 @@
-import { joinPacks, type Slice, streamOf } from "../../archive/pack.ts";
 import { ARCHIVE_BRANCH } from "../../contract/archive-format.ts";
 import type { ProjectRecord } from "../../contract/call.ts";
 import { MailError } from "../../contract/errors.ts";
@@ -10,6 +9,7 @@ import {
   type Plan,
   READ_LEASE_MS,
 } from "../../durable-objects/project/archive/requests.ts";
+import { joinPacks, type Slice, streamOf } from "../../git/pack.ts";
 import { withProject } from "../project/stub.ts";
 import { bands, FLUSH, inBand, pktLine } from "./pkt-line.ts";
 import type { FetchRequest } from "./request.ts";

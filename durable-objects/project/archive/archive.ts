@@ -1,6 +1,6 @@
-import type { Slice } from "../../../archive/pack.ts";
 import type { ProjectRecord } from "../../../contract/call.ts";
 import { MailError, toErrorBody } from "../../../contract/errors.ts";
+import type { Slice } from "../../../git/pack.ts";
 import { Follower } from "../core/follower.ts";
 import {
   commitsOfAgent,

@@ -1,8 +1,8 @@
 import { desc, sql } from "drizzle-orm";
-import { formatCommit, objectId } from "../../../archive/objects.ts";
-import { FRAME_BYTES, PackWriter } from "../../../archive/pack.ts";
 import { nameKey } from "../../../contract/access.ts";
 import { toTimestamp } from "../../../contract/time.ts";
+import { formatCommit, objectId } from "../../../git/objects.ts";
+import { FRAME_BYTES, PackWriter } from "../../../git/pack.ts";
 import { db, everyColumnOf, param, statement } from "../core/statement.ts";
 import { readBatch } from "./files.ts";
 import { forgetFolders, packFiles, saveFolders } from "./folders.ts";

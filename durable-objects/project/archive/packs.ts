@@ -1,5 +1,5 @@
 import { eq, lte, sql } from "drizzle-orm";
-import type { Slice } from "../../../archive/pack.ts";
+import type { Slice } from "../../../git/pack.ts";
 import { db, everyColumnOf, param, statement } from "../core/statement.ts";
 import { archiveGarbage, archivePacks, type PackRow } from "./schema.ts";
 import { stateOf } from "./state.ts";

@@ -1,5 +1,5 @@
-import type { Slice } from "../../../archive/pack.ts";
 import type { ErrorBody } from "../../../contract/errors.ts";
+import type { Slice } from "../../../git/pack.ts";
 
 /** How long the packs behind a list of slices are kept, should they be merged meanwhile. */
 export const READ_LEASE_MS = 30 * 60_000;

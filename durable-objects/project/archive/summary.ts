@@ -1,5 +1,5 @@
-import { COMMITTER } from "../../../archive/objects.ts";
 import { nameKey } from "../../../contract/access.ts";
+import { COMMITTER } from "../../../git/objects.ts";
 import type { BatchEvent } from "./files.ts";
 
 const TITLE_CHARACTERS = 72;

@@ -1,5 +1,5 @@
-import { FRAME_BYTES, joinPacks, streamOf } from "../../../archive/pack.ts";
 import { logFailure } from "../../../contract/log.ts";
+import { FRAME_BYTES, joinPacks, streamOf } from "../../../git/pack.ts";
 import type { Upkeep } from "../core/follower.ts";
 import type { Packs } from "./packs.ts";
 import type { PackRow } from "./schema.ts";

@@ -1,0 +1,304 @@
+import { evictDurableObject } from "cloudflare:test";
+import { env } from "cloudflare:workers";
+import { describe, expect, it } from "vitest";
+import {
+  advanceSeconds,
+  breakTable,
+  ids,
+  profile,
+  projectWith,
+  range,
+  refused,
+  stopClock,
+  untilIdle,
+} from "../support/api.ts";
+import { cloneOf } from "../support/git.ts";
+import { eventually, listen } from "../support/sockets.ts";
+import { keysInBucket, storesWith } from "../support/stores.ts";
+
+const DAY = 24 * 3600;
+const EVERY_STORE = ["object", "history", "bucket"];
+const asAdmin = ({ admin, slug }, name, args) => admin.rest(name, { project_key: slug, ...args });
+
+/** A new word for each test, as they share one search database. */
+const newSecret = () => `zq${crypto.randomUUID().replaceAll("-", "")}`;
+
+async function expectErased(project, secret) {
+  await untilIdle(project);
+  const clone = await cloneOf(project);
+
+  expect(await storesWith(project, secret.slice(8))).toEqual([]);
+  expect([...clone.objects.values()].filter(({ content }) => content.includes(secret))).toEqual([]);
+  expect(await project.ada.search(secret)).toEqual([]);
+}
+
+describe("redacting a message", () => {
+  it("takes its text out of every store, with the copies that replies and receipts made", async () => {
+    stopClock();
+    const secret = newSecret();
+    const project = await projectWith("ada", "bo");
+    const { ada, bo } = project;
+    const leak = {
+      subject: `Key ${secret}`,
+      body_md: secret,
+      payload: { secret },
+      attachments: [{ name: `${secret}.txt`, text: secret }],
+      cc: ["late"],
+      hold_seconds: 5,
+      idempotency_key: "leak",
+    };
+    const { id } = await ada.send(["bo"], leak);
+    const reply = await bo.reply(id, { body_md: "Please remove that", idempotency_key: "reply" });
+    await project.shared.rest("macro_start_session", {
+      human_key: project.slug,
+      ...profile,
+      agent_name: "bo",
+      idempotency_key: "start",
+    });
+    await untilIdle(project);
+    await cloneOf(project);
+    expect(await storesWith(project, secret)).toEqual(EVERY_STORE);
+
+    const result = await asAdmin(project, "redact_message", {
+      message_id: id,
+      reason: "A leaked key",
+    });
+    expect(result).toMatchObject({
+      copies: [reply.id, 3],
+      warnings: [expect.stringContaining("clone again")],
+    });
+    expect((await ada.send(["bo"], leak)).id).toBe(id);
+    await expectErased(project, secret);
+    expect(await bo.inbox({ include_bodies: true })).toMatchObject([
+      { id, subject: "[redacted]", body_md: "", attachments: [] },
+    ]);
+    expect(ids(await ada.search("remove"))).toEqual([reply.id]);
+    expect((await project.call("list_events")).result).toContainEqual(
+      expect.objectContaining({
+        type: "message.redacted",
+        reason: "A leaked key",
+        key_id: project.admin.id,
+      }),
+    );
+  });
+
+  it("follows a task into its later stages and its errors, and stops it", async () => {
+    stopClock();
+    const secret = newSecret();
+    const project = await projectWith("ada", "bo");
+    const { ada, bo } = project;
+    const claim = async (queue) =>
+      (await bo.call("claim_task", { queue, idempotency_key: queue })).task;
+    const { id } = await ada.send(["queue:first"], { payload: { secret } });
+    await bo.call("finish_task", {
+      claim_id: (await claim("first")).claim_id,
+      forward_to: "queue:second",
+    });
+    await bo.call("finish_task", {
+      claim_id: (await claim("second")).claim_id,
+      error: `Bad key ${secret}`,
+    });
+    await asAdmin(project, "redact_message", { message_id: id });
+
+    await expectErased(project, secret);
+    expect((await ada.call("collect_replies", { message_ids: [id] })).failed).toHaveLength(1);
+  });
+
+  it.each([
+    ["the task", 1],
+    ["the notice of its death", 2],
+  ])("takes the error of a task since requeued, given %s", async (_, message_id) => {
+    stopClock();
+    const secret = newSecret();
+    const project = await projectWith("ada", "bo");
+    const { ada, bo } = project;
+    const { id } = await ada.send(["queue:work"], { max_attempts: 1 });
+    const { task } = await bo.call("claim_task", { queue: "work" });
+    await bo.call("finish_task", { claim_id: task.claim_id, error: `Bad key ${secret}` });
+    await ada.call("requeue_task", { task_id: id });
+    await asAdmin(project, "redact_message", { message_id });
+
+    await expectErased(project, secret);
+  });
+
+  it("takes a contact request's words from its link, which stands", async () => {
+    stopClock();
+    const secret = newSecret();
+    const project = await projectWith("ada", "bo");
+    const parties = { from_agent: "ada", to_agent: "bo" };
+    await project.call("request_contact", { ...parties, reason: `Use ${secret}` });
+    await project.call("respond_contact", { ...parties, accept: true });
+    await asAdmin(project, "redact_message", { message_id: 1 });
+
+    await expectErased(project, secret);
+    expect((await project.ada.call("list_contacts")).result).toMatchObject([
+      { status: "approved", reason: "[redacted]" },
+    ]);
+  });
+
+  it("finishes unprompted after an outage, and keeps a file that other mail has too", async () => {
+    stopClock();
+    const secret = newSecret();
+    const project = await projectWith("ada");
+    const attachments = [{ name: "logo", text: "shared" }];
+    const { id } = await project.ada.send(["ada"], { body_md: secret, attachments });
+    const other = await project.ada.send(["ada"], { attachments });
+    await untilIdle(project);
+    const mend = await breakTable(env.HISTORY, "message_terms");
+    const { warnings } = await asAdmin(project, "redact_message", { message_id: id });
+    await project.runAlarm();
+    await evictDurableObject(project.stub());
+    await mend();
+
+    await expectErased(project, secret);
+    expect(warnings[1]).toContain("stays");
+    expect(
+      (await project.call("get_attachment", { sha256: other.attachments[0].sha256 })).text,
+    ).toBe("shared");
+  });
+});
+
+describe("purging", () => {
+  it("only counts by default, and then removes old mail from every store", async () => {
+    stopClock();
+    const secret = newSecret();
+    const project = await projectWith("ada", "bo");
+    const { ada, bo } = project;
+    await ada.send(["bo"], {
+      subject: secret,
+      importance: "urgent",
+      attachments: [{ name: "a", text: secret }],
+    });
+    await untilIdle(project);
+    advanceSeconds(181 * DAY);
+    const recent = await ada.send(["bo"]);
+
+    expect(await asAdmin(project, "purge_old_messages")).toMatchObject({
+      status: "dry_run",
+      messages_affected: 1,
+    });
+    expect(await bo.inbox()).toHaveLength(2);
+    expect(await asAdmin(project, "purge_old_messages", { dry_run: false })).toMatchObject({
+      status: "purged",
+      messages_affected: 1,
+    });
+    await expectErased(project, secret);
+    expect(ids(await bo.inbox())).toEqual([recent.id]);
+    expect((await bo.tool("fetch_inbox")).content[1].text).toBe("bo has 1 unread message.");
+  });
+
+  it("takes an old contact request's reason from its link and the log, and no newer one's", async () => {
+    stopClock();
+    const secret = newSecret();
+    const project = await projectWith("ada", "bo", "cy");
+    const parties = { from_agent: "ada", to_agent: "bo" };
+    await project.call("request_contact", { ...parties, reason: `Use ${secret}` });
+    advanceSeconds(2 * DAY);
+    await project.call("respond_contact", { ...parties, accept: true });
+    await project.call("request_contact", { ...parties, to_agent: "cy", reason: "Recent" });
+    await asAdmin(project, "purge_old_messages", { max_age_days: 1, dry_run: false });
+
+    await expectErased(project, secret);
+    expect((await project.ada.call("list_contacts")).result).toMatchObject([
+      { status: "approved", reason: "[redacted]" },
+      { status: "pending", reason: "Recent" },
+    ]);
+  });
+
+  it("never lets an id be used again", async () => {
+    const project = await projectWith("ada");
+    for (const _ of range(3)) await project.ada.send(["ada"]);
+    await asAdmin(project, "purge_old_messages", { max_age_days: 0, dry_run: false });
+    await evictDurableObject(project.stub());
+
+    expect(await project.ada.inbox()).toEqual([]);
+    expect((await project.ada.send(["ada"])).id).toBeGreaterThan(3);
+  });
+
+  it("spares unfinished work, with the stages before it, and held mail", async () => {
+    const project = await projectWith("ada", "bo");
+    const { ada, bo } = project;
+    const finish = async (queue, args) =>
+      bo.call("finish_task", {
+        claim_id: (await bo.call("claim_task", { queue })).task.claim_id,
+        ...args,
+      });
+    const { id } = await ada.send(["queue:first"]);
+    await finish("first", { forward_to: "queue:second" });
+    await ada.send(["late"], { hold_seconds: 600 });
+    await ada.send(["queue:doomed"], { max_attempts: 1 });
+    await finish("doomed", { error: "broken" });
+
+    expect(
+      (await asAdmin(project, "purge_old_messages", { max_age_days: 0, dry_run: false }))
+        .messages_affected,
+    ).toBe(2);
+    await finish("second");
+    expect(await ada.inbox()).toMatchObject([{ reply_to: id }]);
+    expect(await (await project.join("late")).inbox()).toHaveLength(1);
+    expect((await project.call("list_queues")).result[0]).toMatchObject({
+      name: "doomed",
+      dead: 0,
+    });
+  });
+});
+
+describe("deleting a project", () => {
+  it("empties every store, closes its sockets, revokes its keys and leaves a record", async () => {
+    stopClock();
+    const secret = newSecret();
+    const project = await projectWith("ada");
+    const { admin, shared, slug, path } = project;
+    await project.ada.send(["ada"], {
+      body_md: secret,
+      attachments: [{ name: "a", text: secret }],
+    });
+    await project.ada.reserve(["a.ts"]);
+    await project.ada.search(secret);
+    await cloneOf(project);
+    const [scoped, listener] = [await project.key({}), await listen(shared, slug)];
+    await refused(admin.mcp("delete_project", { project_key: path }), "INVALID_ARGUMENT", "slug");
+    const deleted = await asAdmin(project, "delete_project", { idempotency_key: "k" });
+
+    expect(await storesWith(project, secret.slice(8))).toEqual([]);
+    expect(await keysInBucket(project)).toEqual([]);
+    await eventually(() => expect(listener.closed).toBe(1008));
+    await refused(project.ada.inbox(), "NOT_FOUND");
+    await refused(scoped.rest("health_check"), "UNAUTHENTICATED");
+    expect((await admin.rest("list_deleted_projects")).result).toMatchObject([
+      { project: slug, key_id: admin.id },
+    ]);
+    await evictDurableObject(project.stub());
+    await untilIdle(project);
+
+    expect((await shared.rest("ensure_project", { human_key: path })).slug).toBe(slug);
+    expect(await asAdmin(project, "delete_project", { idempotency_key: "k" })).toEqual(deleted);
+    expect((await project.call("list_agents")).result).toEqual([]);
+  });
+
+  it("finishes unprompted when D1 was down", async () => {
+    stopClock();
+    const secret = newSecret();
+    const project = await projectWith("ada");
+    await project.ada.send(["ada"], { body_md: secret });
+    await untilIdle(project);
+    const mend = await breakTable(env.HISTORY, "message_terms");
+    await asAdmin(project, "delete_project");
+    await project.runAlarm();
+    await mend();
+    await untilIdle(project);
+
+    expect(await storesWith(project, secret.slice(8))).toEqual([]);
+  });
+});
+
+it("rebuilds a search index that has lost its rows", async () => {
+  const project = await projectWith("ada");
+  await project.ada.send(["ada"], { body_md: "needle" });
+  await project.ada.search("needle");
+  await env.HISTORY.exec("delete from message_terms");
+  expect(await project.ada.search("needle")).toEqual([]);
+
+  expect((await asAdmin(project, "rebuild_search_index")).lag_events).toBeGreaterThan(0);
+  expect(await project.ada.search("needle")).toHaveLength(1);
+});

@@ -1,0 +1,178 @@
+import * as fc from "fast-check";
+import { it } from "vitest";
+import { profile, projectWith, stopClock } from "../support/api.ts";
+import { PATTERNS } from "../support/model/reservations.ts";
+import { World } from "../support/model/world.ts";
+import { seeded } from "../support/seed.ts";
+
+const AGENTS = ["ada", "bo", "cy"];
+const LATECOMER = "di";
+
+const agent = fc.constantFrom(...AGENTS);
+const seconds = fc.constantFrom(1, 2, 5, 30);
+const importance = fc.constantFrom("low", "normal", "high", "urgent");
+const queue = fc.constantFrom("first", "first", "second");
+const paths = fc.uniqueArray(fc.constantFrom(...PATTERNS), { minLength: 1, maxLength: 2 });
+const maybe = (arbitrary) => fc.option(arbitrary, { nil: undefined, freq: 2 });
+/** How far back from the newest of something to reach. */
+const back = fc.constantFrom(0, 0, 0, 1, 1, 2, 5);
+/** Now and then, someone other than the rightful agent. */
+const intruder = fc.oneof({ weight: 6, arbitrary: fc.constant(undefined) }, agent);
+
+function pick(list, steps) {
+  return list.at(-1 - (steps % list.length));
+}
+
+function onClaim(operation, method) {
+  return (world, { back, intruder, ...args }) => {
+    const claim = pick(world.tasks.claims, back);
+    if (!claim) return;
+    const given = { ...args, agent_name: intruder ?? claim.worker, claim_id: claim.id };
+    return world.write(operation, given, () => world.tasks[method](claim, given));
+  };
+}
+
+function onTask(operation, method, likely) {
+  return (world, { back, intruder }) => {
+    const { tasks } = world.tasks;
+    const task = pick(tasks.filter(likely), back) ?? pick(tasks, back);
+    if (!task) return;
+    const given = { agent_name: intruder ?? task.origin, task_id: task.id };
+    return world.write(operation, given, () => world.tasks[method](given));
+  };
+}
+
+function onReservations(operation, method) {
+  return (world, given) => world.write(operation, given, () => world.reservations[method](given));
+}
+
+function marking(operation, state) {
+  return (world, { back, intruder }) => {
+    const message = pick(world.mail.messages, back);
+    if (!message) return;
+    const agent_name = intruder ?? [...message.states.keys(), message.from][0];
+    return world.write(operation, { agent_name, message_id: message.id }, () => ({
+      [state]: world.mail.mark(agent_name, message.id, state),
+    }));
+  };
+}
+
+const letter = { subject: "Subject", body_md: "Body" };
+
+/** Each step's weight, its arguments, and how it is taken in the project and the model alike. */
+const steps = {
+  send: [
+    4,
+    {
+      sender_name: agent,
+      to: fc.uniqueArray(fc.constantFrom(...AGENTS, LATECOMER), { minLength: 1 }),
+      importance,
+      hold_seconds: maybe(seconds),
+    },
+    (world, args) =>
+      world.write("send_message", { ...letter, ...args }, () => ({
+        id: world.mail.post(args.sender_name, args.to, args).id,
+      })),
+  ],
+  register: [
+    1,
+    { name: fc.constantFrom(...AGENTS, LATECOMER) },
+    (world, { name }) =>
+      world.write("register_agent", { ...profile, name }, () => {
+        world.mail.register(name);
+        return { name };
+      }),
+  ],
+  read: [2, { back, intruder }, marking("mark_message_read", "read")],
+  acknowledge: [2, { back, intruder }, marking("acknowledge_message", "acknowledged")],
+  reserve: [
+    7,
+    {
+      agent_name: agent,
+      paths,
+      exclusive: fc.constantFrom(true, true, false),
+      ttl_seconds: seconds,
+    },
+    onReservations("file_reservation_paths", "reserve"),
+  ],
+  renew: [
+    2,
+    { agent_name: agent, paths: maybe(paths), extend_seconds: seconds },
+    onReservations("renew_file_reservations", "renew"),
+  ],
+  release: [
+    1,
+    { agent_name: agent, paths: maybe(paths) },
+    onReservations("release_file_reservations", "release"),
+  ],
+  transfer: [
+    2,
+    { agent_name: fc.constantFrom("ada", "bo"), paths: maybe(paths), to_agent: fc.constant("cy") },
+    onReservations("transfer_file_reservations", "transfer"),
+  ],
+  enqueue: [
+    5,
+    { sender_name: agent, queue, importance, max_attempts: fc.constantFrom(1, 2, 3) },
+    (world, { queue, ...args }) =>
+      world.write("send_message", { ...letter, ...args, to: [`queue:${queue}`] }, () => ({
+        id: world.tasks.enqueue(args.sender_name, queue, args).id,
+      })),
+  ],
+  claim: [
+    7,
+    { agent_name: agent, queue, lease_seconds: seconds },
+    async (world, args) => {
+      const { task } = await world.write("claim_task", args, () => world.tasks.claim(args));
+      if (task) world.tasks.claims.at(-1).id = task.claim_id;
+    },
+  ],
+  extend: [2, { back, intruder, lease_seconds: seconds }, onClaim("extend_claim", "extend")],
+  finish: [
+    3,
+    { back, intruder, forward_to: maybe(queue.map((name) => `queue:${name}`)) },
+    onClaim("finish_task", "finish"),
+  ],
+  fail: [3, { back, intruder, error: fc.constant("broken") }, onClaim("finish_task", "finish")],
+  cancel: [1, { back, intruder }, onTask("cancel_task", "cancel", () => true)],
+  requeue: [
+    1,
+    { back, intruder },
+    onTask("requeue_task", "requeue", ({ state }) => state === "dead"),
+  ],
+  retry: [
+    2,
+    { back },
+    (world, { back }) => world.writes[0] && world.retry(pick(world.writes, back)),
+  ],
+  wait: [3, { ms: fc.constantFrom(1, 1000, 2000, 6000) }, (world, { ms }) => world.pass(ms)],
+  waitForDeadline: [
+    2,
+    { earlyMs: fc.constantFrom(0, 0, 1) },
+    (world, { earlyMs }) => {
+      const ms = world.nextDeadlineMs - world.clock.nowMs - earlyMs;
+      if (ms > 0 && Number.isFinite(ms)) world.pass(ms);
+    },
+  ],
+  evict: [2, {}, (world) => world.evict()],
+  alarm: [2, {}, (world) => world.runAlarm()],
+  compare: [1, {}, (world) => world.compare()],
+};
+
+const step = fc.oneof(
+  ...Object.entries(steps).map(([name, [weight, fields]]) => ({
+    weight,
+    arbitrary: fc.tuple(fc.constant(name), fc.record(fields)),
+  })),
+);
+
+it("keeps mail, reservations and tasks as a plain model does, through evictions and alarms", async () => {
+  const history = fc.array(step, { maxLength: 150, size: "max" });
+  const agrees = fc.asyncProperty(history, async (taken) => {
+    stopClock();
+    const world = new World(await projectWith(...AGENTS), AGENTS);
+    for (const [name, args] of taken) await steps[name][2](world, args);
+    await world.compare();
+  });
+
+  await fc.assert(agrees, seeded(40));
+});
