@@ -3,15 +3,15 @@ import { Brand } from "./parts/icon.tsx";
 import { Loaded, NotFound } from "./parts/layout.tsx";
 import { Project } from "./project.tsx";
 import { Shell } from "./shell.tsx";
+import { currentKey, LoginContext, openLogin, useLogin } from "./state/login.ts";
 import { useQuery } from "./state/query.ts";
 import { route } from "./state/route.ts";
-import { currentKey, openSession, SessionContext, useSession } from "./state/session.ts";
 import { Keys } from "./views/keys.tsx";
 import { Connect, Projects } from "./views/projects.tsx";
 import { SignIn } from "./views/sign-in.tsx";
 
 function WorkspaceView(): JSX.Element {
-  const { isAdmin } = useSession();
+  const { isAdmin } = useLogin();
   const { view } = route.value;
   if (view === "" || view === "projects") return <Projects home={view === ""} />;
   if (view === "connect") return <Connect />;
@@ -20,18 +20,18 @@ function WorkspaceView(): JSX.Element {
 }
 
 function SignedIn({ token }: { token: string }): JSX.Element {
-  const session = useQuery(token, () => openSession(token));
+  const login = useQuery(token, () => openLogin(token));
   const { project } = route.value;
-  if (!session.value) {
+  if (!login.value) {
     return (
       <main class="gate">
         <Brand />
-        <Loaded query={session}>{() => null}</Loaded>
+        <Loaded query={login}>{() => null}</Loaded>
       </main>
     );
   }
   return (
-    <SessionContext.Provider value={session.value}>
+    <LoginContext.Provider value={login.value}>
       {project ? (
         <Project key={project} slug={project} />
       ) : (
@@ -39,7 +39,7 @@ function SignedIn({ token }: { token: string }): JSX.Element {
           <WorkspaceView />
         </Shell>
       )}
-    </SessionContext.Provider>
+    </LoginContext.Provider>
   );
 }
 

@@ -6,9 +6,9 @@ import { Badge, LoadedView, NotFound, Problem } from "./parts/layout.tsx";
 import { QueryBox } from "./parts/query-box.tsx";
 import { NavLink, Shell } from "./shell.tsx";
 import { Feed, FeedContext, useFeed } from "./state/feed.ts";
+import { OVERSEER, useLogin } from "./state/login.ts";
 import { useList, useQuery } from "./state/query.ts";
 import { href, route } from "./state/route.ts";
-import { OVERSEER, useSession } from "./state/session.ts";
 import { Activity } from "./views/activity.tsx";
 import { AgentView } from "./views/agents.tsx";
 import { Inbox, Search, Threads } from "./views/mail.tsx";
@@ -20,7 +20,7 @@ import { Thread, ToThread } from "./views/thread.tsx";
 const MOST_COUNTED = 20;
 
 function View(): JSX.Element {
-  const { isOverseer } = useSession();
+  const { isOverseer } = useLogin();
   const { view, item, query } = route.value;
   const words = query.get("q");
   if (view === "") return <Overview />;
@@ -48,7 +48,7 @@ function UnreadCount(): JSX.Element | null {
 }
 
 function Nav(): JSX.Element {
-  const { isOverseer } = useSession();
+  const { isOverseer } = useLogin();
   const { project } = useFeed();
   const to = (view: string) => ({ href: href(view), current: route.value.view === view });
   return (
@@ -108,7 +108,7 @@ function Toolbar(): JSX.Element {
 }
 
 export function Project({ slug }: { slug: string }): JSX.Element {
-  const { client } = useSession();
+  const { client } = useLogin();
   // Views load only once the log's end is known, so that no change can fall between the two.
   const opening = useQuery(slug, () => Feed.open(client.inProject(slug)));
   const feed = opening.value;

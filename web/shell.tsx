@@ -3,8 +3,8 @@ import { useEffect, useRef } from "preact/hooks";
 import { Overlays } from "./parts/controls.tsx";
 import { Brand, Icon, type IconName } from "./parts/icon.tsx";
 import type { Parent } from "./parts/layout.tsx";
+import { signOut, useLogin } from "./state/login.ts";
 import { route } from "./state/route.ts";
-import { signOut, useSession } from "./state/session.ts";
 import { nextTheme, theme } from "./state/theme.ts";
 
 export function NavLink({
@@ -34,7 +34,7 @@ interface ShellProps extends Parent {
 }
 
 export function Shell({ nav, toolbar, children }: ShellProps): JSX.Element {
-  const { health, isAdmin, isOverseer } = useSession();
+  const { health, isAdmin, isOverseer } = useLogin();
   const { project, view, item } = route.value;
   const main = useRef<HTMLElement>(null);
   const place = [project, view, item].join("/");

@@ -4,8 +4,8 @@ import { limits } from "../../contract/limits.ts";
 import type { RestoreEntry } from "../../contract/restore.ts";
 import type { Client } from "../connect.ts";
 import { CliError, EXIT } from "../exit.ts";
+import { ifFound } from "../identity.ts";
 import { withProgress } from "../progress.ts";
-import { ifFound } from "../session.ts";
 import { warn } from "../terminal.ts";
 import { hashOfFile, uploadFile } from "../transfer.ts";
 import {

@@ -1,7 +1,7 @@
 import { EXIT } from "../exit.ts";
 import { parseFlags, wholeNumber } from "../flags.ts";
+import { AGENT_FLAGS, connectAsAgent } from "../identity.ts";
 import { show } from "../output.ts";
-import { AGENT_FLAGS, openSession } from "../session.ts";
 
 export async function run(args: string[]): Promise<number> {
   const { values, positionals } = parseFlags(args, {
@@ -12,7 +12,7 @@ export async function run(args: string[]): Promise<number> {
     flags: AGENT_FLAGS,
   });
   const ids = positionals.map((id) => wholeNumber("A message's id", id));
-  const { mail, agent } = await openSession(values);
+  const { mail, agent } = await connectAsAgent(values);
   let exitCode: number = EXIT.ok;
   for (const message_id of ids) {
     const result = await mail.call("acknowledge_message", { agent_name: agent, message_id });

@@ -1,8 +1,8 @@
 import { connect } from "../connect.ts";
 import { misuse, parseFlags } from "../flags.ts";
+import { PROFILE, PROJECT_FLAGS } from "../identity.ts";
 import { showList, take } from "../lists.ts";
 import { show, when } from "../output.ts";
-import { PROFILE, PROJECT_FLAGS } from "../session.ts";
 import { table } from "../table.ts";
 
 const USAGE = {

@@ -3,8 +3,8 @@ import type { Finding } from "../doctor/finding.ts";
 import { diagnoseSetup } from "../doctor/setup.ts";
 import { EXIT } from "../exit.ts";
 import { parseFlags } from "../flags.ts";
+import { AGENT_FLAGS } from "../identity.ts";
 import { show } from "../output.ts";
-import { AGENT_FLAGS } from "../session.ts";
 import { safeLine } from "../terminal.ts";
 
 function describe({ level, found, mend }: Finding): string {

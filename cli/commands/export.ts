@@ -3,7 +3,7 @@ import { exportProject } from "../backup/export.ts";
 import { report } from "../backup/report.ts";
 import { clientFor, connect } from "../connect.ts";
 import { misuse, parseFlags } from "../flags.ts";
-import { PROJECT_FLAGS, requireAdmin } from "../session.ts";
+import { PROJECT_FLAGS, requireAdmin } from "../identity.ts";
 import { loadSettings } from "../settings.ts";
 
 const USAGE = {

@@ -1,9 +1,9 @@
 import type { InboxMessage } from "../../contract/mail.ts";
 import { parseFlags, wholeNumber } from "../flags.ts";
+import { AGENT_FLAGS, connectAsAgent } from "../identity.ts";
 import { LIMIT_FLAGS, limitOf, showList, take } from "../lists.ts";
 import { letter } from "../mail/letter.ts";
 import { when } from "../output.ts";
-import { AGENT_FLAGS, openSession } from "../session.ts";
 import { type Columns, table } from "../table.ts";
 
 const COLUMNS: Columns<InboxMessage> = {
@@ -54,7 +54,7 @@ export async function run(args: string[]): Promise<undefined> {
     after_id: values.after ? wholeNumber("--after", values.after, 0) : undefined,
     include_bodies: values.bodies,
   };
-  const { mail, agent } = await openSession(values);
+  const { mail, agent } = await connectAsAgent(values);
   const list = await take(mail, "fetch_inbox", { ...filter, agent_name: agent }, most);
   showList(values.json, list, "No mail.", (rows) =>
     values.bodies ? rows.map(letter).join("\n\n") : table(rows, COLUMNS),

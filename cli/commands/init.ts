@@ -11,7 +11,7 @@ import { ProjectFile } from "../setup/project-file.ts";
 import { type Step, stepsFor } from "../setup/steps.ts";
 import { print, warn } from "../terminal.ts";
 
-const PATIENCE_MS = 5000;
+const TIMEOUT_MS = 5000;
 
 const USAGE = {
   usage: "init [CLIENT...] [--dry-run]",
@@ -68,7 +68,7 @@ async function take(top: string, { name, revise }: Step, dryRun: boolean): Promi
 
 /** The files work with any server, so the lack of one is only worth a remark. */
 async function describeServer(checkout: Checkout): Promise<string> {
-  const signal = AbortSignal.timeout(PATIENCE_MS);
+  const signal = AbortSignal.timeout(TIMEOUT_MS);
   try {
     const { project, settings } = await connect({ checkout, retries: 0, signal });
     return `Agents here will join the project ${project} at ${settings.url}.`;

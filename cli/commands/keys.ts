@@ -1,10 +1,10 @@
 import type { Arguments } from "../../client/index.ts";
 import { clientFor } from "../connect.ts";
 import { misuse, parseFlags } from "../flags.ts";
+import { JSON_FLAG, requireAdmin } from "../identity.ts";
 import { isIssuedKey } from "../issued-key.ts";
 import { showList, take } from "../lists.ts";
 import { show, when } from "../output.ts";
-import { JSON_FLAG, requireAdmin } from "../session.ts";
 import { loadSettings } from "../settings.ts";
 import { table } from "../table.ts";
 import { warn } from "../terminal.ts";

@@ -1,8 +1,8 @@
 import { isRefusal } from "../../client/error.ts";
 import { parseFlags, wholeNumber } from "../flags.ts";
+import { AGENT_FLAGS, connectAsAgent } from "../identity.ts";
 import { letter } from "../mail/letter.ts";
 import { show } from "../output.ts";
-import { AGENT_FLAGS, openSession } from "../session.ts";
 import { safeLine, warn } from "../terminal.ts";
 
 export async function run(args: string[]): Promise<undefined> {
@@ -17,7 +17,7 @@ export async function run(args: string[]): Promise<undefined> {
     },
   });
   const ids = positionals.map((id) => wholeNumber("A message's id", id));
-  const { mail, agent: agent_name } = await openSession(values);
+  const { mail, agent: agent_name } = await connectAsAgent(values);
   for (const [index, message_id] of ids.entries()) {
     const message = await mail.call("get_message", { agent_name, message_id });
     show(values.json, message, () => (index > 0 ? "\n" : "") + letter(message));

@@ -1,8 +1,8 @@
 import { EXIT } from "../exit.ts";
 import { misuse, parseFlags, wholeNumber } from "../flags.ts";
+import { AGENT_FLAGS, connectAsAgent } from "../identity.ts";
 import { fromCheckout } from "../mail/reservations.ts";
 import { plural, show } from "../output.ts";
-import { AGENT_FLAGS, openSession } from "../session.ts";
 import { safeLine } from "../terminal.ts";
 
 const USAGE = {
@@ -28,7 +28,7 @@ export async function run(args: string[]): Promise<number | undefined> {
     throw misuse(USAGE, "Give one of: paths, --id or --all.");
   }
   const file_reservation_ids = values.id?.map((id) => wholeNumber("--id", id));
-  const { mail, agent, checkout } = await openSession(values);
+  const { mail, agent, checkout } = await connectAsAgent(values);
   const result = await mail.call("release_file_reservations", {
     agent_name: agent,
     paths: positionals.length > 0 ? fromCheckout(checkout, positionals) : undefined,

@@ -1,7 +1,7 @@
 import { parseFlags, wholeNumber } from "../flags.ts";
+import { AGENT_FLAGS, connectAsAgent } from "../identity.ts";
 import { attach, COMPOSE_FLAGS, describeSent, readDraft } from "../mail/compose.ts";
 import { show } from "../output.ts";
-import { AGENT_FLAGS, openSession } from "../session.ts";
 
 export async function run(args: string[]): Promise<undefined> {
   const {
@@ -20,7 +20,7 @@ export async function run(args: string[]): Promise<undefined> {
   });
   const message_id = wholeNumber("The message's id", id);
   const draft = await readDraft(values, values.error !== undefined);
-  const { mail, agent } = await openSession(values);
+  const { mail, agent } = await connectAsAgent(values);
   const sent = await mail.call("reply_message", {
     ...draft,
     message_id,

@@ -3,10 +3,10 @@ import { LONGEST_WAIT_SECONDS } from "../../contract/limits.ts";
 import { type Client, connect } from "../connect.ts";
 import { EXIT } from "../exit.ts";
 import { misuse, parseFlags, seconds } from "../flags.ts";
+import { AGENT_FLAGS, connectAsAgent, registering } from "../identity.ts";
 import { showList, take } from "../lists.ts";
 import { describeConflicts, fromCheckout, HELD } from "../mail/reservations.ts";
 import { plural, show, when } from "../output.ts";
-import { AGENT_FLAGS, openSession, registering } from "../session.ts";
 import { table } from "../table.ts";
 
 type Grant = Result<"file_reservation_paths">;
@@ -48,15 +48,15 @@ export async function run(args: string[]): Promise<number | undefined> {
 
   const terms = { ttl_seconds: seconds("--ttl", values.ttl), reason: values.reason };
   const untilMs = Date.now() + seconds("--wait", values.wait) * 1000;
-  const session = await openSession(values);
-  const { mail, agent, checkout } = session;
+  const connection = await connectAsAgent(values);
+  const { mail, agent, checkout } = connection;
   const asked = {
     agent_name: agent,
     paths: fromCheckout(checkout, positionals),
     exclusive: !values.shared,
   };
   if (values.check) {
-    const result = await registering(session, () => mail.call("check_file_reservations", asked));
+    const result = await registering(connection, () => mail.call("check_file_reservations", asked));
     show(
       values.json,
       result,
@@ -64,7 +64,7 @@ export async function run(args: string[]): Promise<number | undefined> {
     );
     return result.conflicts.length > 0 ? EXIT.conflict : EXIT.ok;
   }
-  const grant = await registering(session, () => reserve(mail, { ...asked, ...terms }, untilMs));
+  const grant = await registering(connection, () => reserve(mail, { ...asked, ...terms }, untilMs));
   show(values.json, grant, () => describe(grant));
   return grant.code ? EXIT.conflict : EXIT.ok;
 }

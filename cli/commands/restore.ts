@@ -2,7 +2,7 @@ import { report } from "../backup/report.ts";
 import { restoreProject } from "../backup/restore.ts";
 import { clientFor } from "../connect.ts";
 import { misuse, parseFlags } from "../flags.ts";
-import { JSON_FLAG, requireAdmin } from "../session.ts";
+import { JSON_FLAG, requireAdmin } from "../identity.ts";
 import { loadSettings } from "../settings.ts";
 
 const USAGE = {

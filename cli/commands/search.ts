@@ -1,9 +1,9 @@
 import type { Row } from "../../client/index.ts";
 import { clientFor, connect } from "../connect.ts";
 import { parseFlags } from "../flags.ts";
+import { PROJECT_FLAGS } from "../identity.ts";
 import { LIMIT_FLAGS, limitOf, showList, take } from "../lists.ts";
 import { when } from "../output.ts";
-import { PROJECT_FLAGS } from "../session.ts";
 import { loadSettings } from "../settings.ts";
 import { type Columns, table } from "../table.ts";
 

@@ -1,7 +1,7 @@
 import { misuse, parseFlags, seconds, wholeNumber } from "../flags.ts";
+import { AGENT_FLAGS, connectAsAgent, registering } from "../identity.ts";
 import { attach, COMPOSE_FLAGS, describeSent, readDraft } from "../mail/compose.ts";
 import { show } from "../output.ts";
-import { AGENT_FLAGS, openSession, registering } from "../session.ts";
 
 const USAGE = {
   usage: "send --to NAME --subject TEXT [--body TEXT]",
@@ -37,9 +37,9 @@ export async function run(args: string[]): Promise<undefined> {
     max_attempts: values.attempts ? wholeNumber("--attempts", values.attempts) : undefined,
     ...(await readDraft(values)),
   };
-  const session = await openSession(values);
-  const { mail, agent: sender_name } = session;
-  const sent = await registering(session, async () =>
+  const connection = await connectAsAgent(values);
+  const { mail, agent: sender_name } = connection;
+  const sent = await registering(connection, async () =>
     mail.call("send_message", { ...draft, sender_name, attachments: await attach(mail, values) }),
   );
   show(values.json, sent, () => describeSent(sent));

@@ -1,8 +1,8 @@
 import { connect } from "../connect.ts";
 import { columns, parseFlags } from "../flags.ts";
+import { AGENT_FLAGS } from "../identity.ts";
 import { take } from "../lists.ts";
 import { plural, show, size } from "../output.ts";
-import { AGENT_FLAGS } from "../session.ts";
 import { safeLine } from "../terminal.ts";
 
 export async function run(args: string[]): Promise<undefined> {

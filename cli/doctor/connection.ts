@@ -4,7 +4,7 @@ import { AgentMailError, type Result } from "../../client/index.ts";
 import { VERSION } from "../../contract/version.ts";
 import { type Connection, clientFor, connect } from "../connect.ts";
 import { CliError } from "../exit.ts";
-import { ifFound, isRegistered } from "../session.ts";
+import { ifFound, isRegistered } from "../identity.ts";
 import { loadSettings, type Settings, settingsPath } from "../settings.ts";
 import { type Finding, ok, problem, warning } from "./finding.ts";
 

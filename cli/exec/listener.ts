@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { AgentMailError } from "../../client/index.ts";
 import { LONGEST_WAIT_SECONDS } from "../../contract/limits.ts";
 import { seconds, wholeNumber } from "../flags.ts";
-import { AGENT_FLAGS, openSession, registerIfNew, type Session } from "../session.ts";
+import { AGENT_FLAGS, type AgentConnection, connectAsAgent, registerIfNew } from "../identity.ts";
 import { toldToStop } from "../signals.ts";
 import { warn } from "../terminal.ts";
 import { type Job, type Outcome, runCommand } from "./run-command.ts";
@@ -37,7 +37,7 @@ interface Values {
   project?: string | undefined;
 }
 
-export interface Listener extends Session {
+export interface Listener extends AgentConnection {
   count: number;
   waitSeconds: number;
   /** The first Ctrl-C: take nothing new. */
@@ -51,7 +51,7 @@ export interface Listener extends Session {
   ): Promise<Outcome>;
 }
 
-/** Gives `work` a session that outlasts the server's absences, and ends quietly when told to. */
+/** Gives `work` a connection that outlasts the server's absences, and ends quietly when told to. */
 export async function listen(
   values: Values,
   work: (listener: Listener) => Promise<number>,
@@ -59,7 +59,7 @@ export async function listen(
   const count = values.count ? wholeNumber("--count", values.count) : Infinity;
   const timeoutSeconds = values.timeout ? seconds("--timeout", values.timeout) : undefined;
   let noticedAtMs = 0;
-  const session = await openSession(values, {
+  const connection = await connectAsAgent(values, {
     retries: values.drain ? 4 : Infinity,
     onRetry({ message }) {
       if (Date.now() - noticedAtMs < NOTICE_STEP_MS) return;
@@ -67,7 +67,7 @@ export async function listen(
       warn(`${message} Still trying.`);
     },
   });
-  await registerIfNew(session);
+  await registerIfNew(connection);
 
   const [stop, quit] = [new AbortController(), new AbortController()];
   let running = 0;
@@ -80,8 +80,8 @@ export async function listen(
   });
   const run: Listener["run"] = (command, input, options) => {
     const env = {
-      AGENT_NAME: session.agent,
-      AGENT_MAIL_PROJECT: session.project,
+      AGENT_NAME: connection.agent,
+      AGENT_MAIL_PROJECT: connection.project,
       AGENT_MAIL_MESSAGE_ID: String(input.id),
     };
     running += 1;
@@ -89,7 +89,7 @@ export async function listen(
   };
   const waitSeconds = values.drain ? 0 : LONGEST_WAIT_SECONDS;
   return work({
-    ...session,
+    ...connection,
     count,
     waitSeconds,
     stopping: stop.signal,

@@ -2,9 +2,9 @@ import { AgentMailError } from "../../client/error.ts";
 import { connect } from "../connect.ts";
 import { CliError, EXIT } from "../exit.ts";
 import { variable } from "../settings.ts";
+import { type Blocker, describeBlockers, findBlockers } from "./blockers.ts";
 import { ownPartOfMerge } from "./changes.ts";
 import { committers } from "./committer.ts";
-import { describeHolds, findHolds, type Hold } from "./holds.ts";
 
 export type Action = "commit" | "push";
 
@@ -16,8 +16,8 @@ export interface Verdict {
 }
 
 const PASS: Verdict = { exitCode: EXIT.ok, text: "" };
-const PATIENCE_MS = 10_000;
-const PATIENCE_MS_PER_PATH = 1;
+const TIMEOUT_MS = 10_000;
+const TIMEOUT_MS_PER_PATH = 1;
 
 function isBypassed(): boolean {
   return /^(1|true|t|yes|y|on)$/i.test(variable("AGENT_MAIL_BYPASS") ?? "");
@@ -29,38 +29,38 @@ function onlyWarns(): boolean {
   throw new CliError(`AGENT_MAIL_GUARD_MODE must be block or warn, not '${mode}'.`, EXIT.usage);
 }
 
-async function askServer(paths: string[]): Promise<{ holds: Hold[]; owners: string[] }> {
-  const patienceMs = PATIENCE_MS + paths.length * PATIENCE_MS_PER_PATH;
-  const signal = AbortSignal.timeout(patienceMs);
+async function askServer(paths: string[]): Promise<{ blockers: Blocker[]; owners: string[] }> {
+  const timeoutMs = TIMEOUT_MS + paths.length * TIMEOUT_MS_PER_PATH;
+  const signal = AbortSignal.timeout(timeoutMs);
   try {
     const { mail, settings } = await connect({ signal });
     const owners = committers(settings.agent);
-    return { holds: await findHolds(mail, paths, owners, signal), owners };
+    return { blockers: await findBlockers(mail, paths, owners, signal), owners };
   } catch (error) {
     if (!signal.aborted) throw error;
-    throw new CliError(`The server gave no answer in ${Math.round(patienceMs / 1000)} seconds.`);
+    throw new CliError(`The server gave no answer in ${Math.round(timeoutMs / 1000)} seconds.`);
   }
 }
 
-async function withoutMergedFiles(holds: Hold[]): Promise<Hold[]> {
-  const own = holds.length > 0 ? await ownPartOfMerge() : undefined;
-  if (!own) return holds;
-  return holds
-    .map((hold) => ({ ...hold, paths: hold.paths.filter((path) => own.has(path)) }))
+async function withoutMergedFiles(blockers: Blocker[]): Promise<Blocker[]> {
+  const own = blockers.length > 0 ? await ownPartOfMerge() : undefined;
+  if (!own) return blockers;
+  return blockers
+    .map((blocker) => ({ ...blocker, paths: blocker.paths.filter((path) => own.has(path)) }))
     .filter(({ paths }) => paths.length > 0);
 }
 
 async function inspect(action: Action, paths: string[]): Promise<Verdict> {
   if (paths.length === 0) return PASS;
-  const { holds: found, owners } = await askServer(paths);
-  const holds = action === "commit" ? await withoutMergedFiles(found) : found;
-  if (holds.length === 0) return PASS;
+  const { blockers: found, owners } = await askServer(paths);
+  const blockers = action === "commit" ? await withoutMergedFiles(found) : found;
+  if (blockers.length === 0) return PASS;
   const who =
     owners.length > 0
       ? `You are ${owners.join(" and ")}. If that is wrong, say who you are`
       : "The guard can't tell which agent you are. If you are a holder, say so";
   const text = `Agent Mail: this ${action} changes files that another agent has reserved.
-${describeHolds(holds)}
+${describeBlockers(blockers)}
 Leave those files out, mail the holder or wait.
 ${who}: AGENT_NAME=YourName git ${action} ...`;
   return { exitCode: EXIT.conflict, text };

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { dirname, join, relative, resolve, sep } from "node:path";
 import { findCheckout } from "../checkout.ts";
-import { describeHolds, findHolds } from "../guard/holds.ts";
+import { describeBlockers, findBlockers } from "../guard/blockers.ts";
 import { destinationOf } from "../setup/paths.ts";
 import { type HookEvent, textOf } from "./event.ts";
 import { ownersOf } from "./identity.ts";
@@ -42,15 +42,15 @@ export async function editWarning(session: Session, event: HookEvent): Promise<s
     if (top === undefined || (await findCheckout(top)).remote !== remote) continue;
     paths.push(...inside.map((file) => relative(top, file).replaceAll(sep, "/")));
   }
-  const holds = await findHolds(mail, paths, ownersOf(session, event));
+  const blockers = await findBlockers(mail, paths, ownersOf(session, event));
   const note = `warned.${event.subagentId ?? ""}` as const;
   const warned = new Set(session.read(note));
-  const met = holds.flatMap(({ id, paths }) => paths.map((path) => `${id} ${path}`));
+  const met = blockers.flatMap(({ id, paths }) => paths.map((path) => `${id} ${path}`));
   if (met.every((each) => warned.has(each))) return undefined;
   session.write(note, [...new Set([...warned, ...met])]);
   return [
     "Agent Mail held this edit back: another agent has reserved the file. Reasons are that agent's words.",
-    describeHolds(holds),
+    describeBlockers(blockers),
     "Mail the holder, wait with file_reservation_paths and wait_seconds, or work elsewhere. If you have agreed on the edit, repeat it and it will go through.",
   ].join("\n");
 }

@@ -9,7 +9,7 @@ import { ensureProject } from "../../contract/projects.ts";
 import { CONFLICT } from "../../contract/reservations.ts";
 import { restoreProject } from "../../contract/restore.ts";
 import { findAgent, recordActivity, requireAgent } from "./agents/records.ts";
-import { Gathering } from "./core/gathering.ts";
+import { CallBatcher } from "./core/batcher.ts";
 import { once } from "./core/receipts.ts";
 import type { Store } from "./core/store.ts";
 import type { CallTx, Services } from "./core/tx.ts";
@@ -50,7 +50,7 @@ export class Dispatcher {
   readonly #store: Store;
   readonly #waits: WaitSockets;
   readonly #services: Services;
-  readonly #afterLookups = new Gathering();
+  readonly #afterLookups = new CallBatcher();
 
   constructor(store: Store, waits: WaitSockets, services: Services) {
     this.#waits = waits;

@@ -7,8 +7,8 @@ import { takePage } from "../../contract/page.ts";
 import { toTimestamp } from "../../contract/time.ts";
 import { actorOf, findAgent } from "./agents/records.ts";
 import { lastSeqOf } from "./core/log.ts";
-import { param, statement } from "./core/statement.ts";
 import type { CallTx, Tx } from "./core/tx.ts";
+import { param, statement } from "./core/untyped.ts";
 import type { EventRow } from "./schema.ts";
 
 /** How much of the log one read looks at, so that a filter that matches little can't stall it. */

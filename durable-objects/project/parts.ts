@@ -36,7 +36,7 @@ export function assemble(
   const store: Store = new Store(storage, project, {
     jobs: timedJobs,
     followers: [history.follower, archive.follower],
-    chores: [outbox, blobs],
+    backgroundJobs: [outbox, blobs],
     listeners: [streams, waits, outbox, blobs],
     alarmAtMs,
   });

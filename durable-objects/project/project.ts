@@ -11,7 +11,7 @@ import {
 import migrations from "../../migrations/project/migrations.js";
 import { addBuiltInAgents } from "./agents/registration.ts";
 import type { ArchiveReply, ArchiveRequest } from "./archive/archive.ts";
-import { Gathering } from "./core/gathering.ts";
+import { CallBatcher } from "./core/batcher.ts";
 import { emit } from "./core/log.ts";
 import type { PeerReply } from "./cross-project/protocol.ts";
 import { servePeer } from "./cross-project/receive.ts";
@@ -26,7 +26,7 @@ const RECORD = "project";
 export class Project extends DurableObject<Env> {
   /** Undefined until the first call says which project this is, and once it is deleted. */
   #parts: Parts | undefined;
-  readonly #gathering = new Gathering();
+  readonly #batcher = new CallBatcher();
 
   constructor(ctx: DurableObjectState, env: Env) {
     super(ctx, env);
@@ -40,7 +40,7 @@ export class Project extends DurableObject<Env> {
   }
 
   async call(call: Call): Promise<Outcome> {
-    await this.#gathering.join();
+    await this.#batcher.join();
     return this.#open(call.project)?.dispatcher.dispatch(call) ?? gone(call.project);
   }
 
@@ -56,7 +56,7 @@ export class Project extends DurableObject<Env> {
 
   /** Called by the other projects of its workspace. */
   async peer(project: ProjectRecord, request: string): Promise<string> {
-    await this.#gathering.join();
+    await this.#batcher.join();
     const parts = this.#open(project);
     const reply: PeerReply = parts
       ? await servePeer(parts.store, parts.services, JSON.parse(request))

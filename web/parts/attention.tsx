@@ -1,9 +1,9 @@
 import type { JSX } from "preact";
 import type { Row } from "../../client/index.ts";
 import type { Queue, Wait } from "../state/lists.ts";
+import { OVERSEER, useLogin } from "../state/login.ts";
 import { allOf, type List, SLOW_POLL_MS, useList } from "../state/query.ts";
 import { href, messageHref } from "../state/route.ts";
-import { OVERSEER, useSession } from "../state/session.ts";
 import { Badge, Card, counted, Loaded, More } from "./layout.tsx";
 import { Name } from "./names.tsx";
 import { Ago } from "./time.tsx";
@@ -15,7 +15,7 @@ const ROWS = 5;
 type Owed = Row<"list_unacknowledged">;
 
 function OwedRow({ owed, overdue }: { owed: Owed; overdue: boolean }): JSX.Element {
-  const isOwn = useSession().isOverseer && owed.agent === OVERSEER;
+  const isOwn = useLogin().isOverseer && owed.agent === OVERSEER;
   const [tone, label] = isOwn
     ? (["accent", "For you"] as const)
     : (["neutral", "Awaited"] as const);

@@ -1,9 +1,9 @@
 import type { JSX } from "preact";
 import type { Arguments } from "../../client/index.ts";
 import { useFeed } from "../state/feed.ts";
+import { OVERSEER, useLogin } from "../state/login.ts";
 import { useList } from "../state/query.ts";
 import { messageHref } from "../state/route.ts";
-import { OVERSEER, useSession } from "../state/session.ts";
 import { announce, FormDialog, openDialog, textOf } from "./controls.tsx";
 import { Icon } from "./icon.tsx";
 import type { Parent } from "./layout.tsx";
@@ -97,7 +97,7 @@ function Compose({ chosen }: { chosen: string[] }): JSX.Element {
 }
 
 export function WriteButton({ to }: { to?: string }): JSX.Element | null {
-  if (!useSession().isOverseer) return null;
+  if (!useLogin().isOverseer) return null;
   return (
     <button
       type="button"

@@ -1,7 +1,7 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useEffect, useId } from "preact/hooks";
+import type { Failure } from "../state/login.ts";
 import type { List, Query } from "../state/query.ts";
-import type { Failure } from "../state/session.ts";
 import { Icon, type IconName } from "./icon.tsx";
 
 export interface Parent {

@@ -2,9 +2,9 @@ import type { JSX } from "preact";
 import { useEffect } from "preact/hooks";
 import type { Result } from "../../client/index.ts";
 import { useFeed } from "../state/feed.ts";
+import { OVERSEER, useLogin } from "../state/login.ts";
 import { useAction, useQuery } from "../state/query.ts";
 import { href, messageHref } from "../state/route.ts";
-import { OVERSEER, useSession } from "../state/session.ts";
 import { ActionButton } from "./controls.tsx";
 import { Icon } from "./icon.tsx";
 import { Badge, Importance, Loaded, Problem, type Tone } from "./layout.tsx";
@@ -83,7 +83,7 @@ function OwnReceipt({ message, own }: { message: Message; own: Recipient }): JSX
 }
 
 function Content({ message, title }: { message: Message; title: string }): JSX.Element {
-  const { isOverseer } = useSession();
+  const { isOverseer } = useLogin();
   const { from, subject, task, recipients, attachments } = message;
   const own = recipients.find(({ name }) => isOverseer && name === OVERSEER);
   return (

@@ -1,6 +1,6 @@
 import { Fragment, type JSX } from "preact";
+import { OVERSEER } from "../state/login.ts";
 import { href } from "../state/route.ts";
-import { OVERSEER } from "../state/session.ts";
 
 /** Generated names start with a colour, and BlueLake in orange would confuse. */
 const NAMED_HUES = {

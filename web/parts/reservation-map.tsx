@@ -1,8 +1,8 @@
 import type { JSX } from "preact";
 import { useFeed } from "../state/feed.ts";
 import type { Reservation, Wait } from "../state/lists.ts";
+import { OVERSEER, useLogin } from "../state/login.ts";
 import type { List } from "../state/query.ts";
-import { OVERSEER, useSession } from "../state/session.ts";
 import { announce, FormDialog, openDialog, textOf } from "./controls.tsx";
 import { Icon } from "./icon.tsx";
 import { Badge, Empty, Loaded, More } from "./layout.tsx";
@@ -50,7 +50,7 @@ function ForceRelease({ reservation }: { reservation: Reservation }): JSX.Elemen
 }
 
 function Held({ entry }: { entry: Entry }): JSX.Element {
-  const { isOverseer } = useSession();
+  const { isOverseer } = useLogin();
   const { reservation, waiters } = entry;
   const { agent, path_pattern, exclusive, reason, expires_ts } = reservation;
   return (

@@ -3,8 +3,8 @@ import { createContext } from "preact";
 import { useContext } from "preact/hooks";
 import type { AgentMail, ProjectEvent, Result } from "../../client/index.ts";
 import type { REDACTED } from "../../contract/erasure.ts";
+import { type Failure, toFailure } from "./login.ts";
 import { threadOf } from "./route.ts";
-import { type Failure, toFailure } from "./session.ts";
 
 /** How much of the log is read on opening, whatever its length. */
 const OPENING_EVENTS = 100;
@@ -18,7 +18,7 @@ const FLOOD_GATHER_MS = 1000;
 const ERASED: typeof REDACTED = "[redacted]";
 
 /** A kind of event, or one message or thread. `everything` reaches every listener. */
-export type Topic =
+export type ChangeKind =
   | "everything"
   | "agent"
   | "message"
@@ -28,13 +28,13 @@ export type Topic =
   | `message:${number}`
   | `thread:${string}`;
 
-function topicsOf(event: ProjectEvent): string[] {
+function kindsOf(event: ProjectEvent): string[] {
   if ("ids" in event) return ["everything"];
   const [kind = ""] = event.type.split(".");
-  const topics = [kind, event.type];
-  if ("id" in event && kind !== "reservation") topics.push(`message:${event.id}`);
-  if ("thread_id" in event) topics.push(`thread:${threadOf(event)}`);
-  return topics;
+  const kinds = [kind, event.type];
+  if ("id" in event && kind !== "reservation") kinds.push(`message:${event.id}`);
+  if ("thread_id" in event) kinds.push(`thread:${threadOf(event)}`);
+  return kinds;
 }
 
 /** The server scrubs its log, and this copy of it must not go on showing what was erased. */
@@ -57,7 +57,7 @@ export class Feed {
   readonly failure = signal<Failure | undefined>(undefined);
   /** While the reader holds the log still, new events wait in `#unseen`. */
   readonly paused = signal(false);
-  readonly #listeners = new Set<(topics: Set<string>) => void>();
+  readonly #listeners = new Set<(kinds: Set<string>) => void>();
   #arrived: ProjectEvent[] = [];
   #unseen: ProjectEvent[] = [];
   #gatherMs = GATHER_MS;
@@ -104,9 +104,9 @@ export class Feed {
   }
 
   /** Gives the function that stops listening. */
-  listen(topics: readonly Topic[], changed: () => void): () => void {
+  listen(kinds: readonly ChangeKind[], changed: () => void): () => void {
     const listener = (touched: Set<string>): void => {
-      if (touched.has("everything") || topics.some((topic) => touched.has(topic))) changed();
+      if (touched.has("everything") || kinds.some((kind) => touched.has(kind))) changed();
     };
     this.#listeners.add(listener);
     return () => this.#listeners.delete(listener);
@@ -139,7 +139,7 @@ export class Feed {
       this.events.value = scrubbed(erased, this.events.value);
     }
     if (!this.paused.value) this.#showUnseen();
-    this.#tell(arrived.flatMap(topicsOf));
+    this.#tell(arrived.flatMap(kindsOf));
   }
 
   #showUnseen(): void {
@@ -150,8 +150,8 @@ export class Feed {
     this.events.value = events.slice(0, this.#room);
   }
 
-  #tell(topics: string[]): void {
-    const touched = new Set(topics);
+  #tell(kinds: string[]): void {
+    const touched = new Set(kinds);
     for (const listener of this.#listeners) listener(touched);
   }
 }

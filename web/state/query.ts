@@ -1,16 +1,16 @@
 import { useContext, useEffect, useRef, useState } from "preact/hooks";
 import type { Arguments, OperationName, Row } from "../../client/index.ts";
 import type { Page } from "../../contract/fields.ts";
-import { FeedContext, type Topic } from "./feed.ts";
+import { type ChangeKind, FeedContext } from "./feed.ts";
+import { type Failure, toFailure, useLogin } from "./login.ts";
 import { Reloader } from "./reloader.ts";
-import { type Failure, toFailure, useSession } from "./session.ts";
 
 /** For what changes with no event: presence, and what has become overdue. */
 export const SLOW_POLL_MS = 30_000;
 
 export interface Freshness {
   /** Load again after an event about any of these, an erasure or a lost connection. */
-  on?: readonly Topic[];
+  on?: readonly ChangeKind[];
   everyMs?: number;
 }
 
@@ -91,8 +91,8 @@ export function useList<Name extends OperationName>(
   args: Arguments<Name>,
   freshness?: Freshness,
 ): List<Row<Name>> {
-  const session = useSession();
-  const { client } = useContext(FeedContext) ?? session;
+  const login = useLogin();
+  const { client } = useContext(FeedContext) ?? login;
   const key = JSON.stringify([name, args]);
   const wanted = useRef({ key, pages: 1 });
   if (wanted.current.key !== key) wanted.current = { key, pages: 1 };

@@ -1,5 +1,5 @@
 import { signal } from "@preact/signals";
-import { signIn } from "./session.ts";
+import { signIn } from "./login.ts";
 
 /** Views live in the fragment, so that no path of the page can clash with one of the API. */
 export interface Route {

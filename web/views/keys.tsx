@@ -5,13 +5,13 @@ import { announce, Copyable, FormDialog, openDialog, textOf } from "../parts/con
 import { Icon } from "../parts/icon.tsx";
 import { Badge, Card, Empty, Heading, Rows } from "../parts/layout.tsx";
 import { Ago } from "../parts/time.tsx";
+import { useLogin } from "../state/login.ts";
 import { useList } from "../state/query.ts";
-import { useSession } from "../state/session.ts";
 
 type Key = Row<"list_keys">;
 
 function NewKey({ made }: { made(key: Result<"create_key">): void }): JSX.Element {
-  const { client } = useSession();
+  const { client } = useLogin();
   const projects = useList("list_projects", { limit: 1000 }).value ?? [];
   async function create(form: FormData): Promise<void> {
     made(
@@ -57,7 +57,7 @@ function NewKey({ made }: { made(key: Result<"create_key">): void }): JSX.Elemen
 }
 
 function KeyRow({ item, revoked }: { item: Key; revoked(): void }): JSX.Element {
-  const { client } = useSession();
+  const { client } = useLogin();
   async function revoke(): Promise<void> {
     await client.call("revoke_key", { id: item.id });
     announce(`Revoked ${item.name}.`);

@@ -4,9 +4,9 @@ import { MailRow } from "../parts/mail-row.tsx";
 import { Names } from "../parts/names.tsx";
 import { recipientsOf } from "../state/feed.ts";
 import { type Mail, useMail } from "../state/lists.ts";
+import { OVERSEER } from "../state/login.ts";
 import { useList } from "../state/query.ts";
 import { href, messageHref, threadOf } from "../state/route.ts";
-import { OVERSEER } from "../state/session.ts";
 
 export function Threads(): JSX.Element {
   const list = useMail();

@@ -4,15 +4,15 @@ import { ActionButton, Copyable } from "../parts/controls.tsx";
 import { Icon } from "../parts/icon.tsx";
 import { Card, Heading, Rows } from "../parts/layout.tsx";
 import { Ago } from "../parts/time.tsx";
+import { useLogin } from "../state/login.ts";
 import { useList } from "../state/query.ts";
 import { projectHref } from "../state/route.ts";
-import { useSession } from "../state/session.ts";
 
 /** A workspace has no socket to say that a project is new. */
 const POLL_MS = 3000;
 
 export function Connect({ first = false }: { first?: boolean }): JSX.Element {
-  const { client, isAdmin } = useSession();
+  const { client, isAdmin } = useLogin();
   const [key, setKey] = useState<string | undefined>(undefined);
   async function makeKey(): Promise<string> {
     setKey((await client.call("create_key", { name: "agents" })).token);
@@ -20,7 +20,7 @@ export function Connect({ first = false }: { first?: boolean }): JSX.Element {
   }
   const header = `"Authorization: Bearer ${key ?? "KEY"}"`;
   const { origin } = location;
-  const session = `'{"human_key":"my-project","program":"curl","model":"none"}'`;
+  const login = `'{"human_key":"my-project","program":"curl","model":"none"}'`;
   return (
     <div class="narrow">
       <Heading
@@ -67,7 +67,7 @@ export function Connect({ first = false }: { first?: boolean }): JSX.Element {
           </p>
           <Copyable
             what="the curl command"
-            text={`curl "${origin}/v1/sessions" -H ${header} -H "Content-Type: application/json" -d ${session}`}
+            text={`curl "${origin}/v1/sessions" -H ${header} -H "Content-Type: application/json" -d ${login}`}
           />
         </div>
       </Card>

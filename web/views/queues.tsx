@@ -7,9 +7,9 @@ import { Name } from "../parts/names.tsx";
 import { Ago, Countdown, span } from "../parts/time.tsx";
 import { useFeed } from "../state/feed.ts";
 import { type Queue, useQueues } from "../state/lists.ts";
+import { OVERSEER, useLogin } from "../state/login.ts";
 import { type List, useList } from "../state/query.ts";
 import { href } from "../state/route.ts";
-import { OVERSEER, useSession } from "../state/session.ts";
 
 type Task = Row<"list_tasks">;
 
@@ -59,7 +59,7 @@ export function QueueTable({ queues }: { queues: List<Queue> }): JSX.Element {
 
 function TaskRow({ task }: { task: Task }): JSX.Element {
   const { client } = useFeed();
-  const { isOverseer } = useSession();
+  const { isOverseer } = useLogin();
   async function requeue(): Promise<string> {
     await client.call("requeue_task", { agent_name: OVERSEER, task_id: task.id });
     return `Task ${task.id} is on offer again.`;

@@ -2,11 +2,11 @@ import type { JSX } from "preact";
 import { Form, textOf } from "../parts/controls.tsx";
 import { Brand } from "../parts/icon.tsx";
 import { Heading } from "../parts/layout.tsx";
-import { openSession, signIn, signOutReason } from "../state/session.ts";
+import { openLogin, signIn, signOutReason } from "../state/login.ts";
 
 async function submit(form: FormData): Promise<void> {
   const key = textOf(form, "key");
-  await openSession(key);
+  await openLogin(key);
   signIn(key, form.has("remember"));
 }
 

@@ -8,9 +8,9 @@ import { FullMessage } from "../parts/message.tsx";
 import { Avatar } from "../parts/names.tsx";
 import { Ago } from "../parts/time.tsx";
 import { useFeed } from "../state/feed.ts";
+import { OVERSEER, useLogin } from "../state/login.ts";
 import { useList, useQuery } from "../state/query.ts";
 import { messageHref } from "../state/route.ts";
-import { OVERSEER, useSession } from "../state/session.ts";
 
 /** Each open message is a request for its body and receipts, so older ones start folded. */
 const OPEN_MESSAGES = 8;
@@ -97,7 +97,7 @@ function Reply({ heads }: { heads: Head[] }): JSX.Element | null {
 }
 
 export function Thread({ thread, linkedId }: { thread: string; linkedId: number }): JSX.Element {
-  const { isOverseer } = useSession();
+  const { isOverseer } = useLogin();
   const list = useList(
     "get_thread",
     { thread_id: thread, include_bodies: false, limit: 200 },

@@ -5,8 +5,8 @@ import type * as contract from "../../../contract/agents.ts";
 import { MailError, quoted } from "../../../contract/errors.ts";
 import { didYouMean, nearNames } from "../../../contract/suggest.ts";
 import { toTimestamp } from "../../../contract/time.ts";
-import { db, param, statement } from "../core/statement.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
+import { db, param, statement } from "../core/untyped.ts";
 import { type AgentCounts, type AgentRow, agents } from "../schema.ts";
 
 /** Activity is stored this coarsely, so that polling writes next to nothing. */

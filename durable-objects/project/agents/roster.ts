@@ -2,8 +2,8 @@ import { sql } from "drizzle-orm";
 import type * as contract from "../../../contract/agents.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
 import { boundOf, rowsToRead, takePage } from "../../../contract/page.ts";
-import { param, statement } from "../core/statement.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
+import { param, statement } from "../core/untyped.ts";
 import type { AgentCounts, AgentRow } from "../schema.ts";
 import { agentView, registeredAgents, requireAgent } from "./records.ts";
 

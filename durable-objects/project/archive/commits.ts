@@ -3,7 +3,7 @@ import { nameKey } from "../../../contract/access.ts";
 import { toTimestamp } from "../../../contract/time.ts";
 import { formatCommit, objectId } from "../../../git/objects.ts";
 import { FRAME_BYTES, PackWriter } from "../../../git/pack.ts";
-import { db, everyColumnOf, param, statement } from "../core/statement.ts";
+import { db, everyColumnOf, param, statement } from "../core/untyped.ts";
 import { readBatch } from "./files.ts";
 import { forgetFolders, packFiles, saveFolders } from "./folders.ts";
 import {

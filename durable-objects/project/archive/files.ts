@@ -9,7 +9,7 @@ import {
   reservationPath,
 } from "../../../contract/archive-format.ts";
 import { toTimestamp } from "../../../contract/time.ts";
-import { db, param, statement } from "../core/statement.ts";
+import { db, param, statement } from "../core/untyped.ts";
 import { frontMatterOf } from "../mail/archived.ts";
 import { events, messages } from "../schema.ts";
 
@@ -89,8 +89,8 @@ function fileOf(database: { sql: SqlStorage }, event: BatchEvent): [string, stri
     const agentId = Number(event.audience.split(",")[1]);
     return [agentPath(agentId, String(agent)), stateFile(event, { id: agentId, ...data })];
   }
-  const [topic, state] = type.split(".");
-  if (topic === "reservation" && typeof id === "number" && typeof pattern === "string") {
+  const [noun, state] = type.split(".");
+  if (noun === "reservation" && typeof id === "number" && typeof pattern === "string") {
     return [reservationPath(id, pattern), stateFile(event, { ...data, state })];
   }
   return undefined;

@@ -1,7 +1,7 @@
 import { eq, sql } from "drizzle-orm";
 import { formatTree, objectId, parseTree, type Tree } from "../../../git/objects.ts";
 import type { PackWriter } from "../../../git/pack.ts";
-import { db, param, statement } from "../core/statement.ts";
+import { db, param, statement } from "../core/untyped.ts";
 import type { ArchivedFile } from "./files.ts";
 import { archiveFolders, type FolderRow } from "./schema.ts";
 

@@ -1,6 +1,6 @@
 import { eq, lte, sql } from "drizzle-orm";
 import type { Slice } from "../../../git/pack.ts";
-import { db, everyColumnOf, param, statement } from "../core/statement.ts";
+import { db, everyColumnOf, param, statement } from "../core/untyped.ts";
 import { archiveGarbage, archivePacks, type PackRow } from "./schema.ts";
 import { stateOf } from "./state.ts";
 

@@ -73,10 +73,10 @@ function describe(event: BatchEvent): string {
     case "reservation.forced":
       return `${text(data.by) ?? "An admin"} forced the release of ${who}'s ${pattern}`;
   }
-  const [topic, ...rest] = type.replaceAll("_", " ").split(".");
+  const [noun, ...rest] = type.replaceAll("_", " ").split(".");
   const verb = rest.join(" ");
   if (who && pattern) return `${who} ${verb} ${pattern}`;
-  const what = `${topic}${typeof data.id === "number" ? ` ${data.id}` : ""} ${verb}`;
+  const what = `${noun}${typeof data.id === "number" ? ` ${data.id}` : ""} ${verb}`;
   return who ? `${who}: ${what}` : what.charAt(0).toUpperCase() + what.slice(1);
 }
 

@@ -11,8 +11,8 @@ import {
 import { MailError } from "../../../contract/errors.ts";
 import { limits } from "../../../contract/limits.ts";
 import type { ResultOf } from "../../../contract/operation.ts";
-import { db, param, statement } from "../core/statement.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
+import { db, param, statement } from "../core/untyped.ts";
 import { blobs } from "../schema.ts";
 
 type Blob = ResultOf<typeof contract.uploadAttachment>;

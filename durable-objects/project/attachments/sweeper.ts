@@ -2,8 +2,8 @@ import { lte, sql } from "drizzle-orm";
 import { attachmentKey } from "../../../contract/attachments.ts";
 import type { ProjectRecord } from "../../../contract/call.ts";
 import { logFailure } from "../../../contract/log.ts";
-import { db, param, statement } from "../core/statement.ts";
-import type { Chore, Tx } from "../core/tx.ts";
+import type { BackgroundJob, Tx } from "../core/tx.ts";
+import { db, param, statement } from "../core/untyped.ts";
 import { blobs } from "../schema.ts";
 
 /** The most keys that R2 deletes in one call. */
@@ -27,7 +27,7 @@ const earliest = statement(
 );
 
 /** Deletes from R2 the attachments that no message has. */
-export class BlobSweeper implements Chore {
+export class BlobSweeper implements BackgroundJob {
   /** The hashes whose deletion is in flight. */
   readonly sweeping = new Set<string>();
   readonly #database: { sql: SqlStorage };
@@ -43,7 +43,7 @@ export class BlobSweeper implements Chore {
   }
 
   committed({ changed }: Tx): void {
-    if (changed.some((topic) => topic.startsWith("blob:"))) this.#reschedule();
+    if (changed.some((key) => key.startsWith("blob:"))) this.#reschedule();
   }
 
   async catchUp(): Promise<void> {

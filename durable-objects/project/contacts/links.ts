@@ -5,8 +5,8 @@ import { MailError } from "../../../contract/errors.ts";
 import { toTimestampOrNull } from "../../../contract/time.ts";
 import { findAgent } from "../agents/records.ts";
 import { emit } from "../core/log.ts";
-import { db, param, statement } from "../core/statement.ts";
 import type { Tx } from "../core/tx.ts";
+import { db, param, statement } from "../core/untyped.ts";
 import { type AgentRow, type LinkRow, links } from "../schema.ts";
 
 export interface Link {

@@ -1,7 +1,7 @@
 import { eq, sql } from "drizzle-orm";
 import { logFailure } from "../../../contract/log.ts";
 import { cursors } from "../schema.ts";
-import { db, param, statement } from "./statement.ts";
+import { db, param, statement } from "./untyped.ts";
 
 const FIRST_RETRY_MS = 2000;
 const LONGEST_RETRY_MS = 60_000;

@@ -1,8 +1,8 @@
 import { sql } from "drizzle-orm";
 import type { EventData, EventType } from "../../../contract/events.ts";
 import { type EventRow, events, restores } from "../schema.ts";
-import { db, everyColumnOf, statement } from "./statement.ts";
 import type { Tx } from "./tx.ts";
+import { db, everyColumnOf, statement } from "./untyped.ts";
 
 const append = statement(db.insert(events).values(everyColumnOf(events)));
 const last = statement(sql<{ seq: number }>`select coalesce(max(seq), 0) as seq from events`);

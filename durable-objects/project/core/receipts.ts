@@ -3,8 +3,8 @@ import { nameKey } from "../../../contract/access.ts";
 import type { Answer, Call } from "../../../contract/call.ts";
 import { fingerprintOf, idempotencyConflict, RECEIPT_MS } from "../../../contract/idempotency.ts";
 import { receipts } from "../schema.ts";
-import { db, param, statement } from "./statement.ts";
 import type { Tx } from "./tx.ts";
+import { db, param, statement } from "./untyped.ts";
 
 const find = statement(
   db

@@ -1,33 +1,40 @@
-import {
-  getTableColumns,
-  type Placeholder,
-  type Query,
-  type SQL,
-  type SQLWrapper,
-  sql,
-} from "drizzle-orm";
-import { SQLiteSyncDialect, type SQLiteTable } from "drizzle-orm/sqlite-core";
+import { type Placeholder, type SQL, type SQLWrapper, sql } from "drizzle-orm";
+import { SQLiteSyncDialect } from "drizzle-orm/sqlite-core";
 import { drizzle } from "drizzle-orm/sqlite-proxy";
 
-export type Parameters = Record<string, SqlStorageValue | undefined>;
-
-interface Database {
+/** Anything that can run a query: a transaction, the store or the object's storage. */
+export interface Database {
   sql: SqlStorage;
 }
 
 /** Builds queries and never runs one: a statement is compiled once and shared by all objects. */
 export const db = drizzle(() => Promise.reject(new Error("Run queries through statement().")));
 
-export function param(name: string): SQL {
-  return sql`${sql.placeholder(name)}`;
-}
+/** A placeholder for each of the values that a statement is run with. */
+export type Params<Values> = { readonly [Name in keyof Values]-?: SQL<Values[Name]> };
 
-/** Values for an insert, each taken from the parameter named like its column. */
-export function everyColumnOf<Table extends SQLiteTable>(
-  table: Table,
-): Record<keyof Table["$inferSelect"], SQL> {
-  const entries = Object.keys(getTableColumns(table)).map((column) => [column, param(column)]);
-  return Object.fromEntries(entries);
+/** A statement with no parameters is run with no values. `undefined` is never a value: pass null. */
+type Arguments<Values> = unknown extends Values ? [] : [values: Values];
+
+type RowOf<Query> =
+  Query extends SQL<infer Row> ? Row : Query extends PromiseLike<(infer Row)[]> ? Row : never;
+
+const placeholders = new Proxy({}, { get: (_, name: string) => sql`${sql.placeholder(name)}` });
+
+/**
+ * Compiles a query. The type that `build` gives its argument is the type of the values that the
+ * statement must be run with:
+ *
+ *     const byId = statement((p: Params<{ id: number }>) =>
+ *       db.select().from(tasks).where(eq(tasks.id, p.id)));
+ *     byId.get(tx, { id: 7 });
+ *
+ * Rows are flat, so a query with a join must list its columns.
+ */
+export function statement<Values, Query extends SQLWrapper>(
+  build: (p: Params<Values>) => Query,
+): Statement<RowOf<Query>, Values> {
+  return new Statement(build(placeholders as Params<Values>));
 }
 
 /**
@@ -42,73 +49,74 @@ class CompiledOnce extends SQLiteSyncDialect {
 
 const dialect = new CompiledOnce();
 
-type Builder<Result> = SQLWrapper & PromiseLike<Result>;
-type RowOf<Result> = Result extends (infer Row)[] ? Row : never;
-/** Makes a row from its values by position, which pays for wide rows that are read by the page. */
-type Reader<Row> = (values: SqlStorageValue[]) => Row;
-
-/** Rows are keyed by their SQL column names, so select each column under its own name. */
-export function statement<Result>(query: Builder<Result>): Statement<RowOf<Result>>;
-export function statement<Row>(query: SQL<Row>, read?: Reader<Row>): Statement<Row>;
-export function statement(query: SQLWrapper, read?: Reader<unknown>): Statement<unknown> {
-  return new Statement(dialect.sqlToQuery(query.getSQL().inlineParams()), read);
-}
-
 /**
  * A compiled query. Drizzle's own driver maps every value and loads every row; this hands over
  * SQLite's rows as they come, so that a page can stop at its byte limit.
  */
-export class Statement<Row> {
+export class Statement<Row, Values = unknown> {
   readonly #sql: string;
   readonly #parameterNames: string[];
   #read: Reader<Row> | undefined;
 
-  constructor(query: Query, read: Reader<Row> | undefined) {
-    this.#read = read;
-    this.#sql = query.sql;
-    this.#parameterNames = (query.params as Placeholder[]).map(({ name }) => name);
+  constructor(query: SQLWrapper & { _?: { selectedFields?: object } }) {
+    const compiled = dialect.sqlToQuery(query.getSQL().inlineParams());
+    this.#sql = compiled.sql;
+    this.#parameterNames = (compiled.params as Placeholder[]).map(({ name }) => name);
+    const fields = query._?.selectedFields;
+    this.#read = fields && readerOf(Object.keys(fields));
   }
 
-  run({ sql }: Database, parameters: Parameters = {}): SqlStorageCursor<never> {
-    return sql.exec(this.#sql, ...this.#parameterNames.map((name) => parameters[name] ?? null));
+  run({ sql }: Database, ...[values]: Arguments<Values>): SqlStorageCursor<never> {
+    const bound = this.#parameterNames.map((name) => {
+      const value = (values as Record<string, SqlStorageValue | undefined> | undefined)?.[name];
+      if (value === undefined) throw new Error(`No value for '${name}' in: ${this.#sql}`);
+      return value;
+    });
+    return sql.exec(this.#sql, ...bound);
   }
 
-  all(database: Database, parameters?: Parameters): Row[] {
-    const cursor = this.run(database, parameters);
-    return Array.from(cursor.raw(), (values) => this.#rowOf(cursor, values));
+  all(database: Database, ...values: Arguments<Values>): Row[] {
+    const cursor = this.run(database, ...values);
+    return Array.from(cursor.raw(), (row) => this.#rowOf(cursor, row));
   }
 
   /** For a query that gives at most one row. */
-  get(database: Database, parameters?: Parameters): Row | undefined {
-    return this.all(database, parameters)[0];
+  get(database: Database, ...values: Arguments<Values>): Row | undefined {
+    return this.all(database, ...values)[0];
   }
 
   /** For a query that gives exactly one row. */
-  one(database: Database, parameters?: Parameters): Row {
-    const rows = this.all(database, parameters);
+  one(database: Database, ...values: Arguments<Values>): Row {
+    const rows = this.all(database, ...values);
     if (rows.length !== 1) throw new Error(`${rows.length} rows, not one, for ${this.#sql}`);
     return rows[0] as Row;
   }
 
-  *stream(database: Database, parameters?: Parameters): Generator<Row, void> {
-    const cursor = this.run(database, parameters);
+  *stream(database: Database, ...values: Arguments<Values>): Generator<Row, void> {
+    const cursor = this.run(database, ...values);
     try {
-      for (const values of cursor.raw()) yield this.#rowOf(cursor, values);
+      for (const row of cursor.raw()) yield this.#rowOf(cursor, row);
     } finally {
       cursor.close();
     }
   }
 
   #rowOf(cursor: SqlStorageCursor<never>, values: SqlStorageValue[]): Row {
-    this.#read ??= byName<Row>(cursor.columnNames);
+    this.#read ??= readerOf(cursor.columnNames);
     return this.#read(values);
   }
 }
 
-/** Faster than the row objects that workerd makes. */
-function byName<Row>(columns: string[]): Reader<Row> {
+type Reader<Row> = (values: SqlStorageValue[]) => Row;
+
+/**
+ * Faster than the row objects that workerd makes. Each row starts as a copy of a blank one,
+ * because V8 turns an object that gains many keys one by one into a slow dictionary.
+ */
+function readerOf<Row>(columns: string[]): Reader<Row> {
+  const blank = Object.fromEntries(columns.map((column) => [column, null]));
   return (values) => {
-    const row: Record<string, unknown> = {};
+    const row: Record<string, unknown> = { ...blank };
     let at = 0;
     for (const column of columns) row[column] = values[at++];
     return row as Row;

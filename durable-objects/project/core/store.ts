@@ -4,7 +4,7 @@ import { limits } from "../../../contract/limits.ts";
 import type { AgentRow, UnreadCounts } from "../schema.ts";
 import type { Follower } from "./follower.ts";
 import { isRestoring, lastSeqOf } from "./log.ts";
-import type { Chore, TimedJob, Tx } from "./tx.ts";
+import type { BackgroundJob, TimedJob, Tx } from "./tx.ts";
 
 /** Few enough that a slow sink can't hold up expiries, which share the alarm. */
 const BATCHES_PER_ALARM = 4;
@@ -13,7 +13,7 @@ const RECENT_AGENTS = 256;
 interface Work {
   jobs: readonly TimedJob[];
   followers: readonly Follower[];
-  chores: readonly Chore[];
+  backgroundJobs: readonly BackgroundJob[];
   listeners: readonly { committed(tx: Tx): void }[];
   alarmAtMs: number | null;
 }
@@ -25,7 +25,7 @@ export class Store {
   readonly #storage: DurableObjectStorage;
   readonly #jobs: readonly TimedJob[];
   readonly #followers: readonly Follower[];
-  readonly #chores: readonly Chore[];
+  readonly #backgroundJobs: readonly BackgroundJob[];
   readonly #listeners: Work["listeners"];
   readonly #recentAgents = new LRUCache<string, AgentRow>({ max: RECENT_AGENTS });
   readonly #recentUnread = new LRUCache<number, UnreadCounts>({ max: RECENT_AGENTS });
@@ -41,7 +41,7 @@ export class Store {
     this.#storage = storage;
     this.#jobs = work.jobs;
     this.#followers = work.followers;
-    this.#chores = [...work.followers, ...work.chores];
+    this.#backgroundJobs = [...work.followers, ...work.backgroundJobs];
     this.#listeners = work.listeners;
     this.#alarmAtMs = work.alarmAtMs ?? Number.POSITIVE_INFINITY;
     this.reload();
@@ -111,8 +111,8 @@ export class Store {
     this.#alarmAtMs = Number.NEGATIVE_INFINITY;
     try {
       this.runDueJobs();
-      const due = this.#chores.filter((chore) => chore.dueAtMs <= Date.now());
-      await Promise.all(due.map((chore) => chore.catchUp(BATCHES_PER_ALARM)));
+      const due = this.#backgroundJobs.filter((job) => job.dueAtMs <= Date.now());
+      await Promise.all(due.map((job) => job.catchUp(BATCHES_PER_ALARM)));
     } finally {
       // The platform gives up on a failing alarm after six tries, so the next is always set here.
       this.#jobsDueAtMs = this.#findJobsDueAtMs();
@@ -147,7 +147,7 @@ export class Store {
   /** Setting the alarm is a billed write, so it is never moved later: an early one finds no work. */
   #bringAlarmForward(): void {
     let dueAtMs = this.#jobsDueAtMs;
-    for (const chore of this.#chores) dueAtMs = Math.min(dueAtMs, chore.dueAtMs);
+    for (const job of this.#backgroundJobs) dueAtMs = Math.min(dueAtMs, job.dueAtMs);
     if (dueAtMs >= this.#alarmAtMs || this.#closed) return;
     this.#alarmAtMs = dueAtMs;
     // The output gate holds the reply until this is stored.

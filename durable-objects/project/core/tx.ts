@@ -8,8 +8,8 @@ import type { Outbox } from "../cross-project/outbox.ts";
 import type { AgentRow, MessageRow, UnreadCounts } from "../schema.ts";
 import type { Indexer } from "../search/indexer.ts";
 
-/** Something that a call or a chore can wait on. A change to a queue wakes one waiter, and any other all. */
-export type Topic =
+/** Something that a call or a job can wait on. A change to a queue wakes one waiter, and any other all. */
+export type WakeKey =
   `${"mail" | "answers" | "reservation" | "wait" | "queue" | "outbox" | "blob"}:${string | number}`;
 
 /** One synchronous transaction. Rules are handed the time, and throw to roll back. */
@@ -28,8 +28,8 @@ export interface Tx {
   replaying?: boolean;
   /** The events that it logged, and the agents that each concerns. */
   logged: { seq: number; agents: readonly number[] }[];
-  /** The topics whose waiters should try again. */
-  changed: Topic[];
+  /** The wake keys whose waiters should try again. */
+  changed: WakeKey[];
   /** The earliest time at which something that it stored falls due. */
   dueAtMs: number;
   /** The steps of pattern and schema work that it may still do, so that no call stalls the project. */
@@ -62,7 +62,7 @@ export interface CallTx extends Tx {
   /** Set if the call is one try of a wait. */
   wait: Wait | undefined;
   /** A rule that found nothing yet names what must change first. */
-  awaits: Topic | undefined;
+  awaits: WakeKey | undefined;
 }
 
 export function scheduleAt(tx: Tx, dueAtMs: number): void {
@@ -77,7 +77,7 @@ export interface TimedJob {
 }
 
 /** Work for the alarm that waits on another store or project. */
-export interface Chore {
+export interface BackgroundJob {
   readonly dueAtMs: number;
   /** Does up to this many bounded batches. It reschedules itself on failure, and never throws. */
   catchUp(batches: number): Promise<unknown>;

@@ -2,9 +2,9 @@ import { and, eq, gt, lte, sql } from "drizzle-orm";
 import { splitAddress } from "../../../contract/address.ts";
 import type { ProjectRecord } from "../../../contract/call.ts";
 import { Follower } from "../core/follower.ts";
-import { db, param, statement } from "../core/statement.ts";
 import type { Store } from "../core/store.ts";
-import type { Chore, Tx } from "../core/tx.ts";
+import type { BackgroundJob, Tx } from "../core/tx.ts";
+import { db, param, statement } from "../core/untyped.ts";
 import { addressesOf, attachmentsOf, findMessage } from "../mail/messages.ts";
 import { type MessageRow, outbox } from "../schema.ts";
 import { callPeer, type Envelope, type Parcel } from "./protocol.ts";
@@ -33,7 +33,7 @@ const backlog = statement(sql<{ projectId: number; slug: string; waiting: number
   select projectId, slug, count(*) as waiting from outbox group by projectId`);
 
 /** Sends other projects their mail, in order. Each has its own follower, so none blocks another. */
-export class Outbox implements Chore {
+export class Outbox implements BackgroundJob {
   readonly #database: { sql: SqlStorage };
   readonly #env: Env;
   readonly #store: () => Store;
@@ -61,8 +61,8 @@ export class Outbox implements Chore {
   }
 
   committed({ changed, nowMs }: Tx): void {
-    for (const topic of changed) {
-      if (topic.startsWith("outbox:")) this.#notice(Number(topic.slice("outbox:".length)), nowMs);
+    for (const key of changed) {
+      if (key.startsWith("outbox:")) this.#notice(Number(key.slice("outbox:".length)), nowMs);
     }
   }
 

@@ -2,8 +2,8 @@ import { and, eq } from "drizzle-orm";
 import { nameKey } from "../../../contract/access.ts";
 import { splitAddress } from "../../../contract/address.ts";
 import type { ProjectRecord } from "../../../contract/call.ts";
-import { db, everyColumnOf, param, statement } from "../core/statement.ts";
 import type { Tx } from "../core/tx.ts";
+import { db, everyColumnOf, param, statement } from "../core/untyped.ts";
 import { bounces, outbox } from "../schema.ts";
 import type { Note } from "./protocol.ts";
 

@@ -10,9 +10,9 @@ import { registerBlob } from "../attachments/blobs.ts";
 import { takeRequest } from "../contacts/contacts.ts";
 import { type Link, type Purpose, refusalBy, saveLink } from "../contacts/links.ts";
 import { emit } from "../core/log.ts";
-import { db, param, statement } from "../core/statement.ts";
 import type { Store } from "../core/store.ts";
 import type { Services, Tx } from "../core/tx.ts";
+import { db, param, statement } from "../core/untyped.ts";
 import { checkAnswer, checkForeignPayload } from "../mail/message-types.ts";
 import {
   type Addresses,

@@ -5,8 +5,8 @@ import { CLONES_KEEP_IT, REDACTED } from "../../../contract/erasure.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
 import { releaseBlob } from "../attachments/blobs.ts";
 import { emit } from "../core/log.ts";
-import { param, statement } from "../core/statement.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
+import { param, statement } from "../core/untyped.ts";
 import {
   addressesOf,
   attachmentsOf,

@@ -2,8 +2,8 @@ import { sql } from "drizzle-orm";
 import { REDACTED } from "../../../contract/erasure.ts";
 import { isObject } from "../../../contract/fields.ts";
 import { REQUEST_SUBJECT } from "../contacts/contacts.ts";
-import { param, statement } from "../core/statement.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
+import { param, statement } from "../core/untyped.ts";
 import { findMessage, type MessageHead, messageView } from "../mail/messages.ts";
 
 export const amongIds = sql`(select value from json_each(${param("ids")}))`;

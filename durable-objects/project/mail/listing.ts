@@ -1,6 +1,6 @@
 import { type SQL, sql } from "drizzle-orm";
-import { param, type Statement, statement } from "../core/statement.ts";
 import type { Tx } from "../core/tx.ts";
+import { param, type Statement, statement } from "../core/untyped.ts";
 import type { DeliveryRow } from "../schema.ts";
 import { headColumns, type MessageHead } from "./messages.ts";
 

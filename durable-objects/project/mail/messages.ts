@@ -10,8 +10,8 @@ import {
   type RecipientKind,
 } from "../../../contract/mail.ts";
 import { microsToTimestamp } from "../../../contract/time.ts";
-import { db, param, statement } from "../core/statement.ts";
 import type { Tx } from "../core/tx.ts";
+import { db, param, statement } from "../core/untyped.ts";
 import { type MessageRow, messages } from "../schema.ts";
 
 export type Addresses = Record<RecipientKind, string[]>;

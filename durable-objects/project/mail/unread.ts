@@ -1,6 +1,6 @@
 import { eq, sql } from "drizzle-orm";
-import { db, param, statement } from "../core/statement.ts";
 import type { Tx } from "../core/tx.ts";
+import { db, param, statement } from "../core/untyped.ts";
 import { agents, type UnreadCounts } from "../schema.ts";
 
 const theAgent = eq(agents.id, param("agentId"));

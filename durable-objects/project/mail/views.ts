@@ -6,8 +6,8 @@ import type * as contract from "../../../contract/mail-views.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
 import { takePage } from "../../../contract/page.ts";
 import { actorOf } from "../agents/records.ts";
-import { param, type Statement, statement } from "../core/statement.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
+import { param, type Statement, statement } from "../core/untyped.ts";
 import { cursorsOf, type Span, spanOf } from "./inbox.ts";
 import { listMessages } from "./listing.ts";
 import {

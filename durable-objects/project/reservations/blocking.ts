@@ -5,7 +5,7 @@ import type * as contract from "../../../contract/reservations.ts";
 import type { Conflict } from "../../../contract/reservations.ts";
 import { toTimestamp } from "../../../contract/time.ts";
 import { type Named, reservationCountOf } from "../agents/records.ts";
-import type { Topic, Tx } from "../core/tx.ts";
+import type { Tx, WakeKey } from "../core/tx.ts";
 import type { Pattern } from "../glob/pattern.ts";
 import { OverlapSearch } from "./conflicts.ts";
 import { lineOf, type Waiter } from "./line.ts";
@@ -32,8 +32,8 @@ export class Blocking {
     this.line = lineOf(tx);
   }
 
-  /** All of the conflicts must clear, so watching any one of them, `topic`, is enough. */
-  against(request: Request): { conflicts: Conflict[]; topic: Topic | undefined } {
+  /** All of the conflicts must clear, so watching any one of them, `wakeKey`, is enough. */
+  against(request: Request): { conflicts: Conflict[]; wakeKey: WakeKey | undefined } {
     const { agent, patterns, exclusive } = request;
     const conflicts = this.#search.conflicts(patterns, agent?.id, exclusive);
     const held = conflicts[0]?.holders[0];
@@ -52,7 +52,10 @@ export class Blocking {
       if (conflict) conflict.waiters = waiters;
       else conflicts.push({ path: pattern.text, holders: [], waiters });
     }
-    return { conflicts, topic: nearest ? `wait:${nearest.id}` : held && `reservation:${held.id}` };
+    return {
+      conflicts,
+      wakeKey: nearest ? `wait:${nearest.id}` : held && `reservation:${held.id}`,
+    };
   }
 
   refuseDeadlock(request: Request & { agent: Named }): void {

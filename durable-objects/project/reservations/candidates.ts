@@ -1,6 +1,6 @@
 import { type SQL, sql } from "drizzle-orm";
-import { type Parameters, param, type Statement, statement } from "../core/statement.ts";
 import type { Tx } from "../core/tx.ts";
+import { type Parameters, param, type Statement, statement } from "../core/untyped.ts";
 import { spend } from "../glob/overlap.ts";
 import type { Pattern } from "../glob/pattern.ts";
 import type { ReservationRow } from "../schema.ts";

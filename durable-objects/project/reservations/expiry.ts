@@ -1,6 +1,6 @@
 import { sql } from "drizzle-orm";
-import { param, statement } from "../core/statement.ts";
 import type { TimedJob } from "../core/tx.ts";
+import { param, statement } from "../core/untyped.ts";
 import { listForNotice, notify } from "../mail/post.ts";
 import type { ReservationRow } from "../schema.ts";
 import { endReservation } from "./records.ts";

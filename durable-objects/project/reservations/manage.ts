@@ -14,8 +14,8 @@ import {
   requireAgent,
   requireRegistered,
 } from "../agents/records.ts";
-import { param, statement } from "../core/statement.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
+import { param, statement } from "../core/untyped.ts";
 import { spend } from "../glob/overlap.ts";
 import { listForNotice, notify } from "../mail/post.ts";
 import type { ReservationRow } from "../schema.ts";

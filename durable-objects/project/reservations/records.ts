@@ -4,8 +4,8 @@ import type { Granted, Reservation } from "../../../contract/reservations.ts";
 import { toTimestamp, toTimestampOrNull } from "../../../contract/time.ts";
 import type { Named } from "../agents/records.ts";
 import { emit } from "../core/log.ts";
-import { db, everyColumnOf, param, statement } from "../core/statement.ts";
 import { scheduleAt, type Tx } from "../core/tx.ts";
+import { db, everyColumnOf, param, statement } from "../core/untyped.ts";
 import type { Pattern } from "../glob/pattern.ts";
 import { agents, type ReservationRow, reservations } from "../schema.ts";
 

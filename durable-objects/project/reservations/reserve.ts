@@ -40,7 +40,7 @@ export function reservePaths(
     : patterns;
   const blocking = new Blocking(tx);
   const request = { agent, patterns: contested, exclusive, ticket: tx.wait?.ticket };
-  const { conflicts, topic } = blocking.against(request);
+  const { conflicts, wakeKey } = blocking.against(request);
   const refused = exclusive && conflicts.length > 0;
   if (tx.wait && refused && tx.wait.step !== "last") {
     blocking.refuseDeadlock(request);
@@ -49,7 +49,7 @@ export function reservePaths(
     leaveLine(tx, tx.wait.ticket);
   }
   if (refused) {
-    tx.awaits = topic;
+    tx.awaits = wakeKey;
     return { granted: [], conflicts, code: CONFLICT };
   }
   const terms = { exclusive, reason, expiresAtMs: tx.nowMs + ttl_seconds * 1000 };

@@ -1,16 +1,12 @@
 import { emit, isRestoring } from "../core/log.ts";
-import { db, param, statement } from "../core/statement.ts";
+import { db, type Params, statement } from "../core/statement.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
 import { type Pattern, parsePatterns } from "../glob/pattern.ts";
 import { roots } from "../schema.ts";
 
-const all = statement(db.select().from(roots));
-const add = statement(
-  db
-    .insert(roots)
-    .values({ path: param("path") })
-    .onConflictDoNothing()
-    .returning(),
+const all = statement(() => db.select().from(roots));
+const add = statement((p: Params<{ path: string }>) =>
+  db.insert(roots).values({ path: p.path }).onConflictDoNothing().returning(),
 );
 
 const ABSOLUTE = /^\s*([\\/]|[a-z]:)/i;

@@ -1,11 +1,11 @@
-import { sql } from "drizzle-orm";
+import { and, eq } from "drizzle-orm";
 import type { InputOf } from "../../../contract/operation.ts";
 import type { releaseReservations, Skip } from "../../../contract/reservations.ts";
 import { actorOf, type Named } from "../agents/records.ts";
-import { param, statement } from "../core/statement.ts";
+import { db, type Params, statement } from "../core/statement.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
 import type { Pattern } from "../glob/pattern.ts";
-import type { ReservationRow } from "../schema.ts";
+import { type ReservationRow, reservations } from "../schema.ts";
 import { OverlapSearch } from "./conflicts.ts";
 import { allHeldBy, findReservation, heldUnder, isOver } from "./records.ts";
 import { parsePaths } from "./roots.ts";
@@ -15,8 +15,19 @@ export interface Selection {
   skipped: Skip[] | undefined;
 }
 
-const everExpired = statement(sql<{ id: number }>`select id from reservations
-  where ending = 'expired' and agentId = ${param("agentId")} and patternKey = ${param("key")} limit 1`);
+const everExpired = statement((p: Params<{ agentId: number; key: string }>) =>
+  db
+    .select({ id: reservations.id })
+    .from(reservations)
+    .where(
+      and(
+        eq(reservations.ending, "expired"),
+        eq(reservations.agentId, p.agentId),
+        eq(reservations.patternKey, p.key),
+      ),
+    )
+    .limit(1),
+);
 
 function byIds(tx: Tx, agent: Named, ids: readonly number[], skipped: Skip[]): ReservationRow[] {
   return [...new Set(ids)].flatMap((id) => {

@@ -3,7 +3,7 @@ import type { ProjectRecord } from "../../../contract/call.ts";
 import { logFailure } from "../../../contract/log.ts";
 import { checkIndex, type Searchable, updateIndex } from "../../../history/search-index.ts";
 import { Follower } from "../core/follower.ts";
-import { param, statement } from "../core/statement.ts";
+import { param, statement } from "../core/untyped.ts";
 import type { EventRow, MessageRow } from "../schema.ts";
 
 const EVENTS_PER_BATCH = 1000;

@@ -1,9 +1,9 @@
-import type { Topic, Tx } from "../core/tx.ts";
+import type { Tx, WakeKey } from "../core/tx.ts";
 
 /** Kept in the socket's attachment, so that it survives hibernation. */
 interface Waiter {
   ticket: string;
-  topic?: Topic | undefined;
+  wakeKey?: WakeKey | undefined;
   /** It has been told to try again, and has not yet. */
   woken?: boolean;
 }
@@ -11,20 +11,20 @@ interface Waiter {
 const WAITS = "waits";
 
 /**
- * Every kind of wait is a hibernating socket from the Worker, watching one topic. When the topic
+ * Every kind of wait is a hibernating socket from the Worker, watching one wake key. When that
  * changes, the socket gets one frame and the Worker calls again. The object never acts for a
  * waiter by itself, so one that has left or timed out can't be given anything.
  */
 export class WaitSockets {
   readonly #ctx: DurableObjectState;
   /** In order of arrival. */
-  readonly #watching = new Map<Topic, Set<WebSocket>>();
+  readonly #watching = new Map<WakeKey, Set<WebSocket>>();
 
   constructor(ctx: DurableObjectState) {
     this.#ctx = ctx;
     for (const socket of ctx.getWebSockets(WAITS)) {
-      const { topic, woken }: Waiter = socket.deserializeAttachment();
-      if (topic && !woken) this.#add(socket, topic);
+      const { wakeKey, woken }: Waiter = socket.deserializeAttachment();
+      if (wakeKey && !woken) this.#add(socket, wakeKey);
     }
   }
 
@@ -37,17 +37,17 @@ export class WaitSockets {
     return this.#ctx.getWebSockets(ticket)[0]?.readyState === WebSocket.OPEN;
   }
 
-  /** With no topic, the waiter needs no more wake-ups. */
-  watch(ticket: string, topic: Topic | undefined): void {
+  /** With no key, the waiter needs no more wake-ups. */
+  watch(ticket: string, wakeKey: WakeKey | undefined): void {
     const [socket] = this.#ctx.getWebSockets(ticket);
     if (!socket) return;
     this.#remove(socket, socket.deserializeAttachment());
-    socket.serializeAttachment({ ticket, topic } satisfies Waiter);
-    if (topic) this.#add(socket, topic);
+    socket.serializeAttachment({ ticket, wakeKey } satisfies Waiter);
+    if (wakeKey) this.#add(socket, wakeKey);
   }
 
   committed({ changed }: Tx): void {
-    if (this.#watching.size > 0) for (const topic of changed) this.#wake(topic);
+    if (this.#watching.size > 0) for (const wakeKey of changed) this.#wake(wakeKey);
   }
 
   /** The socket's ticket, if it was a wait's. */
@@ -56,31 +56,31 @@ export class WaitSockets {
     const waiter: Waiter = socket.deserializeAttachment();
     this.#remove(socket, waiter);
     // It may have been the only one told of a task.
-    if (waiter.woken && waiter.topic && wakesOne(waiter.topic)) this.#wake(waiter.topic);
+    if (waiter.woken && waiter.wakeKey && wakesOne(waiter.wakeKey)) this.#wake(waiter.wakeKey);
     return waiter.ticket;
   }
 
-  #wake(topic: Topic): void {
-    for (const socket of this.#watching.get(topic) ?? []) {
+  #wake(wakeKey: WakeKey): void {
+    for (const socket of this.#watching.get(wakeKey) ?? []) {
       const waiter: Waiter = socket.deserializeAttachment();
       this.#remove(socket, waiter);
       if (socket.readyState !== WebSocket.OPEN) continue;
       socket.serializeAttachment({ ...waiter, woken: true } satisfies Waiter);
       socket.send("try again");
-      if (wakesOne(topic)) return;
+      if (wakesOne(wakeKey)) return;
     }
   }
 
-  #add(socket: WebSocket, topic: Topic): void {
-    this.#watching.set(topic, (this.#watching.get(topic) ?? new Set()).add(socket));
+  #add(socket: WebSocket, wakeKey: WakeKey): void {
+    this.#watching.set(wakeKey, (this.#watching.get(wakeKey) ?? new Set()).add(socket));
   }
 
-  #remove(socket: WebSocket, { topic }: Waiter): void {
-    const sockets = topic && this.#watching.get(topic);
-    if (sockets?.delete(socket) && topic && sockets.size === 0) this.#watching.delete(topic);
+  #remove(socket: WebSocket, { wakeKey }: Waiter): void {
+    const sockets = wakeKey && this.#watching.get(wakeKey);
+    if (sockets?.delete(socket) && wakeKey && sockets.size === 0) this.#watching.delete(wakeKey);
   }
 }
 
-function wakesOne(topic: Topic): boolean {
-  return topic.startsWith("queue:");
+function wakesOne(wakeKey: WakeKey): boolean {
+  return wakeKey.startsWith("queue:");
 }

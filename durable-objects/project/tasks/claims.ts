@@ -5,8 +5,8 @@ import type { InputOf, ResultOf } from "../../../contract/operation.ts";
 import type * as contract from "../../../contract/tasks.ts";
 import { toTimestamp } from "../../../contract/time.ts";
 import { actorOf } from "../agents/records.ts";
-import { db, param, statement } from "../core/statement.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
+import { db, param, statement } from "../core/untyped.ts";
 import { checkAnswer, contentOf } from "../mail/message-types.ts";
 import {
   attachmentsOf,

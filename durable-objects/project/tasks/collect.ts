@@ -7,8 +7,8 @@ import { type Message, QUEUE_PREFIX } from "../../../contract/mail.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
 import type * as contract from "../../../contract/tasks.ts";
 import { actorOf } from "../agents/records.ts";
-import { param, statement } from "../core/statement.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
+import { param, statement } from "../core/untyped.ts";
 import { foreignState } from "../cross-project/queue.ts";
 import {
   addressesOf,

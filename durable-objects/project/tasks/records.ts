@@ -5,8 +5,8 @@ import { didYouMean, nearNames } from "../../../contract/suggest.ts";
 import { toTimestamp } from "../../../contract/time.ts";
 import { ACTIVITY_STEP_MS } from "../agents/records.ts";
 import { emit } from "../core/log.ts";
-import { db, everyColumnOf, param, statement } from "../core/statement.ts";
 import { scheduleAt, type Tx } from "../core/tx.ts";
+import { db, everyColumnOf, param, statement } from "../core/untyped.ts";
 import type { MessageHead } from "../mail/messages.ts";
 import { queues, type TaskRow, tasks } from "../schema.ts";
 

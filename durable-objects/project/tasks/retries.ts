@@ -1,6 +1,6 @@
 import { lte, sql } from "drizzle-orm";
-import { db, param, statement } from "../core/statement.ts";
 import type { TimedJob, Tx } from "../core/tx.ts";
+import { db, param, statement } from "../core/untyped.ts";
 import { type MessageHead, originOf, requireHead, threadOf } from "../mail/messages.ts";
 import { notify } from "../mail/post.ts";
 import { type TaskRow, tasks } from "../schema.ts";

@@ -2,7 +2,7 @@
  * Lets calls that arrive together run in one turn of the event loop, which is cheaper than a turn
  * each. Their writes share one sync to disk, though each still has its own transaction.
  */
-export class Gathering {
+export class CallBatcher {
   #turn: Promise<void> | undefined;
 
   /** Resolves once the calls that have already arrived have had the chance to join. */

@@ -21,7 +21,7 @@ export const AGENT_FLAGS = {
 } as const;
 
 /** A connection that acts as one agent. */
-export interface Session extends Connection {
+export interface AgentConnection extends Connection {
   agent: string;
 }
 
@@ -38,10 +38,10 @@ export async function agentOf(
   );
 }
 
-export async function openSession(
+export async function connectAsAgent(
   flags: { as?: string | undefined; project?: string | undefined },
   options: ConnectOptions = {},
-): Promise<Session> {
+): Promise<AgentConnection> {
   const connection = await connect({ ...options, project: flags.project });
   return { ...connection, agent: await agentOf(connection, flags.as) };
 }
@@ -62,7 +62,7 @@ export async function isRegistered(mail: Client, agent_name: string): Promise<bo
 export const PROFILE = { program: "agent-mail", model: "none" };
 
 /** Says whether it had to. An agent that exists is left alone, so that it keeps its profile. */
-export async function registerIfNew({ mail, agent }: Session): Promise<boolean> {
+export async function registerIfNew({ mail, agent }: AgentConnection): Promise<boolean> {
   if (await isRegistered(mail, agent)) return false;
   const { project } = await mail.call("macro_start_session", { ...PROFILE, agent_name: agent });
   warn(`Registered ${agent} as a new agent in ${project.slug}.`);
@@ -71,13 +71,13 @@ export async function registerIfNew({ mail, agent }: Session): Promise<boolean> 
 
 /** Runs `action`, and runs it again if it failed only because the agent had yet to register. */
 export async function registering<Value>(
-  session: Session,
+  connection: AgentConnection,
   action: () => Promise<Value>,
 ): Promise<Value> {
   try {
     return await action();
   } catch (error) {
-    if (isRefusal(error, "NOT_FOUND") && (await registerIfNew(session))) return action();
+    if (isRefusal(error, "NOT_FOUND") && (await registerIfNew(connection))) return action();
     throw error;
   }
 }

@@ -8,7 +8,7 @@ export const OVERSEER: typeof access.OVERSEER = "overseer";
 
 const STORED_KEY = "agent-mail.key";
 
-export interface Session {
+export interface Login {
   client: AgentMail;
   health: Result<"health_check">;
   /** May make and revoke keys. */
@@ -57,7 +57,7 @@ addEventListener("storage", ({ key }) => {
   if (key === STORED_KEY || key === null) currentKey.value = storedKey();
 });
 
-export async function openSession(token: string): Promise<Session> {
+export async function openLogin(token: string): Promise<Login> {
   // Anything else can't go in a header, which would look like a server that does not answer.
   if (!/^[!-~]+$/.test(token)) {
     const message = "A key has only ASCII characters, and no spaces.";
@@ -76,7 +76,7 @@ export interface Failure {
   retryable: boolean;
 }
 
-/** Words an error for the reader. One that says the key is no good also ends the session. */
+/** Words an error for the reader. One that says the key is no good also signs the page out. */
 export function toFailure(error: unknown): Failure {
   if (!(error instanceof AgentMailError)) {
     return { message: error instanceof Error ? error.message : String(error), retryable: false };
@@ -87,10 +87,10 @@ export function toFailure(error: unknown): Failure {
   return { message, retryable: false };
 }
 
-export const SessionContext = createContext<Session | undefined>(undefined);
+export const LoginContext = createContext<Login | undefined>(undefined);
 
-export function useSession(): Session {
-  const session = useContext(SessionContext);
-  if (!session) throw new Error("useSession is for views behind the sign-in.");
-  return session;
+export function useLogin(): Login {
+  const login = useContext(LoginContext);
+  if (!login) throw new Error("useLogin is for views behind the sign-in.");
+  return login;
 }

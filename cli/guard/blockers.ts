@@ -7,11 +7,11 @@ import { sieve } from "./sieve.ts";
 
 /** Past this many files, fetching the reservations costs less than asking about each file. */
 const MOST_UNSIEVED = 100;
-const MOST_HOLDS_LISTED = 20;
+const MOST_BLOCKERS_LISTED = 20;
 const MOST_PATHS_LISTED = 10;
 
 /** An exclusive reservation, with the files in question that it covers. */
-export type Hold = Conflict["holders"][number] & { paths: string[] };
+export type Blocker = Conflict["holders"][number] & { paths: string[] };
 
 async function conflictsOf(
   mail: Client,
@@ -44,12 +44,12 @@ async function inBatches(
 }
 
 /** The reservations on these files of any agent but `owners`, who need not have registered. */
-export async function findHolds(
+export async function findBlockers(
   mail: Client,
   paths: string[],
   owners: readonly string[],
   signal?: AbortSignal,
-): Promise<Hold[]> {
+): Promise<Blocker[]> {
   const own = new Set(owners.map((name) => name.toLowerCase()));
   const isOthers = ({ agent }: { agent: string }): boolean => !own.has(agent.toLowerCase());
   let doubtful = paths;
@@ -60,15 +60,15 @@ export async function findHolds(
     const patterns = others.map(({ path_pattern }) => path_pattern);
     if (!has_more) doubtful = sieve(paths, patterns);
   }
-  const holds = new Map<number, Hold>();
+  const blockers = new Map<number, Blocker>();
   for (const { path, holders } of await inBatches(mail, doubtful, limits.paths.max, signal)) {
     for (const holder of holders.filter(isOthers)) {
-      const hold = holds.get(holder.id) ?? { ...holder, paths: [] };
-      hold.paths.push(path);
-      holds.set(holder.id, hold);
+      const blocker = blockers.get(holder.id) ?? { ...holder, paths: [] };
+      blocker.paths.push(path);
+      blockers.set(holder.id, blocker);
     }
   }
-  return [...holds.values()];
+  return [...blockers.values()];
 }
 
 /** Quotes a path only if it has more than the usual characters. */
@@ -76,26 +76,26 @@ function shown(path: string): string {
   return /^[\w./*@+-]+$/.test(path) ? path : quote(path);
 }
 
-function expiryOf({ expires_ts }: Hold): string {
+function expiryOf({ expires_ts }: Blocker): string {
   const minutes = Math.max(1, Math.round((Date.parse(expires_ts) - Date.now()) / 60_000));
   const left = minutes < 120 ? `${minutes} min` : `${Math.round(minutes / 60)} h`;
   return `${expires_ts.slice(0, 16).replace("T", " ")} UTC (${left} from now)`;
 }
 
-function describeHold(hold: Hold): string[] {
-  const { agent, path_pattern, reason, paths } = hold;
+function describeBlocker(blocker: Blocker): string[] {
+  const { agent, path_pattern, reason, paths } = blocker;
   const why = reason ? `for ${quote(reason)}` : "with no reason given";
   const rest = paths.length - MOST_PATHS_LISTED;
   return [
-    `  ${agent} holds ${shown(path_pattern)} until ${expiryOf(hold)}, ${why}`,
+    `  ${agent} holds ${shown(path_pattern)} until ${expiryOf(blocker)}, ${why}`,
     ...paths.slice(0, MOST_PATHS_LISTED).map((path) => `    ${shown(path)}`),
     ...(rest > 0 ? [`    and ${rest} more`] : []),
   ];
 }
 
-export function describeHolds(holds: Hold[]): string {
-  const lines = holds.slice(0, MOST_HOLDS_LISTED).flatMap(describeHold);
-  const rest = holds.slice(MOST_HOLDS_LISTED);
+export function describeBlockers(blockers: Blocker[]): string {
+  const lines = blockers.slice(0, MOST_BLOCKERS_LISTED).flatMap(describeBlocker);
+  const rest = blockers.slice(MOST_BLOCKERS_LISTED);
   const holders = [...new Set(rest.map(({ agent }) => agent))].join(", ");
   if (rest.length > 0) lines.push(`  and ${rest.length} more reservations, of ${holders}`);
   return lines.join("\n");

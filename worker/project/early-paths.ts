@@ -4,7 +4,7 @@ import { parsePatterns } from "../../durable-objects/project/glob/pattern.ts";
 import type { Connection } from "../access/connection.ts";
 import { resolveProject, rootOf } from "./resolve.ts";
 
-interface Session {
+interface StartArguments {
   human_key?: string;
   git_remote?: string;
   file_reservation_paths?: string[];
@@ -16,7 +16,7 @@ interface Session {
  */
 export async function refuseBadPathsEarly(
   connection: Connection,
-  { human_key, git_remote, file_reservation_paths: paths = [] }: Session,
+  { human_key, git_remote, file_reservation_paths: paths = [] }: StartArguments,
 ): Promise<void> {
   const root = human_key === undefined ? undefined : rootOf(parseProjectKey(human_key));
   try {
