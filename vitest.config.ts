@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import { cloudflareTest, readD1Migrations } from "@cloudflare/vitest-plugin";
 import { defineConfig } from "vitest/config";
 
@@ -19,23 +20,44 @@ export default defineConfig({
   test: {
     // Refusals are logged, and many tests provoke one.
     silent: "passed-only",
+    globalSetup: "test/support/global-setup.ts",
+    maxWorkers: availableParallelism(),
     projects: [
       {
         plugins: [inWorkerd],
         test: {
           name: "worker",
           include: ["test/worker/*.test.ts"],
+          // Loading the Worker takes longer than most files' tests, so files share one workerd.
+          isolate: false,
           setupFiles: ["test/support/setup.ts"],
           testTimeout: 60_000,
         },
       },
-      { test: { name: "unit", include: ["test/unit/*.test.ts"], testTimeout: 60_000 } },
+      {
+        test: {
+          name: "unit",
+          include: ["test/unit/*.test.ts"],
+          isolate: false,
+          testTimeout: 60_000,
+        },
+      },
       {
         test: {
           name: "server",
           include: ["test/server/*.test.ts"],
+          // Files share their process, and with it the server of `sharedServer`.
+          isolate: false,
           testTimeout: 120_000,
           hookTimeout: 120_000,
+        },
+      },
+      {
+        test: {
+          name: "clients",
+          include: ["test/clients/*.test.ts"],
+          testTimeout: 180_000,
+          hookTimeout: 180_000,
         },
       },
     ],

@@ -15,15 +15,8 @@ const startedByNpm = process.env.npm_lifecycle_event === task;
 const TASKS = {
   start: () => serve("cli/main.ts", ["serve", "--data", join(ROOT, ".agent-mail"), ...args]),
   demo: () => serve("scripts/demo.ts", args),
-  async test() {
-    await run("biome", ["ci", "--error-on-warnings", "."]);
-    await run("tsc", ["-p", "."]);
-    await run("tsc", ["-p", "tsconfig.node.json"]);
-    await run("tsc", ["-p", "web"]);
-    await run("node", ["scripts/generate.ts", "--check"]);
-    await run("node", ["scripts/build.ts"]);
-    await run("vitest", ["run", ...args]);
-  },
+  test: () => checkAndTest(["--exclude", "**/*.slow.test.ts", "--exclude", "test/clients/**"]),
+  "test:full": () => checkAndTest([]),
   async bench() {
     await run("node", ["scripts/build.ts"]);
     await run("node", ["test/bench/run.ts", ...args]);
@@ -66,6 +59,19 @@ async function run(command, commandArgs, options) {
   if (code !== 0) process.exit(code ?? 128 + constants.signals[signal]);
   // Only a server is meant to end this way; any other task was cut short.
   if (stopping) process.exit(["start", "demo", "dev"].includes(task) ? 0 : 1);
+}
+
+/**
+ * Checks the source, then runs the tests. Vitest builds dist/ itself.
+ * @param {string[]} vitestFlags
+ */
+async function checkAndTest(vitestFlags) {
+  await run("biome", ["ci", "--error-on-warnings", "."]);
+  await run("tsc", ["-p", "."]);
+  await run("tsc", ["-p", "tsconfig.node.json"]);
+  await run("tsc", ["-p", "web"]);
+  await run("node", ["scripts/generate.ts", "--check"]);
+  await run("vitest", ["run", ...vitestFlags, ...args]);
 }
 
 /**

@@ -6,22 +6,18 @@ import { promisify } from "node:util";
 import { afterAll, beforeAll, expect, it } from "vitest";
 import { messagePath, parseMessageFile } from "../../contract/archive-format.ts";
 import { clientFor } from "../support/requests.ts";
-import { startTestServer, type TestServer } from "../support/server.ts";
+import { sharedServer } from "../support/shared-server.ts";
 
 const run = promisify(execFile);
 
-let server: TestServer;
+const server = await sharedServer();
 let folder: string;
 
 beforeAll(async () => {
-  server = await startTestServer();
   folder = await mkdtemp(join(tmpdir(), "agent-mail-clones-"));
 });
 
-afterAll(async () => {
-  await server.dispose();
-  await rm(folder, { recursive: true, force: true });
-});
+afterAll(() => rm(folder, { recursive: true, force: true }));
 
 /** Stock git with none of the developer's settings, checking every object that it receives. */
 async function git(cwd: string, ...args: string[]): Promise<string> {

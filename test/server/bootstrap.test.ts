@@ -138,15 +138,17 @@ describe("tasks", () => {
     ]);
   });
 
-  it("runs every check, and passes its arguments to vitest", () => {
-    expect(bootstrap("test", "--project", "unit").calls).toEqual([
+  it.each([
+    ["test", "run --exclude **/*.slow.test.ts --exclude test/clients/**"],
+    ["test:full", "run"],
+  ])("%s runs every check, and passes its arguments to vitest", (task, vitest) => {
+    expect(bootstrap(task, "--project", "unit").calls).toEqual([
       "biome@1 ci --error-on-warnings .",
       "tsc@1 -p .",
       "tsc@1 -p tsconfig.node.json",
       "tsc@1 -p web",
       "node@v24.0.0 scripts/generate.ts --check",
-      "node@v24.0.0 scripts/build.ts",
-      "vitest@1 run --project unit",
+      `vitest@1 ${vitest} --project unit`,
     ]);
   });
 

@@ -7,9 +7,11 @@ import { AgentMail } from "../../client/index.ts";
 import { busyProject, everythingIn } from "../support/busy-project.ts";
 import { startProxy } from "../support/proxy.ts";
 import type { TestServer } from "../support/server.ts";
-import { sharedServer, team } from "../support/team.ts";
+import { ownServer, sharedServer } from "../support/shared-server.ts";
+import { team } from "../support/team.ts";
 
-const [source, target] = [sharedServer(), sharedServer()];
+// The source is a server of its own, because `export --all` takes every project on it.
+const [source, target] = await Promise.all([ownServer(), sharedServer()]);
 
 function adminOf({ url, rootToken }: TestServer) {
   const mail = new AgentMail({ url, token: rootToken });
@@ -21,8 +23,8 @@ function adminOf({ url, rootToken }: TestServer) {
 }
 
 it("restores a project onto a second server as it was", async () => {
-  const { json, user } = await team(source());
-  const [from, to] = [adminOf(source()), adminOf(target())];
+  const { json, user } = await team(source);
+  const [from, to] = [adminOf(source), adminOf(target)];
   await from.rest("ensure_project", { human_key: "busy" });
   await from.rest("macro_start_session", {
     human_key: "other",
@@ -51,19 +53,19 @@ it("restores a project onto a second server as it was", async () => {
   const [sha256 = ""] = await readdir(join(user.home, "all/busy/attachments"));
   expect(await (await to.mail.inProject("busy").download(sha256)).text()).toBe(file);
   expect(await readFile(join(user.home, "all/busy/archive/.git/config"), "utf8")).not.toContain(
-    source().rootToken,
+    source.rootToken,
   );
 });
 
 it("resumes a restore that was killed, and the checkout finds its project again", async () => {
-  const { json, start, run, mail, cwd, remote } = await team(source());
-  const [from, to] = [adminOf(source()), adminOf(target())];
+  const { json, start, run, mail, cwd, remote } = await team(source);
+  const [from, to] = [adminOf(source), adminOf(target)];
   const messages = Array(100).fill({ to: ["Ada"], subject: "Many", body_md: "Text" });
   for (let batch = 0; batch < 11; batch++)
     await mail.call("send_message_batch", { sender_name: "Bo", messages });
   await json(["export", "../backup"], { env: from.env });
 
-  const proxy = await startProxy(target().url, ({ sent }) =>
+  const proxy = await startProxy(target.url, ({ sent }) =>
     sent.length > 10_000 ? () => cut.child.kill("SIGKILL") : undefined,
   );
   const cut = start(["restore", "../backup"], { env: { ...to.env, AGENT_MAIL_URL: proxy.url } });
@@ -91,8 +93,8 @@ it.each([
   ["named-first", "git@nas:team/later.git"],
   ["/srv/second", "/srv/git/later"],
 ])("keeps the remote that %s gained later", async (human_key, git_remote) => {
-  const { json, user } = await team(source());
-  const [from, to] = [adminOf(source()), adminOf(target())];
+  const { json, user } = await team(source);
+  const [from, to] = [adminOf(source), adminOf(target)];
   const profile = { agent_name: "Ada", program: "test", model: "none" };
   await from.rest("macro_start_session", { human_key, ...profile });
   const { slug } = await from.rest("ensure_project", { human_key, git_remote });
@@ -105,8 +107,8 @@ it.each([
 });
 
 it("drops what was erased when it exports again, and overwrites nothing else", async () => {
-  const { json, run, send, user, remote } = await team(source());
-  const { env, rest } = adminOf(source());
+  const { json, run, send, user, remote } = await team(source);
+  const { env, rest } = adminOf(source);
   await send({ body_md: "hunter2", attachments: [{ name: "a.txt", text: "hunter2" }] });
   await json(["export", "../backup"], { env });
   await rest("redact_message", { project_key: remote, message_id: 1 });
@@ -125,11 +127,11 @@ it("drops what was erased when it exports again, and overwrites nothing else", a
 });
 
 it("refuses a damaged export before it makes a project", async () => {
-  const { json, run, send, user, remote } = await team(source());
+  const { json, run, send, user, remote } = await team(source);
   await send({ attachments: [{ name: "a.txt", text: "a" }] });
-  await json(["export", "../backup"], { env: adminOf(source()).env });
+  await json(["export", "../backup"], { env: adminOf(source).env });
   const [sha256] = await readdir(join(user.home, "backup/attachments"));
-  const { env, rest } = adminOf(target());
+  const { env, rest } = adminOf(target);
 
   for (const [path, text, cause] of [
     [`attachments/${sha256}`, "b", "has changed"],

@@ -2,9 +2,10 @@ import { existsSync, readFileSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { PATIENTLY, sharedServer, team } from "../support/team.ts";
+import { sharedServer } from "../support/shared-server.ts";
+import { PATIENTLY, team } from "../support/team.ts";
 
-const server = sharedServer();
+const server = await sharedServer();
 const UNTIL_GO = "touch started; until [ -e go ]; do sleep 0.1; done";
 
 function linesOf(path: string): Record<string, unknown>[] {
@@ -17,19 +18,19 @@ function linesOf(path: string): Record<string, unknown>[] {
 
 describe("watch", () => {
   it("misses nothing and repeats nothing across a crash of the server", async () => {
-    const { start, send, cwd, inbox } = await team(server());
+    const { start, send, cwd, inbox } = await team(server);
     const seen = () => linesOf(join(cwd, "seen")).map(({ id }) => id);
     await send();
     const watching = start(["watch", "--exec", `cat >> seen; ${UNTIL_GO}`]);
     await expect.poll(seen, PATIENTLY).toEqual([1]);
     await send();
 
-    await server().stop("SIGKILL");
+    await server.stop("SIGKILL");
     await writeFile(join(cwd, "go"), "");
-    await server().restart();
+    await server.restart();
     await send();
     await expect.poll(seen, PATIENTLY).toEqual([1, 2, 3]);
-    await server().restart();
+    await server.restart();
     await send();
 
     await expect.poll(() => inbox("Ada", { unread_only: true }), PATIENTLY).toEqual([]);
@@ -39,7 +40,7 @@ describe("watch", () => {
   });
 
   it("leaves a message unread if the command fails, and replies with what it prints", async () => {
-    const { run, send, inbox } = await team(server());
+    const { run, send, inbox } = await team(server);
     await send();
     await send();
     const exec = '[ "$AGENT_MAIL_MESSAGE_ID" = 2 ] && echo "Done by $AGENT_NAME"';
@@ -58,7 +59,7 @@ it.each([
   [["watch"], "Ada"],
   [["work", "jobs"], "queue:jobs"],
 ])("%j gives a message's text to standard input alone", async (command, to) => {
-  const { run, send, cwd } = await team(server());
+  const { run, send, cwd } = await team(server);
   const text = "$(touch ran) `touch ran` '; touch ran; ' \"; touch ran; \"";
   await send({ to: [to], subject: text, body_md: text });
 
@@ -73,7 +74,7 @@ describe("work", () => {
   const JOB = { to: ["queue:jobs"], max_attempts: 1 };
 
   it("keeps its claim past the lease, and passes each result on", async () => {
-    const { run, send, inbox } = await team(server());
+    const { run, send, inbox } = await team(server);
     await send(JOB);
     await send(JOB);
 
@@ -102,7 +103,7 @@ describe("work", () => {
     [["-x", "yes"], "printed over"],
     [["-x", "yes | head -c 300000"], "The result was refused. LIMIT_EXCEEDED"],
   ])("fails a task under %j", async (flags, reason) => {
-    const { run, send, mail } = await team(server());
+    const { run, send, mail } = await team(server);
     await send(JOB);
 
     expect((await run(["work", "jobs", "--drain", ...flags])).code).toBe(1);
@@ -112,7 +113,7 @@ describe("work", () => {
   });
 
   it("ends the command of a task that was cancelled", async () => {
-    const { start, send, mail, cwd } = await team(server());
+    const { start, send, mail, cwd } = await team(server);
     await send(JOB);
     const working = start(["work", "jobs", "--count", "1", "--lease", "3", "-x", UNTIL_GO]);
     await expect.poll(() => existsSync(join(cwd, "started")), PATIENTLY).toBe(true);
@@ -123,7 +124,7 @@ describe("work", () => {
   });
 
   it("hands the task back when told a second time to stop", async () => {
-    const { start, send, mail, cwd } = await team(server());
+    const { start, send, mail, cwd } = await team(server);
     await send({ ...JOB, max_attempts: 2 });
     const { child, ended } = start(["work", "jobs", "-x", UNTIL_GO]);
     await expect.poll(() => existsSync(join(cwd, "started")), PATIENTLY).toBe(true);
@@ -136,7 +137,7 @@ describe("work", () => {
   });
 
   it("finishes the task in hand at Ctrl-C, and takes no other", async () => {
-    const { start, send, mail, cwd } = await team(server());
+    const { start, send, mail, cwd } = await team(server);
     await send(JOB);
     await send(JOB);
     const working = start(["work", "jobs", "-x", UNTIL_GO]);
@@ -156,7 +157,7 @@ describe("work", () => {
 it.each(["./missing", "./.git/HEAD"])(
   "stops work at the first task if the shell can't run %s",
   async (command) => {
-    const { run, send, mail } = await team(server());
+    const { run, send, mail } = await team(server);
     for (const subject of ["One", "Two"]) await send({ to: ["queue:jobs"], subject });
 
     expect(await run(["work", "jobs", "--exec", command])).toMatchObject({

@@ -4,14 +4,15 @@ import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { EXIT } from "../../cli/exit.ts";
 import { cutOff, startProxy } from "../support/proxy.ts";
-import { sharedServer, team } from "../support/team.ts";
+import { sharedServer } from "../support/shared-server.ts";
+import { team } from "../support/team.ts";
 
-const server = sharedServer();
+const server = await sharedServer();
 const TO_BO = ["send", "--to", "Bo", "--subject", "Plan"];
 
 describe("mail", () => {
   it("is sent, listed, read, answered, acknowledged and found", async () => {
-    const { run, json, inbox } = await team(server());
+    const { run, json, inbox } = await team(server);
     const asBo = { env: { AGENT_NAME: "Bo" } };
 
     const { id } = await json([...TO_BO, "--ack"], { input: "Take the parser.\n" });
@@ -26,7 +27,7 @@ describe("mail", () => {
   });
 
   it("takes a body that starts with a dash, and drops no repeated value", async () => {
-    const { run, json, inbox } = await team(server());
+    const { run, json, inbox } = await team(server);
     await json(["send", "-m", "- one\n- two", "-s", "--force is gone", "-t", "Bo"]);
 
     expect((await run([...TO_BO, "-m", "One", "--body", "Two"])).stderr).toContain("given twice");
@@ -38,7 +39,7 @@ describe("mail", () => {
   });
 
   it("does not claim to have acknowledged another agent's mail", async () => {
-    const { run, send } = await team(server());
+    const { run, send } = await team(server);
     await send({ to: ["overseer"] });
     await send();
 
@@ -49,7 +50,7 @@ describe("mail", () => {
   });
 
   it("registers a new sender, and leaves a known one's profile alone", async () => {
-    const { run, json } = await team(server());
+    const { run, json } = await team(server);
     expect((await run([...TO_BO, "-m", "Hi", "--as", "Cy"])).stderr).toContain("Registered Cy");
     await json([...TO_BO, "-m", "Hi"]);
     expect((await json(["agents"])).result).toMatchObject([
@@ -60,7 +61,7 @@ describe("mail", () => {
   });
 
   it("reads files as Windows saves them, or says what is wrong", async () => {
-    const { run, json, cwd, inbox } = await team(server());
+    const { run, json, cwd, inbox } = await team(server);
     await writeFile(join(cwd, "body.md"), "\uFEFFOne\r\nTwo\r\n");
     await writeFile(join(cwd, "wide.md"), Buffer.from("\uFEFFOne", "utf16le"));
 
@@ -77,13 +78,13 @@ describe("mail", () => {
   });
 
   it("carries attachments past a broken download, and replaces no file", async () => {
-    const { json, cwd } = await team(server());
+    const { json, cwd } = await team(server);
     const file = randomBytes(6_000_000);
     await writeFile(join(cwd, "shot.png"), file);
     await mkdir(join(cwd, "saved"));
     await writeFile(join(cwd, "saved/shot.png"), "Mine");
     const faults = [cutOff];
-    const proxy = await startProxy(server().url, ({ path }) =>
+    const proxy = await startProxy(server.url, ({ path }) =>
       path.includes("/attachments/") ? faults.shift() : undefined,
     );
 
@@ -98,7 +99,7 @@ describe("mail", () => {
   });
 
   it("can't send escape codes to the terminal, and --json keeps them", async () => {
-    const { run, json, send, mail } = await team(server());
+    const { run, json, send, mail } = await team(server);
     const text = "needle \x1b[2J\x1b]0;title\x07\x9b31m\r\u202e";
     await send({ subject: text, body_md: text, payload: { text } });
     await mail.call("file_reservation_paths", { agent_name: "Bo", paths: ["a.ts"], reason: text });
@@ -121,7 +122,7 @@ describe("mail", () => {
   });
 
   it("pages, and ends quietly when its reader does", async () => {
-    const { json, mail, user, cwd } = await team(server());
+    const { json, mail, user, cwd } = await team(server);
     const messages = Array(100).fill({ to: ["Ada"], subject: "Long", body_md: "x".repeat(5000) });
     await mail.call("send_message_batch", { sender_name: "Bo", messages });
 
@@ -137,7 +138,7 @@ describe("mail", () => {
 });
 
 it("reserves from a subfolder, names a conflict, and waits for it to clear", async () => {
-  const { run, json, cwd } = await team(server());
+  const { run, json, cwd } = await team(server);
   await mkdir(join(cwd, "src"));
   const mine = await json(["reserve", "*.ts", "--reason", "Parser"], { cwd: join(cwd, "src") });
   expect(mine.granted).toMatchObject([{ path_pattern: "src/*.ts" }]);
@@ -154,7 +155,7 @@ it("reserves from a subfolder, names a conflict, and waits for it to clear", asy
 });
 
 it("calls any tool, filling in the project and the agent", async () => {
-  const { json, send } = await team(server());
+  const { json, send } = await team(server);
   await send();
   expect(
     await json(["call", "mark_message_read", "-"], { input: '{"message_id":1}' }),
@@ -162,7 +163,7 @@ it("calls any tool, filling in the project and the agent", async () => {
 });
 
 it("gives each kind of failure its exit code, and names the cause", async () => {
-  const { run } = await team(server());
+  const { run } = await team(server);
   const cases: [string, number, string][] = [
     ["sned", EXIT.usage, "Did you mean 'send'"],
     ["inbox --unred", EXIT.usage, "Did you mean '--unread'"],

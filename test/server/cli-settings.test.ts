@@ -6,16 +6,17 @@ import { AgentMail } from "../../client/index.ts";
 import { COMMAND_DIR } from "../../scripts/build-command.ts";
 import { newUser } from "../support/cli.ts";
 import { dropped, startProxy } from "../support/proxy.ts";
-import { sharedServer, team } from "../support/team.ts";
+import { sharedServer } from "../support/shared-server.ts";
+import { team } from "../support/team.ts";
 
-const server = sharedServer();
+const server = await sharedServer();
 
 describe("the project", () => {
   it.each([
     ["a remote", "https://me:secret@example.com/team/shared.git"],
     ["no remote", undefined],
   ])("is one for two clones and a worktree of a repository with %s", async (_, remote) => {
-    const { user, json } = await team(server());
+    const { user, json } = await team(server);
     const first = await user.repository("first", remote);
     const [second, worktree] = [join(user.home, "second"), join(user.home, "worktree")];
     await user.git(first, "clone", "--quiet", first, second);
@@ -27,15 +28,15 @@ describe("the project", () => {
 
     for (const cwd of [first, second, worktree]) {
       expect((await json(["reserve", "--list"], { cwd })).result).toMatchObject([{ agent: "Ada" }]);
-      const byPath = new AgentMail({ url: server().url, token: server().agentKey, project: cwd });
+      const byPath = new AgentMail({ url: server.url, token: server.agentKey, project: cwd });
       expect((await byPath.call("list_file_reservations", {})).result).toHaveLength(1);
     }
   });
 
   it("is reached by a key that only reads, and a bound key needs no name", async () => {
-    const { json, run, send, remote } = await team(server());
+    const { json, run, send, remote } = await team(server);
     await send();
-    const asRoot = { env: { AGENT_MAIL_TOKEN: server().rootToken } };
+    const asRoot = { env: { AGENT_MAIL_TOKEN: server.rootToken } };
     const made = await run(
       ["keys", "create", "eye", "--role", "read", "--project", remote, "--agent", "Ada"],
       asRoot,
@@ -54,18 +55,18 @@ describe("login", () => {
   async function loggedIn() {
     const user = await newUser();
     onTestFinished(user.dispose);
-    const input = `${server().agentKey}\r\n`;
-    await user.run(["login", `${server().url}/mcp`, "--as", "Ada"], { input });
+    const input = `${server.agentKey}\r\n`;
+    await user.run(["login", `${server.url}/mcp`, "--as", "Ada"], { input });
     return { user, path: join(user.home, ".config/agent-mail/settings.json") };
   }
 
   it("saves a key that works, privately, and keeps it when given a wrong one", async () => {
     const { user, path } = await loggedIn();
-    expect((await user.run(["login", server().url], { input: "wrong" })).code).toBe(EXIT.denied);
+    expect((await user.run(["login", server.url], { input: "wrong" })).code).toBe(EXIT.denied);
 
     expect(JSON.parse(await readFile(path, "utf8"))).toEqual({
-      url: server().url,
-      token: server().agentKey,
+      url: server.url,
+      token: server.agentKey,
       agent: "Ada",
     });
     expect((await stat(path)).mode & 0o777).toBe(0o600);
@@ -73,7 +74,7 @@ describe("login", () => {
 
   it("sends the saved key to no other server", async () => {
     const { user } = await loggedIn();
-    const other = await startProxy(server().url, () => undefined);
+    const other = await startProxy(server.url, () => undefined);
 
     const { code } = await user.run(["search", "x", "--everywhere"], {
       env: { AGENT_MAIL_URL: other.url },
@@ -92,16 +93,16 @@ describe("login", () => {
       code: 1,
       stdout: expect.stringContaining("chmod 600"),
     });
-    await writeFile(path, `{"token": ${server().agentKey}}`);
+    await writeFile(path, `{"token": ${server.agentKey}}`);
     const { stdout } = await user.run(["doctor"], { cwd });
     expect(stdout).toContain(`${path} is not valid JSON`);
-    expect(stdout).not.toContain(server().agentKey.slice(0, 8));
+    expect(stdout).not.toContain(server.agentKey.slice(0, 8));
   });
 });
 
 it("repeats no key that was typed in the wrong place", async () => {
-  const { run } = await team(server());
-  const { url, agentKey, rootToken } = server();
+  const { run } = await team(server);
+  const { url, agentKey, rootToken } = server;
 
   for (const args of [["login", url], ["keys", "revoke"], ["inbox", "--json", "--as"], []]) {
     const { code, stdout, stderr } = await run([...args, agentKey], {
@@ -113,8 +114,8 @@ it("repeats no key that was typed in the wrong place", async () => {
 });
 
 it("says that the server is away, with an exit code of its own", async () => {
-  const { run } = await team(server());
-  const env = { AGENT_MAIL_URL: (await startProxy(server().url, () => dropped)).url };
+  const { run } = await team(server);
+  const env = { AGENT_MAIL_URL: (await startProxy(server.url, () => dropped)).url };
 
   expect((await run(["status"], { env })).code).toBe(EXIT.unavailable);
   expect((await run(["doctor"], { env })).stdout).toContain("Start it with agent-mail serve");

@@ -2,20 +2,21 @@ import { randomBytes } from "node:crypto";
 import { describe, expect, it } from "vitest";
 import { AgentMail, type ProjectEvent } from "../../client/index.ts";
 import { cutOff, dropped, type Fault, replaced, startProxy } from "../support/proxy.ts";
-import { PATIENTLY, sharedServer, team } from "../support/team.ts";
+import { sharedServer } from "../support/shared-server.ts";
+import { PATIENTLY, team } from "../support/team.ts";
 
-const server = sharedServer();
+const server = await sharedServer();
 const LETTER = { sender_name: "Bo", to: ["Ada"], subject: "Once", body_md: "Only once" };
 
 /** A client whose first answers meet these faults. */
 async function through(project: string, faults: (Fault | undefined)[], retries?: number) {
-  const { url, exchanges } = await startProxy(server().url, () => faults.shift());
-  return { flaky: new AgentMail({ url, token: server().agentKey, project, retries }), exchanges };
+  const { url, exchanges } = await startProxy(server.url, () => faults.shift());
+  return { flaky: new AgentMail({ url, token: server.agentKey, project, retries }), exchanges };
 }
 
 describe("retries", () => {
   it("send one message under one key, however its answers are lost", async () => {
-    const { remote, inbox } = await team(server());
+    const { remote, inbox } = await team(server);
     const gateway = replaced(502, "application/json", '{"code":"bad_gateway"}');
     const { flaky, exchanges } = await through(remote, [
       dropped,
@@ -34,7 +35,7 @@ describe("retries", () => {
   });
 
   it("give a worker the task that its lost claim took", async () => {
-    const { remote, send } = await team(server());
+    const { remote, send } = await team(server);
     const { id } = await send({ to: ["queue:jobs"] });
     await send({ to: ["queue:jobs"] });
     const { flaky } = await through(remote, [dropped]);
@@ -49,7 +50,7 @@ describe("retries", () => {
   });
 
   it("end in a reservation conflict as a result, though its answer was cut off", async () => {
-    const { remote, mail } = await team(server());
+    const { remote, mail } = await team(server);
     await mail.call("file_reservation_paths", { agent_name: "Bo", paths: ["a.ts"] });
     const { flaky } = await through(remote, [cutOff]);
 
@@ -62,7 +63,7 @@ describe("retries", () => {
   });
 
   it("stop at the limit, at a refusal and at an abort", async () => {
-    const { remote } = await team(server());
+    const { remote } = await team(server);
     const { flaky, exchanges } = await through(remote, [dropped, dropped], 1);
 
     await expect(flaky.call("list_agents", {})).rejects.toMatchObject({
@@ -87,18 +88,18 @@ it.each([
 });
 
 it("finds a scoped key's project, from the address that MCP uses", async () => {
-  const { remote } = await team(server());
-  const root = new AgentMail({ url: server().url, token: server().rootToken });
+  const { remote } = await team(server);
+  const root = new AgentMail({ url: server.url, token: server.rootToken });
   const { token } = await root.call("create_key", { name: "scoped", project: remote });
 
-  const scoped = new AgentMail({ url: `${server().url}/mcp/`, token });
+  const scoped = new AgentMail({ url: `${server.url}/mcp/`, token });
 
   expect((await scoped.call("list_agents", {})).result).toHaveLength(2);
   await expect(root.call("list_agents", {})).rejects.toThrow("Name the project");
 });
 
 it("pages a list to its end, in either direction", async () => {
-  const { mail } = await team(server());
+  const { mail } = await team(server);
   await mail.call("send_message_batch", { messages: Array(7).fill(LETTER) });
   const ids = (args: object) =>
     Array.fromAsync(
@@ -111,7 +112,7 @@ it("pages a list to its end, in either direction", async () => {
 });
 
 it("uploads a stream again if need be, and downloads the same bytes", async () => {
-  const { remote } = await team(server());
+  const { remote } = await team(server);
   const { flaky } = await through(remote, [dropped]);
   const file = randomBytes(300_000);
 
@@ -123,7 +124,7 @@ it("uploads a stream again if need be, and downloads the same bytes", async () =
 
 describe("events", () => {
   it("come once and in order across a crash of the server", async () => {
-    const { mail, send } = await team(server());
+    const { mail, send } = await team(server);
     await send();
     const stop = new AbortController();
     const statuses: string[] = [];
@@ -135,8 +136,8 @@ describe("events", () => {
     await expect.poll(() => statuses, PATIENTLY).toEqual(["open"]);
 
     await send();
-    await server().stop("SIGKILL");
-    await server().restart();
+    await server.stop("SIGKILL");
+    await server.restart();
     await send();
     await send();
 
@@ -147,7 +148,7 @@ describe("events", () => {
   });
 
   it("replay from a cursor, for one agent", async () => {
-    const { mail, send } = await team(server());
+    const { mail, send } = await team(server);
     await send({ to: ["Bo"] });
     await send();
     const events = mail.events({ after: 0, agent: "Ada" });
@@ -158,7 +159,7 @@ describe("events", () => {
   });
 
   it("throw if the key is refused", async () => {
-    const mail = new AgentMail({ url: server().url, token: "wrong", project: "any" });
+    const mail = new AgentMail({ url: server.url, token: "wrong", project: "any" });
     await expect(mail.events().next()).rejects.toMatchObject({ code: "UNAUTHENTICATED" });
   });
 });

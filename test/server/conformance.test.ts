@@ -5,11 +5,11 @@ import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, it } from "vitest";
 import { ROOT } from "../../scripts/wrangler-config.ts";
-import { startTestServer, type TestServer } from "../support/server.ts";
+import { sharedServer } from "../support/shared-server.ts";
 
 const SUITE = join(ROOT, "node_modules/@modelcontextprotocol/conformance/dist/index.js");
 
-let server: TestServer;
+const server = await sharedServer();
 let proxy: Server;
 
 /** The suite can't send a key. Every other header, Host included, passes as it came. */
@@ -29,14 +29,12 @@ function addKey(): Server {
 }
 
 beforeAll(async () => {
-  server = await startTestServer();
   proxy = addKey().listen(0, "127.0.0.1");
   await once(proxy, "listening");
 });
 
-afterAll(async () => {
+afterAll(() => {
   proxy.close().closeAllConnections();
-  await server.dispose();
 });
 
 // The suite also fails if a check on the list passes, so the lists can't go stale.

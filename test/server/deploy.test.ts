@@ -2,15 +2,15 @@ import { execFile } from "node:child_process";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
-import { afterAll, beforeAll, beforeEach, describe, expect, it } from "vitest";
+import { beforeEach, describe, expect, it } from "vitest";
 import { addressAmong } from "../../scripts/deploy/readiness.ts";
 import { ROOT } from "../../scripts/wrangler-config.ts";
 import type { Account } from "../support/fake-wrangler.ts";
-import { startTestServer, type TestServer } from "../support/server.ts";
+import { sharedServer } from "../support/shared-server.ts";
 
 const REAL_TOOLS = [join(ROOT, "node_modules/.bin"), dirname(process.execPath)].join(delimiter);
 
-let server: TestServer;
+const server = await sharedServer();
 let folder: string;
 
 function account(): Account {
@@ -38,11 +38,6 @@ function deploy(flags: string[] = [], env: object = { AGENT_MAIL_TOKEN: server.r
 function rootSecret(): string | undefined {
   return account().worker?.secrets.AGENT_MAIL_TOKEN;
 }
-
-beforeAll(async () => {
-  server = await startTestServer();
-});
-afterAll(() => server.dispose());
 
 beforeEach(() => {
   folder = mkdtempSync(join(tmpdir(), "agent-mail-"));

@@ -2,12 +2,13 @@ import { chmod, cp, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { COMMAND_DIR } from "../../scripts/build-command.ts";
-import { sharedServer, team } from "../support/team.ts";
+import { sharedServer } from "../support/shared-server.ts";
+import { team } from "../support/team.ts";
 
-const server = sharedServer();
+const server = await sharedServer();
 
 async function setUp() {
-  const place = await team(server());
+  const place = await team(server);
   async function problems(env = {}): Promise<string[]> {
     const { code, stdout } = await place.run(["doctor", "--json"], { env });
     const found = JSON.parse(stdout)

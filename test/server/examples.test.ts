@@ -1,14 +1,10 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
-import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { describe, expect, it } from "vitest";
 import { ROOT } from "../../scripts/wrangler-config.ts";
-import { startTestServer, type TestServer } from "../support/server.ts";
+import { sharedServer } from "../support/shared-server.ts";
 
-let server: TestServer;
-beforeAll(async () => {
-  server = await startTestServer();
-});
-afterAll(() => server.dispose());
+const server = await sharedServer();
 
 async function linesFrom(program: string, example: string): Promise<string[]> {
   const env = {

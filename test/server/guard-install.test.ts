@@ -1,14 +1,10 @@
 import { chmod, readdir, readFile, readlink, rm, symlink } from "node:fs/promises";
 import { join } from "node:path";
-import { afterAll, beforeAll, expect, it } from "vitest";
-import { startTestServer, type TestServer } from "../support/server.ts";
+import { expect, it } from "vitest";
+import { sharedServer } from "../support/shared-server.ts";
 import { newWorkplace } from "../support/workplace.ts";
 
-let server: TestServer;
-beforeAll(async () => {
-  server = await startTestServer();
-});
-afterAll(() => server.dispose());
+const server = await sharedServer();
 
 async function setUp() {
   const place = await newWorkplace(server);

@@ -1,7 +1,7 @@
 import { join } from "node:path";
-import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { describe, expect, it } from "vitest";
 import { AgentMail } from "../../client/index.ts";
-import { startTestServer, type TestServer } from "../support/server.ts";
+import { sharedServer } from "../support/shared-server.ts";
 import { newWorkplace, silentServer } from "../support/workplace.ts";
 
 const COMMIT = ["commit", "--quiet", "--message", "Work"];
@@ -9,11 +9,7 @@ const ADA = { AGENT_NAME: "Ada" };
 const BO = { AGENT_NAME: "Bo" };
 const PASSED = { code: 0, stderr: "" };
 
-let server: TestServer;
-beforeAll(async () => {
-  server = await startTestServer();
-});
-afterAll(() => server.dispose());
+const server = await sharedServer();
 
 async function guarded() {
   const place = await newWorkplace(server);

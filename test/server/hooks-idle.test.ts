@@ -1,17 +1,13 @@
 import { chmod, readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { afterAll, beforeAll, expect, it } from "vitest";
+import { expect, it } from "vitest";
 import { type ClientName, newSession } from "../support/hook-events.ts";
-import { startTestServer, type TestServer } from "../support/server.ts";
+import { sharedServer } from "../support/shared-server.ts";
 import { newWorkplace } from "../support/workplace.ts";
 
 const QUIET = { code: 0, stdout: "", stderr: "" };
 
-let server: TestServer;
-beforeAll(async () => {
-  server = await startTestServer();
-});
-afterAll(() => server.dispose());
+const server = await sharedServer();
 
 async function setUp(client: ClientName) {
   const place = await newWorkplace(server);

@@ -1,14 +1,10 @@
 import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
-import { afterAll, beforeAll, expect, it, onTestFinished } from "vitest";
-import { startTestServer, type TestServer } from "../support/server.ts";
+import { expect, it, onTestFinished } from "vitest";
+import { sharedServer } from "../support/shared-server.ts";
 import { newWorkplace, type Workplace } from "../support/workplace.ts";
 
-let server: TestServer;
-beforeAll(async () => {
-  server = await startTestServer();
-});
-afterAll(() => server.dispose());
+const server = await sharedServer();
 
 /** Connects as a client does after init, with the key only in the saved settings. */
 async function connect({ user, repo, write }: Workplace, options = {}): Promise<Client> {

@@ -1,15 +1,11 @@
 import { readdir, stat, symlink, utimes } from "node:fs/promises";
 import { join } from "node:path";
-import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { describe, expect, it } from "vitest";
 import { CLIENTS, type ClientName, newSession } from "../support/hook-events.ts";
-import { startTestServer, type TestServer } from "../support/server.ts";
+import { sharedServer } from "../support/shared-server.ts";
 import { newWorkplace, silentServer } from "../support/workplace.ts";
 
-let server: TestServer;
-beforeAll(async () => {
-  server = await startTestServer();
-});
-afterAll(() => server.dispose());
+const server = await sharedServer();
 
 async function asAda(client: ClientName = "claude") {
   const place = await newWorkplace(server);

@@ -2,19 +2,15 @@ import { chmod, cp, lstat, readFile, rm, stat, symlink } from "node:fs/promises"
 import { join } from "node:path";
 import { parse as parseJsonc } from "jsonc-parser";
 import { parse as parseToml } from "smol-toml";
-import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { describe, expect, it } from "vitest";
 import { COMMAND_DIR } from "../../scripts/build-command.ts";
 import { CLIENTS } from "../support/hook-events.ts";
-import { startTestServer, type TestServer } from "../support/server.ts";
+import { sharedServer } from "../support/shared-server.ts";
 import { newWorkplace } from "../support/workplace.ts";
 
 const ENTRY = { command: "agent-mail", args: expect.arrayContaining(["hook", "mcp"]) };
 
-let server: TestServer;
-beforeAll(async () => {
-  server = await startTestServer();
-});
-afterAll(() => server.dispose());
+const server = await sharedServer();
 
 async function setUp(files: Record<string, string | Uint8Array> = {}) {
   const place = await newWorkplace(server);

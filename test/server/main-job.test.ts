@@ -1,15 +1,11 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
-import { afterAll, beforeAll, expect, it, onTestFinished } from "vitest";
+import { expect, it, onTestFinished } from "vitest";
 import { clientFor, rpc } from "../support/requests.ts";
-import { startTestServer } from "../support/server.ts";
+import { sharedServer } from "../support/shared-server.ts";
 
-let server;
-beforeAll(async () => {
-  server = await startTestServer();
-});
-afterAll(() => server.dispose());
+const server = await sharedServer();
 
 async function officialClient(mode, era) {
   const client = new Client({ name: "test", version: "1" }, { versionNegotiation: { mode } });

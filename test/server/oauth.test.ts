@@ -3,19 +3,15 @@ import {
   StreamableHTTPClientTransport,
   UnauthorizedError,
 } from "@modelcontextprotocol/client";
-import { afterAll, beforeAll, expect, it, onTestFinished } from "vitest";
+import { expect, it, onTestFinished } from "vitest";
 import { oauthAt } from "../support/oauth.ts";
 import { clientFor } from "../support/requests.ts";
-import { startTestServer } from "../support/server.ts";
+import { sharedServer } from "../support/shared-server.ts";
 
 const CALLBACK = "http://127.0.0.1:1/callback";
 const profile = { program: "test", model: "none" };
 
-let server;
-beforeAll(async () => {
-  server = await startTestServer();
-});
-afterAll(() => server.dispose());
+const server = await sharedServer();
 
 function withKey(token) {
   return clientFor((path, init) => fetch(server.url + path, init), token);

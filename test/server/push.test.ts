@@ -1,15 +1,10 @@
-import { afterAll, beforeAll, expect, it } from "vitest";
+import { expect, it } from "vitest";
 import { clientFor } from "../support/requests.ts";
-import { startTestServer } from "../support/server.ts";
+import { sharedServer } from "../support/shared-server.ts";
 import { eventually, recorderOf } from "../support/sockets.ts";
 
-let server;
-let api;
-beforeAll(async () => {
-  server = await startTestServer();
-  api = clientFor((path, init) => fetch(server.url + path, init), server.agentKey);
-});
-afterAll(() => server.dispose());
+const server = await sharedServer();
+const api = clientFor((path, init) => fetch(server.url + path, init), server.agentKey);
 
 async function project(project_key) {
   for (const agent_name of ["ada", "bo", "cy"]) {

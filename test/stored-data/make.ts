@@ -4,6 +4,7 @@ import { glob, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { setTimeout as sleep } from "node:timers/promises";
+import { build } from "../../scripts/build.ts";
 import { busyProject } from "../support/busy-project.ts";
 import { Clone } from "../support/git.ts";
 import { startTestServer, type TestServer } from "../support/server.ts";
@@ -71,6 +72,7 @@ const [format] = process.argv.slice(2);
 if (!format || !/^\d+$/.test(format)) throw new Error("Give the format's number, such as 1.");
 const files = filesOf(format);
 
+await build();
 const writer = await startTestServer();
 let given: object;
 try {

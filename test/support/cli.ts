@@ -4,7 +4,6 @@ import { mkdir, mkdtemp, realpath, rm, symlink } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 import { COMMAND_PATH } from "../../scripts/build-command.ts";
-import { ensureBuilt } from "./server.ts";
 
 export type Environment = Record<string, string | undefined>;
 
@@ -48,7 +47,6 @@ export interface User {
 
 /** With a server, the user has exported its address and the agents' key. */
 export async function newUser(server?: { url: string; agentKey: string }): Promise<User> {
-  await ensureBuilt();
   const home = await realpath(await mkdtemp(join(tmpdir(), "agent-mail-home-")));
   const bin = join(home, ".bin");
   await mkdir(bin);

@@ -3,8 +3,7 @@ import { once } from "node:events";
 import { mkdtemp, readFile, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { build } from "../../scripts/build.ts";
-import { ROOT } from "../../scripts/wrangler-config.ts";
+import { COMMAND_PATH } from "../../scripts/build-command.ts";
 
 export interface LaunchOptions {
   /** Added to the environment, from which the developer's own AGENT_MAIL_* are removed. */
@@ -30,6 +29,7 @@ export interface TestServer {
   /** Everything printed since the last start. */
   readonly output: string;
   readonly pid: number;
+  readonly running: boolean;
   /** Signals the process (SIGTERM by default) and gives its exit code. The data is kept. */
   stop(signal?: NodeJS.Signals): Promise<number | null>;
   /** Stops the server if it is running, and starts it on the same address and data. */
@@ -41,20 +41,12 @@ export interface TestServer {
 const START: [string, ...string[]] = [
   process.execPath,
   "--disable-warning=ExperimentalWarning",
-  join(ROOT, "cli/main.ts"),
+  COMMAND_PATH,
   "serve",
 ];
 
-let built: Promise<void> | undefined;
-
-export function ensureBuilt(): Promise<void> {
-  built ??= build();
-  return built;
-}
-
-/** Runs the serve command on a fresh build, without waiting for it to serve. */
+/** Runs the built serve command, without waiting for it to serve. */
 export async function launch(flags: string[], options: LaunchOptions = {}): Promise<Launched> {
-  await ensureBuilt();
   // A server leaves its address in the config folder, which must not be the developer's own.
   const XDG_CONFIG_HOME = await mkdtemp(join(tmpdir(), "agent-mail-config-"));
 
@@ -130,6 +122,10 @@ export async function startTestServer(options: LaunchOptions = {}): Promise<Test
     },
     get pid() {
       return Number(current.launched.child.pid);
+    },
+    get running() {
+      const { exitCode, signalCode } = current.launched.child;
+      return exitCode === null && signalCode === null;
     },
     stop,
     async restart() {

@@ -1,20 +1,10 @@
 import { randomUUID } from "node:crypto";
-import { afterAll, beforeAll, onTestFinished } from "vitest";
+import { onTestFinished } from "vitest";
 import { AgentMail } from "../../client/index.ts";
 import { newUser, type RunOptions } from "./cli.ts";
-import { startTestServer, type TestServer } from "./server.ts";
+import type { TestServer } from "./server.ts";
 
 export const PATIENTLY = { timeout: 30_000 };
-
-/** One server for a file's tests. */
-export function sharedServer(): () => TestServer {
-  let server: TestServer;
-  beforeAll(async () => {
-    server = await startTestServer();
-  });
-  afterAll(() => server.dispose());
-  return () => server;
-}
 
 /** A new project with the agents Ada and Bo, and a user at a shell in its checkout who acts as Ada. */
 export async function team(server: TestServer) {
