@@ -1,5 +1,5 @@
 import { parseArgs } from "node:util";
-import { didYouMean, nearNames } from "../contract/suggest.ts";
+import { didYouMean, nearNames } from "../common/suggest.ts";
 import { CliError, EXIT } from "./exit.ts";
 
 export interface Flag {

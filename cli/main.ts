@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-import { didYouMean, nearNames } from "../contract/suggest.ts";
+import { didYouMean, nearNames } from "../common/suggest.ts";
 import { OLDEST_NODE, VERSION } from "../contract/version.ts";
 import { CliError, codeOf, EXIT } from "./exit.ts";
 

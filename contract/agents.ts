@@ -55,6 +55,7 @@ export const createAgentIdentity = defineOperation({
   role: "write",
   effect: "write",
   route: ["POST", "/v1/projects/{project}/identities"],
+  actorIsHint: true,
   actor: "name_hint",
   creates: ["agent"],
   ignored: ["attachments_policy"],

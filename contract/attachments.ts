@@ -1,7 +1,5 @@
 import { z } from "zod";
-import { MailError } from "./errors.ts";
 import { inProject, label, limited } from "./fields.ts";
-import { logFailure } from "./log.ts";
 import { defineOperation } from "./operation.ts";
 
 const sha256 = z
@@ -47,11 +45,6 @@ export const attachingList = limited(z.array(attaching), "attachments").optional
 
 const blob = z.object({ sha256, bytes: z.int() });
 
-/** Where a project's attachment is in R2. */
-export function attachmentKey({ uid }: { uid: string }, hash: string): string {
-  return `${uid}/attachments/${hash}`;
-}
-
 export const uploadAttachment = defineOperation({
   name: "upload_attachment",
   description:
@@ -60,6 +53,7 @@ export const uploadAttachment = defineOperation({
   role: "write",
   effect: "write",
   route: ["POST", "/v1/projects/{project}/attachments"],
+  duringRestore: true,
   bytes: "request",
   input: { ...inProject, sha256: sha256.optional().describe("Refuses content with another hash.") },
   output: blob,
@@ -87,21 +81,3 @@ export const getAttachment = defineOperation({
   input: { ...inProject, sha256 },
   output: blob.extend({ text: z.string().optional(), base64: z.string().optional() }),
 });
-
-/** Turns a failure of R2 into a refusal that the caller can retry. */
-export async function inBucket<Result>(work: () => Promise<Result>): Promise<Result> {
-  try {
-    return await work();
-  } catch (error) {
-    if (error instanceof MailError) throw error;
-    logFailure("attachments.failed", error);
-    throw new MailError("UNAVAILABLE", "Attachment storage is not answering. Try again shortly.");
-  }
-}
-
-export function uploadUnfinished(hash: string): MailError {
-  return new MailError(
-    "NOT_FOUND",
-    `Attachment '${hash}' not found in storage. Upload it first, in this project.`,
-  );
-}

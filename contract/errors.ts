@@ -1,5 +1,3 @@
-import { logFailure } from "./log.ts";
-
 /** Every error code, with its HTTP status and whether the same call may succeed later. */
 export const errorCodes = {
   INVALID_ARGUMENT: { status: 400, retryable: false },
@@ -61,14 +59,4 @@ export class MailError extends Error {
 /** Quotes a caller's text for an error message, cut short so that it can't flood the reader. */
 export function quoted(text: string): string {
   return `'${text.length > 200 ? `${text.slice(0, 200).toWellFormed()}…` : text}'`;
-}
-
-/** Anything but a `MailError` is our fault: it is logged, and the caller learns nothing of it. */
-export function toErrorBody(error: unknown): ErrorBody {
-  if (error instanceof MailError) return error.toJSON();
-  logFailure("call.failed", error instanceof Error ? error.stack : error);
-  return new MailError(
-    "INTERNAL",
-    "The server failed on this call. Its log has the cause.",
-  ).toJSON();
 }

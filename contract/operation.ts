@@ -4,7 +4,14 @@ import { label } from "./fields.ts";
 
 type Route = readonly [method: "GET" | "POST" | "PUT" | "DELETE", path: string];
 
-interface Definition<Name extends string, Shape extends z.ZodRawShape, Output extends z.ZodType> {
+type Effect = "read" | "write" | "destroy";
+
+interface Definition<
+  Name extends string,
+  Shape extends z.ZodRawShape,
+  Output extends z.ZodType,
+  Does extends Effect,
+> {
   name: Name;
   /** Written for a model, which pays for every word on every turn. */
   description: string;
@@ -13,11 +20,17 @@ interface Definition<Name extends string, Shape extends z.ZodRawShape, Output ex
   /** The least role that may call it. */
   role: Role;
   /** `destroy` is a write that takes something from someone else. */
-  effect: "read" | "write" | "destroy";
+  effect: Does;
   /** `{project}` stands for `project_key`, `{agent}` for `agent_name`, others for themselves. */
   route: Route;
   /** The argument that names the agent acting. A key bound to an agent fills it in. */
   actor?: keyof Shape & string;
+  /** The actor's name is only a wish: if it is off limits, the call acts as nobody. */
+  actorIsHint?: boolean;
+  /** It may write while its project is being restored. */
+  duringRestore?: boolean;
+  /** Over MCP, its page is shown whole, as in mcp_agent_mail. Other pages are bare arrays. */
+  showsWholePage?: boolean;
   /** The call makes its project, and its actor, if they are new. */
   creates?: readonly ("project" | "agent")[];
   /** Arguments of mcp_agent_mail that mean nothing here. They are accepted and dropped. */
@@ -32,7 +45,8 @@ export interface Operation<
   Name extends string = string,
   Input extends z.ZodObject = z.ZodObject,
   Output extends z.ZodType = z.ZodType,
-> extends Omit<Definition<Name, z.ZodRawShape, Output>, "input"> {
+  Does extends Effect = Effect,
+> extends Omit<Definition<Name, z.ZodRawShape, Output, Does>, "input"> {
   input: Input;
 }
 
@@ -48,7 +62,10 @@ export function defineOperation<
   const Name extends string,
   Shape extends z.ZodRawShape,
   Output extends z.ZodType,
->(definition: Definition<Name, Shape, Output>): Operation<Name, z.ZodObject<Shape>, Output> {
+  Does extends Effect,
+>(
+  definition: Definition<Name, Shape, Output, Does>,
+): Operation<Name, z.ZodObject<Shape>, Output, Does> {
   const { input, effect } = definition;
   return { ...definition, input: z.object(effect === "read" ? input : { ...input, ...retrySafe }) };
 }

@@ -30,6 +30,7 @@ export const ensureProject = defineOperation({
   role: "write",
   effect: "write",
   route: ["POST", "/v1/projects"],
+  duringRestore: true,
   creates: ["project"],
   ignored: ["identity_mode"],
   input: joinProject,

@@ -52,6 +52,7 @@ export const restoreProject = defineOperation({
   role: "admin",
   effect: "write",
   route: ["POST", "/v1/projects/{project}/restore"],
+  duringRestore: true,
   input: {
     ...inProject,
     entries: limited(z.array(entry), "restore_entries"),

@@ -26,6 +26,7 @@ export const searchMessages = defineOperation({
   role: "read",
   effect: "read",
   route: ["GET", "/v1/projects/{project}/search"],
+  showsWholePage: true,
   actor: "agent_name",
   input: {
     ...maybeAsAgent,

@@ -1,7 +1,7 @@
 import { type DrizzleD1Database, drizzle } from "drizzle-orm/d1";
 import { LRUCache } from "lru-cache";
+import { logFailure } from "../common/log.ts";
 import { MailError } from "../contract/errors.ts";
-import { logFailure } from "../contract/log.ts";
 
 /** The longest that a revoked key or a changed alias can go unnoticed by another isolate. */
 const CACHE_MS = 30_000;

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { and, eq, lte } from "drizzle-orm";
+import { idempotencyConflict, RECEIPT_MS } from "../common/idempotency.ts";
 import { MailError } from "../contract/errors.ts";
-import { idempotencyConflict, RECEIPT_MS } from "../contract/idempotency.ts";
 import { inDirectory } from "./database.ts";
 import { receipts } from "./schema.ts";
 

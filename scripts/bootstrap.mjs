@@ -70,6 +70,7 @@ async function checkAndTest(vitestFlags) {
   await run("tsc", ["-p", "."]);
   await run("tsc", ["-p", "tsconfig.node.json"]);
   await run("tsc", ["-p", "web"]);
+  await run("node", ["scripts/check-imports.ts"]);
   await run("node", ["scripts/generate.ts", "--check"]);
   await run("vitest", ["run", ...vitestFlags, ...args]);
 }

@@ -1,7 +1,8 @@
 import { sql } from "drizzle-orm";
 import { type Context, Hono } from "hono";
-import { errorCodes, MailError, quoted, toErrorBody } from "../contract/errors.ts";
-import { noteRequest } from "../contract/log.ts";
+import { toErrorBody } from "../common/failure.ts";
+import { noteRequest } from "../common/log.ts";
+import { errorCodes, MailError, quoted } from "../contract/errors.ts";
 import { inDirectory } from "../directory/database.ts";
 import { keys } from "../directory/schema.ts";
 import { type HonoEnv, requireConfigured } from "./access/connection.ts";

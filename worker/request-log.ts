@@ -1,6 +1,6 @@
 import type { Context, Next } from "hono";
 import { routePath } from "hono/route";
-import { currentRequest, type Level, log, type RequestFacts } from "../contract/log.ts";
+import { currentRequest, type Level, log, type RequestFacts } from "../common/log.ts";
 
 const REQUEST_ID_HEADER = "X-Request-Id";
 const FIRST_AFTER_LOGGER = 1;

@@ -1,14 +1,14 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import type { Attachment } from "../../contract/attachments.ts";
+import type { RestoreEntry } from "../../contract/restore.ts";
 import {
   type LogLine,
   logPath,
   messagePath,
   parseLogFile,
   parseMessageFile,
-} from "../../contract/archive-format.ts";
-import type { Attachment } from "../../contract/attachments.ts";
-import type { RestoreEntry } from "../../contract/restore.ts";
+} from "../../git/archive-format.ts";
 import { CliError, EXIT } from "../exit.ts";
 import { decodeText, parseObject } from "../text.ts";
 

@@ -1,6 +1,6 @@
 import type { OperationName } from "../../client/index.ts";
 import { routes } from "../../client/routes.ts";
-import { didYouMean, nearNames } from "../../contract/suggest.ts";
+import { didYouMean, nearNames } from "../../common/suggest.ts";
 import { clientFor, connect } from "../connect.ts";
 import { EXIT } from "../exit.ts";
 import { misuse, parseFlags } from "../flags.ts";

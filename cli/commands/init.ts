@@ -1,5 +1,5 @@
 import { AgentMailError } from "../../client/error.ts";
-import { didYouMean, nearNames } from "../../contract/suggest.ts";
+import { didYouMean, nearNames } from "../../common/suggest.ts";
 import { type Checkout, findCheckout } from "../checkout.ts";
 import { connect } from "../connect.ts";
 import { CliError, EXIT, isActionable } from "../exit.ts";

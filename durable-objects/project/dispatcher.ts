@@ -1,35 +1,25 @@
-import { uploadAttachment } from "../../contract/attachments.ts";
+import { toErrorBody } from "../../common/failure.ts";
+import { currentRequest } from "../../common/log.ts";
 import type { Answer, Arguments, Call, Outcome } from "../../contract/call.ts";
-import { MailError, toErrorBody } from "../../contract/errors.ts";
+import { MailError } from "../../contract/errors.ts";
 import { enforceLimit } from "../../contract/limits.ts";
-import { currentRequest } from "../../contract/log.ts";
-import type { Operation } from "../../contract/operation.ts";
 import { operationsByName } from "../../contract/operations.ts";
-import { ensureProject } from "../../contract/projects.ts";
 import { CONFLICT } from "../../contract/reservations.ts";
-import { restoreProject } from "../../contract/restore.ts";
 import { findAgent, recordActivity, requireAgent } from "./agents/records.ts";
 import { CallBatcher } from "./core/batcher.ts";
 import { once } from "./core/receipts.ts";
 import type { Store } from "./core/store.ts";
 import type { CallTx, Services } from "./core/tx.ts";
-import { Lookups, NEEDS_LOOKUP } from "./cross-project/lookups.ts";
 import { gone } from "./erasure/deletion.ts";
+import { rules } from "./features.ts";
 import { unreadNotice } from "./mail/inbox.ts";
-import { rules } from "./rules.ts";
+import { Lookups, NEEDS_LOOKUP } from "./peers/lookups.ts";
 import type { WaitSockets } from "./sockets/wait-sockets.ts";
 
 type Rule = (tx: CallTx, input: Arguments) => object | Promise<object>;
 
 /** Thrown to roll back a write that was only asked whether it would succeed. */
 const WOULD_SUCCEED = Symbol("would succeed");
-
-/** All that a restore needs. `ensure_project` logs nothing while one is under way. */
-const RESTORE_OPERATIONS: ReadonlySet<Operation> = new Set<Operation>([
-  restoreProject,
-  uploadAttachment,
-  ensureProject,
-]);
 
 function answerOf(tx: CallTx, result: object): Answer {
   return {
@@ -100,7 +90,7 @@ export class Dispatcher {
       throw new MailError("UNAVAILABLE", "The wait was interrupted, and took nothing. Call again.");
     }
     const reads = operation.effect === "read";
-    if (this.#store.restoring && !reads && !RESTORE_OPERATIONS.has(operation)) {
+    if (this.#store.restoring && !reads && !operation.duringRestore) {
       throw new MailError(
         "UNAVAILABLE",
         "The project is being restored, and takes no writes until that is done.",
@@ -111,7 +101,7 @@ export class Dispatcher {
       this.#identify(tx, call.actor);
 
     const result = reads ? this.#read(tx, rule, call) : this.#write(tx, rule, call);
-    if (operation === restoreProject) {
+    if (tx.rewroteLog) {
       this.#store.reload();
       this.#store.runDueJobs();
     }

@@ -5,8 +5,8 @@ import { Store } from "./core/store.ts";
 import type { Services } from "./core/tx.ts";
 import { Outbox } from "./cross-project/outbox.ts";
 import { Dispatcher } from "./dispatcher.ts";
+import { replays, timedJobs } from "./features.ts";
 import { leaveLine, ticketsInLine } from "./reservations/line.ts";
-import { timedJobs } from "./rules.ts";
 import { Indexer } from "./search/indexer.ts";
 import { EventSockets } from "./sockets/event-sockets.ts";
 import { WaitSockets } from "./sockets/wait-sockets.ts";
@@ -40,9 +40,9 @@ export function assemble(
     listeners: [streams, waits, outbox, blobs],
     alarmAtMs,
   });
-  // A restart drops sockets without a word.
+  // A restart closes sockets without calling webSocketClose, so their waiters are removed here.
   const left = ticketsInLine(store).filter((ticket) => !waits.isOpen(ticket));
   for (const ticket of left) store.write((tx) => leaveLine(tx, ticket));
-  const services = { env, history, archive, outbox, blobs };
+  const services = { env, history, archive, outbox, blobs, replays };
   return { store, services, streams, waits, dispatcher: new Dispatcher(store, waits, services) };
 }

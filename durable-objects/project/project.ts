@@ -9,15 +9,15 @@ import {
   type SocketRequest,
 } from "../../contract/call.ts";
 import migrations from "../../migrations/project/migrations.js";
-import { addBuiltInAgents } from "./agents/registration.ts";
 import type { ArchiveReply, ArchiveRequest } from "./archive/archive.ts";
 import { CallBatcher } from "./core/batcher.ts";
 import { emit } from "./core/log.ts";
-import type { PeerReply } from "./cross-project/protocol.ts";
 import { servePeer } from "./cross-project/receive.ts";
 import { cleanUp, gone, isDeleted, wipe } from "./erasure/deletion.ts";
-import { viewerOf } from "./events.ts";
+import { viewerOf } from "./events/events.ts";
 import { assemble, type Parts } from "./parts.ts";
+import type { PeerReply } from "./peers/protocol.ts";
+import { addBuiltInAgents } from "./registration/registration.ts";
 import { leaveLine } from "./reservations/line.ts";
 
 const RECORD = "project";

@@ -3,14 +3,14 @@ import { glob, readFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import type { AgentMail, ProjectEvent, Row } from "../../client/index.ts";
+import { taskStates } from "../../contract/mail.ts";
 import {
   type LogLine,
   logPathsAmong,
   type MessageFile,
   parseLogFile,
   parseMessageFile,
-} from "../../contract/archive-format.ts";
-import { taskStates } from "../../contract/mail.ts";
+} from "../../git/archive-format.ts";
 import type { TestServer } from "../support/server.ts";
 import { type Journal, QUEUES, signatureOf, WRITERS } from "./writer.ts";
 

@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, expect, it } from "vitest";
-import { messagePath, parseMessageFile } from "../../contract/archive-format.ts";
+import { messagePath, parseMessageFile } from "../../git/archive-format.ts";
 import { clientFor } from "../support/requests.ts";
 import { sharedServer } from "../support/shared-server.ts";
 

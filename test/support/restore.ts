@@ -3,7 +3,7 @@ import {
   messagePath,
   parseLogFile,
   parseMessageFile,
-} from "../../contract/archive-format.ts";
+} from "../../git/archive-format.ts";
 import { cloneOf } from "./git.ts";
 
 /** A project's archive, as `restore_project` takes it. */

@@ -9,7 +9,7 @@ import {
   messagePath,
   parseMessageFile,
   reservationPath,
-} from "../../contract/archive-format.ts";
+} from "../../git/archive-format.ts";
 
 const awkward = [
   "\0",

@@ -8,7 +8,7 @@ import {
   messagePath,
   parseLogFile,
   parseMessageFile,
-} from "../../contract/archive-format.ts";
+} from "../../git/archive-format.ts";
 import { client, keyFor, projectWith, range, unique } from "../support/api.ts";
 import { Clone, cloneOf, pkt } from "../support/git.ts";
 import { seeded } from "../support/seed.ts";

@@ -1,7 +1,7 @@
 import type { Context } from "hono";
+import { noteRequest } from "../../common/log.ts";
 import type { Caller } from "../../contract/access.ts";
 import { MailError } from "../../contract/errors.ts";
-import { noteRequest } from "../../contract/log.ts";
 import { callerOfToken } from "../../directory/keys.ts";
 import { callerOfAccessToken, isAccessToken } from "../oauth/access-token.ts";
 import { countRequest } from "./rate-limit.ts";

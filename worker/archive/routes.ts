@@ -1,8 +1,9 @@
 import { type Context, Hono } from "hono";
+import { toErrorBody } from "../../common/failure.ts";
+import { noteRequest } from "../../common/log.ts";
 import { hasRole } from "../../contract/access.ts";
-import { errorCodes, MailError, toErrorBody } from "../../contract/errors.ts";
+import { errorCodes, MailError } from "../../contract/errors.ts";
 import { enforceLimit } from "../../contract/limits.ts";
-import { noteRequest } from "../../contract/log.ts";
 import { forbidden } from "../access/authorize.ts";
 import { connect, type HonoEnv } from "../access/connection.ts";
 import { resolveProject } from "../project/resolve.ts";

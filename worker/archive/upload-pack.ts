@@ -1,7 +1,6 @@
-import { ARCHIVE_BRANCH } from "../../contract/archive-format.ts";
+import { logFailure } from "../../common/log.ts";
 import type { ProjectRecord } from "../../contract/call.ts";
 import { MailError } from "../../contract/errors.ts";
-import { logFailure } from "../../contract/log.ts";
 import {
   type ArchiveAnswers,
   type ArchiveReply,
@@ -9,6 +8,7 @@ import {
   type Plan,
   READ_LEASE_MS,
 } from "../../durable-objects/project/archive/requests.ts";
+import { ARCHIVE_BRANCH } from "../../git/archive-format.ts";
 import { joinPacks, type Slice, streamOf } from "../../git/pack.ts";
 import { withProject } from "../project/stub.ts";
 import { bands, FLUSH, inBand, pktLine } from "./pkt-line.ts";

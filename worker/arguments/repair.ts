@@ -1,9 +1,9 @@
+import { nearestName } from "../../common/suggest.ts";
 import type { Arguments } from "../../contract/call.ts";
 import { MailError, quoted } from "../../contract/errors.ts";
 import { isObject } from "../../contract/fields.ts";
 import type { FieldSchema } from "../../contract/json-schema.ts";
 import { enforceLimit, type LimitName, limits } from "../../contract/limits.ts";
-import { nearestName } from "../../contract/suggest.ts";
 import { enforceDepth, parseJson } from "./json.ts";
 
 /** Names for one thing. An operation takes any of them for the one that it has. */

@@ -4,9 +4,9 @@ import {
   ProtocolErrorCode,
   Server,
 } from "@modelcontextprotocol/server";
+import { toErrorBody } from "../../common/failure.ts";
+import { noteRequest } from "../../common/log.ts";
 import type { Answer, Arguments } from "../../contract/call.ts";
-import { toErrorBody } from "../../contract/errors.ts";
-import { noteRequest } from "../../contract/log.ts";
 import type { Operation } from "../../contract/operation.ts";
 import { VERSION } from "../../contract/version.ts";
 import type { Connection } from "../access/connection.ts";
@@ -31,10 +31,7 @@ function text(words: string): { type: "text"; text: string } {
 
 function resultOf(operation: Operation, { json, notice }: Answer): CallToolResult {
   const result: Arguments = JSON.parse(json);
-  // A page's JSON starts with its rows and ends with its cursor, so they need no second encoding.
-  const shown = isWrappedList(operation)
-    ? json.slice('{"result":'.length, json.lastIndexOf(',"has_more":'))
-    : json;
+  const shown = isWrappedList(operation) ? JSON.stringify(result.result) : json;
   const more = result.has_more ? `More results: repeat with ${JSON.stringify(result.next)}.` : "";
   const extra = notice && more ? `${more} ${notice}` : (notice ?? more);
   return {

@@ -1,9 +1,9 @@
 import type { Tool } from "@modelcontextprotocol/server";
+import { didYouMean, nearNames } from "../../common/suggest.ts";
 import { MailError, quoted } from "../../contract/errors.ts";
 import { type FieldSchema, inputSchemaOf, projectField } from "../../contract/json-schema.ts";
 import { type Operation, returnsPage } from "../../contract/operation.ts";
 import { operations, operationsByName } from "../../contract/operations.ts";
-import { didYouMean, nearNames } from "../../contract/suggest.ts";
 
 const tools = operations.filter(({ listed }) => listed !== "never");
 
@@ -60,9 +60,9 @@ function toolOf(operation: Operation, pinned: boolean): Tool {
   };
 }
 
-/** mcp_agent_mail gives every list as a bare array, but for search hits. */
+/** Whether the text of its result is the bare array of rows, as in mcp_agent_mail. */
 export function isWrappedList(operation: Operation): boolean {
-  return returnsPage(operation) && operation.name !== "search_messages";
+  return returnsPage(operation) && !operation.showsWholePage;
 }
 
 const lists = new Map<string, Tool[]>();

@@ -6,10 +6,10 @@ import {
   type OAuthHelpers,
 } from "@cloudflare/workers-oauth-provider";
 import type { Context, HonoRequest } from "hono";
+import { noteRequest } from "../../common/log.ts";
 import { errorCodes, MailError } from "../../contract/errors.ts";
 import { plainName } from "../../contract/fields.ts";
 import { enforceLimit } from "../../contract/limits.ts";
-import { noteRequest } from "../../contract/log.ts";
 import { callerOfToken } from "../../directory/keys.ts";
 import { authorizeName } from "../access/authorize.ts";
 import type { HonoEnv } from "../access/connection.ts";

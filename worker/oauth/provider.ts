@@ -5,8 +5,8 @@ import {
 } from "@cloudflare/workers-oauth-provider";
 import { LRUCache } from "lru-cache";
 import { z } from "zod";
+import { log, noteRequest } from "../../common/log.ts";
 import { MailError } from "../../contract/errors.ts";
-import { log, noteRequest } from "../../contract/log.ts";
 import { MCP_PATHS } from "./address.ts";
 import { callerOfGrant, type Grant } from "./grant.ts";
 

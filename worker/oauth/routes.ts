@@ -1,7 +1,7 @@
 import { type Context, Hono, type Next } from "hono";
 import { bodyLimit } from "hono/body-limit";
+import { noteRequest } from "../../common/log.ts";
 import { errorCodes } from "../../contract/errors.ts";
-import { noteRequest } from "../../contract/log.ts";
 import { type HonoEnv, requireConfigured } from "../access/connection.ts";
 import { RESOURCE_METADATA_PATH, requireOAuthUrl, resourceSuffix } from "./address.ts";
 import { consent } from "./consent.ts";

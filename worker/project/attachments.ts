@@ -1,11 +1,6 @@
 import { createHash } from "node:crypto";
-import {
-  type Attaching,
-  attachmentKey,
-  inBucket,
-  uploadAttachment,
-  uploadUnfinished,
-} from "../../contract/attachments.ts";
+import { attachmentKey, inBucket, uploadUnfinished } from "../../common/bucket.ts";
+import { type Attaching, uploadAttachment } from "../../contract/attachments.ts";
 import type { Answer, Call } from "../../contract/call.ts";
 import { MailError } from "../../contract/errors.ts";
 import { enforceLimit } from "../../contract/limits.ts";

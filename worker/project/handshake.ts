@@ -2,21 +2,26 @@ import { nameKey } from "../../contract/access.ts";
 import { splitAddress } from "../../contract/address.ts";
 import type { Answer, Arguments, Call } from "../../contract/call.ts";
 import { respondContact } from "../../contract/contacts.ts";
-import { type contactHandshake, welcomeOf } from "../../contract/macros.ts";
+import { contactHandshake, welcomeOf } from "../../contract/macros.ts";
 import { sendMessage } from "../../contract/mail.ts";
 import type { InputOf, Operation, ResultOf } from "../../contract/operation.ts";
+import type { Connection } from "../access/connection.ts";
+import { type Common, prepareCall, readInput } from "./prepare.ts";
 import { askProject } from "./stub.ts";
 
 type Handshake = InputOf<typeof contactHandshake>;
-
-/** Validates and authorises a call, and does not make it. */
-type Prepare = (operation: Operation, given: Arguments) => Promise<Call>;
 
 /**
  * A handshake with `auto_accept`, which is the target's own `respond_contact`. Within a project
  * it is one transaction. Across two it is up to three calls, all authorised before the first.
  */
-export async function acceptHandshake(env: Env, call: Call, prepare: Prepare): Promise<Answer> {
+export async function acceptHandshake(connection: Connection, input: Common): Promise<Answer> {
+  const { env } = connection;
+  const call = await prepareCall(connection, contactHandshake, input);
+  // The target may be in another project. A pin is only a default: a key's scope still holds.
+  const unpinned = { ...connection, pin: undefined };
+  const prepare = (operation: Operation, given: Arguments): Promise<Call> =>
+    prepareCall(unpinned, operation, readInput(unpinned, operation, given));
   const handshake = call.input as Handshake;
   const home = call.project.slug;
   const address = splitAddress(handshake.target);

@@ -1,3 +1,4 @@
+import { logFailure } from "../../common/log.ts";
 import {
   type Answer,
   type Call,
@@ -7,7 +8,6 @@ import {
   type SocketRequest,
 } from "../../contract/call.ts";
 import { MailError } from "../../contract/errors.ts";
-import { logFailure } from "../../contract/log.ts";
 import type { Project } from "../../durable-objects/project/project.ts";
 
 /** Reaches a project's object. The object returns its refusals, so a throw is an outage. */

@@ -4,7 +4,7 @@ import { listEvents } from "../../contract/events.ts";
 import type { InputOf } from "../../contract/operation.ts";
 import { SOCKET_KEY_PREFIX, SOCKET_PROTOCOL } from "../../contract/sockets.ts";
 import { connect, type HonoEnv } from "../access/connection.ts";
-import { prepareCall, readInput } from "../dispatch.ts";
+import { prepareCall, readInput } from "../project/prepare.ts";
 import { askProject, openSocket } from "../project/stub.ts";
 
 /** Hands the client a socket to the object itself, so that nothing stays awake in between. */

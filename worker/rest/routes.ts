@@ -1,8 +1,7 @@
 import { type Context, Hono } from "hono";
+import { unicodeEscape } from "../../common/escape.ts";
 import type { Answer, Arguments } from "../../contract/call.ts";
 import { MailError } from "../../contract/errors.ts";
-import { unicodeEscape } from "../../contract/escape.ts";
-import { listEvents } from "../../contract/events.ts";
 import { isObject } from "../../contract/fields.ts";
 import type { Operation } from "../../contract/operation.ts";
 import { operations } from "../../contract/operations.ts";
@@ -10,10 +9,11 @@ import { pathParameters } from "../../contract/routes.ts";
 import { connect, type HonoEnv } from "../access/connection.ts";
 import { archiveRoutes } from "../archive/routes.ts";
 import { readJson } from "../arguments/json.ts";
-import { dispatch, prepareCall, readInput } from "../dispatch.ts";
+import { dispatch } from "../dispatch.ts";
 import { download, upload } from "../project/attachments.ts";
+import { prepareCall, readInput } from "../project/prepare.ts";
 import { respondEarlyIfNeeded } from "../waits/early-response.ts";
-import { streamEvents } from "./event-stream.ts";
+import { streams } from "./streams.ts";
 
 const NOTICE_HEADER = "X-Agent-Mail-Notice";
 
@@ -68,9 +68,10 @@ export const restRoutes = new Hono<HonoEnv>().route("/", archiveRoutes);
 for (const operation of operations) {
   const [method, path] = operation.route;
   const parameters = pathParameters(operation);
+  const openStream = streams[operation.name];
   restRoutes.on(method, path.replace(/\{(\w+)\}/g, ":$1"), async (c) => {
-    if (operation === listEvents && c.req.header("upgrade")?.toLowerCase() === "websocket") {
-      return streamEvents(c, await argumentsOf(c, operation, parameters));
+    if (openStream && c.req.header("upgrade")?.toLowerCase() === "websocket") {
+      return openStream(c, await argumentsOf(c, operation, parameters));
     }
     const connection = await connect(c);
     const given = await argumentsOf(c, operation, parameters);

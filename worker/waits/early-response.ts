@@ -1,4 +1,4 @@
-import { toErrorBody } from "../../contract/errors.ts";
+import { toErrorBody } from "../../common/failure.ts";
 
 /** Two pauses, so that the reset which a write to a closed connection draws is seen in between. */
 const PAUSES_MS = [3, 3];

@@ -1,7 +1,7 @@
+import { boundOf, rowsToRead, takePage } from "../../common/page.ts";
 import type * as contract from "../../contract/erasure.ts";
 import { MailError } from "../../contract/errors.ts";
 import type { InputOf, ResultOf } from "../../contract/operation.ts";
-import { boundOf, rowsToRead, takePage } from "../../contract/page.ts";
 import { toTimestamp } from "../../contract/time.ts";
 import {
   type Deletion,

@@ -1,6 +1,6 @@
+import { boundOf, rowsToRead, takePage } from "../../common/page.ts";
 import type { InputOf, ResultOf } from "../../contract/operation.ts";
 import type { WorkspaceOperation } from "../../contract/operations.ts";
-import { boundOf, rowsToRead, takePage } from "../../contract/page.ts";
 import { projectView } from "../../contract/projects.ts";
 import { VERSION } from "../../contract/version.ts";
 import { parseProjectKey } from "../../directory/project-key.ts";

@@ -1,8 +1,8 @@
+import { boundOf, rowsToRead, takePage } from "../../common/page.ts";
 import { ROOT_KEY_ID } from "../../contract/access.ts";
 import { MailError, quoted } from "../../contract/errors.ts";
 import type * as contract from "../../contract/keys.ts";
 import type { InputOf, ResultOf } from "../../contract/operation.ts";
-import { boundOf, rowsToRead, takePage } from "../../contract/page.ts";
 import { toTimestamp, toTimestampOrNull } from "../../contract/time.ts";
 import {
   insertKey,

@@ -1,6 +1,6 @@
+import { rowsToRead } from "../../common/page.ts";
 import type { ProjectRecord } from "../../contract/call.ts";
 import type { InputOf, ResultOf } from "../../contract/operation.ts";
-import { rowsToRead } from "../../contract/page.ts";
 import { type searchWorkspace as contract, searchMessages } from "../../contract/search.ts";
 import { projectsInReach } from "../../directory/projects.ts";
 import type { Connection } from "../access/connection.ts";

@@ -1,13 +1,21 @@
 import { asc, eq, gt, ne } from "drizzle-orm";
 import type { z } from "zod";
+import { didYouMean, nearNames } from "../../../common/suggest.ts";
 import { hasRole, nameKey, OVERSEER, POSTMASTER } from "../../../contract/access.ts";
 import type * as contract from "../../../contract/agents.ts";
 import { MailError, quoted } from "../../../contract/errors.ts";
-import { didYouMean, nearNames } from "../../../contract/suggest.ts";
 import { toTimestamp } from "../../../contract/time.ts";
+import { defineCache } from "../core/cache.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
 import { db, param, statement } from "../core/untyped.ts";
-import { type AgentCounts, type AgentRow, agents } from "../schema.ts";
+import { type AgentCounts, type AgentRow, agents } from "./schema.ts";
+
+declare module "../core/tx.ts" {
+  interface CallTx {
+    /** The agent that the call acts as, if it is registered. */
+    actor: AgentRow | undefined;
+  }
+}
 
 /** Activity is stored this coarsely, so that polling writes next to nothing. */
 export const ACTIVITY_STEP_MS = 60_000;
@@ -17,6 +25,9 @@ export const postmaster = { id: -1, name: POSTMASTER } as const;
 export const overseer = { id: -2, name: OVERSEER } as const;
 
 export type Named = Pick<AgentRow, "id" | "name">;
+
+/** By name key. */
+const recentAgents = defineCache<string, AgentRow>(256);
 
 const byName = statement(
   db
@@ -56,17 +67,17 @@ const update = statement(
 
 export function findAgent(tx: Tx, name: string): AgentRow | undefined {
   const key = nameKey(name);
-  const remembered = tx.recentAgents.get(key);
+  const remembered = recentAgents(tx).get(key);
   if (remembered) return remembered;
   const agent = byName.get(tx, { key });
-  if (agent) tx.recentAgents.set(key, agent);
+  if (agent) recentAgents(tx).set(key, agent);
   return agent;
 }
 
 /** The only way that a stored agent changes, apart from its counts. */
 export function saveAgent(tx: Tx, agent: AgentRow): void {
   update.run(tx, agent);
-  tx.recentAgents.delete(agent.nameKey);
+  recentAgents(tx).delete(agent.nameKey);
 }
 
 export function reservationCountOf(tx: Tx, id: number): number {

@@ -1,11 +1,11 @@
 import { sql } from "drizzle-orm";
+import { boundOf, rowsToRead, takePage } from "../../../common/page.ts";
 import type * as contract from "../../../contract/agents.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
-import { boundOf, rowsToRead, takePage } from "../../../contract/page.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
 import { param, statement } from "../core/untyped.ts";
-import type { AgentCounts, AgentRow } from "../schema.ts";
 import { agentView, registeredAgents, requireAgent } from "./records.ts";
+import type { AgentCounts, AgentRow } from "./schema.ts";
 
 // An index on activity would cost each active agent another row a minute, so this sorts the roster.
 const byActivity = statement(sql<AgentRow & AgentCounts>`select * from agents

@@ -1,5 +1,6 @@
+import { toErrorBody } from "../../../common/failure.ts";
 import type { ProjectRecord } from "../../../contract/call.ts";
-import { MailError, toErrorBody } from "../../../contract/errors.ts";
+import { MailError } from "../../../contract/errors.ts";
 import type { Slice } from "../../../git/pack.ts";
 import { Follower } from "../core/follower.ts";
 import {
@@ -21,6 +22,12 @@ import {
 } from "./requests.ts";
 import { stateOf, updateState } from "./state.ts";
 import { PackUpkeep } from "./upkeep.ts";
+
+declare module "../core/tx.ts" {
+  interface Services {
+    archive: Archive;
+  }
+}
 
 export type { ArchiveReply, ArchiveRequest };
 

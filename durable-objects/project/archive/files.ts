@@ -1,4 +1,5 @@
 import { eq, gte } from "drizzle-orm";
+import { toTimestamp } from "../../../contract/time.ts";
 import {
   agentPath,
   EVENTS_PER_LOG_FILE,
@@ -7,11 +8,11 @@ import {
   logPath,
   messagePath,
   reservationPath,
-} from "../../../contract/archive-format.ts";
-import { toTimestamp } from "../../../contract/time.ts";
+} from "../../../git/archive-format.ts";
+import { events } from "../core/schema.ts";
 import { db, param, statement } from "../core/untyped.ts";
 import { frontMatterOf } from "../mail/archived.ts";
-import { events, messages } from "../schema.ts";
+import { messages } from "../mail/schema.ts";
 
 // A batch is built in one go while the project's calls wait, so it is kept short.
 const EVENTS_PER_BATCH = 1000;

@@ -1,4 +1,4 @@
-import { logFailure } from "../../../contract/log.ts";
+import { logFailure } from "../../../common/log.ts";
 import { FRAME_BYTES, joinPacks, streamOf } from "../../../git/pack.ts";
 import type { Upkeep } from "../core/follower.ts";
 import type { Packs } from "./packs.ts";

@@ -1,19 +1,14 @@
 import { isUtf8 } from "node:buffer";
 import { and, eq, gt, isNull, or, sql } from "drizzle-orm";
+import { attachmentKey, inBucket, uploadUnfinished } from "../../../common/bucket.ts";
 import type * as contract from "../../../contract/attachments.ts";
-import {
-  type Attaching,
-  type Attachment,
-  attachmentKey,
-  inBucket,
-  uploadUnfinished,
-} from "../../../contract/attachments.ts";
+import type { Attaching, Attachment } from "../../../contract/attachments.ts";
 import { MailError } from "../../../contract/errors.ts";
 import { limits } from "../../../contract/limits.ts";
 import type { ResultOf } from "../../../contract/operation.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
 import { db, param, statement } from "../core/untyped.ts";
-import { blobs } from "../schema.ts";
+import { blobs } from "./schema.ts";
 
 type Blob = ResultOf<typeof contract.uploadAttachment>;
 

@@ -1,10 +1,16 @@
 import { lte, sql } from "drizzle-orm";
-import { attachmentKey } from "../../../contract/attachments.ts";
+import { attachmentKey } from "../../../common/bucket.ts";
+import { logFailure } from "../../../common/log.ts";
 import type { ProjectRecord } from "../../../contract/call.ts";
-import { logFailure } from "../../../contract/log.ts";
 import type { BackgroundJob, Tx } from "../core/tx.ts";
 import { db, param, statement } from "../core/untyped.ts";
-import { blobs } from "../schema.ts";
+import { blobs } from "./schema.ts";
+
+declare module "../core/tx.ts" {
+  interface Services {
+    blobs: BlobSweeper;
+  }
+}
 
 /** The most keys that R2 deletes in one call. */
 const KEYS_PER_DELETE = 1000;

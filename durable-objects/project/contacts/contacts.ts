@@ -1,16 +1,16 @@
+import { boundOf, takePage } from "../../../common/page.ts";
 import { splitAddress } from "../../../contract/address.ts";
 import type * as contract from "../../../contract/contacts.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
-import { boundOf, takePage } from "../../../contract/page.ts";
 import { toTimestamp, toTimestampOrNull } from "../../../contract/time.ts";
 import { actorOf, type Named, saveAgent } from "../agents/records.ts";
+import { findLink, type Link, linksFrom, saveLink } from "../consent/links.ts";
 import { emit } from "../core/log.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
-import { notConfirmed } from "../cross-project/lookups.ts";
-import { queueNote } from "../cross-project/queue.ts";
 import { post, type Recipient } from "../mail/post.ts";
 import { resolveAgent } from "../mail/recipients.ts";
-import { findLink, type Link, linksFrom, saveLink } from "./links.ts";
+import { notConfirmed } from "../peers/lookups.ts";
+import { queueNote } from "../peers/queue.ts";
 
 /** How the subject of a request's mail starts. Erasure knows a request by it. */
 export const REQUEST_SUBJECT = "Contact request from ";

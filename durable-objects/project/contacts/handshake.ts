@@ -3,10 +3,10 @@ import { type contactHandshake as contract, welcomeOf } from "../../../contract/
 import * as mail from "../../../contract/mail.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
 import { actorOf, agentById } from "../agents/records.ts";
+import type { AgentRow } from "../agents/schema.ts";
 import type { CallTx } from "../core/tx.ts";
 import { resolveAgent } from "../mail/recipients.ts";
 import { sendMessage } from "../mail/send.ts";
-import type { AgentRow } from "../schema.ts";
 import { addressIn, requestContact, respondContact } from "./contacts.ts";
 
 type Handshake = InputOf<typeof contract>;

@@ -1,6 +1,6 @@
 import { eq, sql } from "drizzle-orm";
-import { logFailure } from "../../../contract/log.ts";
-import { cursors } from "../schema.ts";
+import { logFailure } from "../../../common/log.ts";
+import { cursors } from "./schema.ts";
 import { db, param, statement } from "./untyped.ts";
 
 const FIRST_RETRY_MS = 2000;

@@ -1,6 +1,6 @@
 import { sql } from "drizzle-orm";
 import type { EventData, EventType } from "../../../contract/events.ts";
-import { type EventRow, events, restores } from "../schema.ts";
+import { type EventRow, events, restores } from "./schema.ts";
 import type { Tx } from "./tx.ts";
 import { db, everyColumnOf, statement } from "./untyped.ts";
 

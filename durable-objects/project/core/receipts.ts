@@ -1,8 +1,8 @@
 import { and, eq, gt, sql } from "drizzle-orm";
+import { fingerprintOf, idempotencyConflict, RECEIPT_MS } from "../../../common/idempotency.ts";
 import { nameKey } from "../../../contract/access.ts";
 import type { Answer, Call } from "../../../contract/call.ts";
-import { fingerprintOf, idempotencyConflict, RECEIPT_MS } from "../../../contract/idempotency.ts";
-import { receipts } from "../schema.ts";
+import { receipts } from "./schema.ts";
 import type { Tx } from "./tx.ts";
 import { db, param, statement } from "./untyped.ts";
 

@@ -1,14 +1,11 @@
-import { LRUCache } from "lru-cache";
 import type { ProjectRecord } from "../../../contract/call.ts";
 import { limits } from "../../../contract/limits.ts";
-import type { AgentRow, UnreadCounts } from "../schema.ts";
 import type { Follower } from "./follower.ts";
 import { isRestoring, lastSeqOf } from "./log.ts";
 import type { BackgroundJob, TimedJob, Tx } from "./tx.ts";
 
 /** Few enough that a slow sink can't hold up expiries, which share the alarm. */
 const BATCHES_PER_ALARM = 4;
-const RECENT_AGENTS = 256;
 
 interface Work {
   jobs: readonly TimedJob[];
@@ -27,8 +24,7 @@ export class Store {
   readonly #followers: readonly Follower[];
   readonly #backgroundJobs: readonly BackgroundJob[];
   readonly #listeners: Work["listeners"];
-  readonly #recentAgents = new LRUCache<string, AgentRow>({ max: RECENT_AGENTS });
-  readonly #recentUnread = new LRUCache<number, UnreadCounts>({ max: RECENT_AGENTS });
+  readonly #caches: Tx["caches"] = new Map();
   #lastSeq = 0;
   #closed = false;
   #restoring = false;
@@ -53,8 +49,7 @@ export class Store {
       sql,
       project,
       nowMs: Date.now(),
-      recentAgents: this.#recentAgents,
-      recentUnread: this.#recentUnread,
+      caches: this.#caches,
       afterSeq: this.#lastSeq,
       logged: [],
       changed: [],
@@ -70,8 +65,7 @@ export class Store {
     try {
       result = this.#storage.transactionSync(write);
     } catch (error) {
-      this.#recentAgents.clear();
-      this.#recentUnread.clear();
+      this.#caches.clear();
       throw error;
     }
     this.#jobsDueAtMs = Math.min(this.#jobsDueAtMs, tx.dueAtMs);
@@ -130,7 +124,7 @@ export class Store {
   reload(): void {
     this.#restoring = isRestoring(this);
     this.#jobsDueAtMs = this.#findJobsDueAtMs();
-    // Events from before now have waited long enough.
+    // After a restart, process pending events at once instead of waiting for a full batch.
     this.#announce(lastSeqOf(this), 0);
   }
 

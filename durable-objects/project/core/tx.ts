@@ -1,14 +1,10 @@
-import type { LRUCache } from "lru-cache";
 import type { Caller } from "../../../contract/access.ts";
 import type { ProjectRecord, Wait } from "../../../contract/call.ts";
-import type { Archive } from "../archive/archive.ts";
-import type { BlobSweeper } from "../attachments/sweeper.ts";
-import type { Lookups } from "../cross-project/lookups.ts";
-import type { Outbox } from "../cross-project/outbox.ts";
-import type { AgentRow, MessageRow, UnreadCounts } from "../schema.ts";
-import type { Indexer } from "../search/indexer.ts";
 
-/** Something that a call or a job can wait on. A change to a queue wakes one waiter, and any other all. */
+/**
+ * Names something that a call or a background job can wait for. When a queue changes, one of its
+ * waiters wakes. When anything else changes, all of its waiters do.
+ */
 export type WakeKey =
   `${"mail" | "answers" | "reservation" | "wait" | "queue" | "outbox" | "blob"}:${string | number}`;
 
@@ -17,15 +13,14 @@ export interface Tx {
   sql: SqlStorage;
   nowMs: number;
   project: ProjectRecord;
-  /** Agents by name key, and their counts by id, kept from call to call. A rollback empties both. */
-  recentAgents: LRUCache<string, AgentRow>;
-  recentUnread: LRUCache<number, UnreadCounts>;
-  /** The event that its first one follows in the log. */
+  /** What `defineCache` keeps from call to call. A rollback empties it. */
+  caches: Map<symbol, unknown>;
+  /** The last event in the log when it began. */
   afterSeq: number;
-  /** Spares each message of a batch the search for the one before it. */
-  lastPosted?: Pick<MessageRow, "id" | "createdAtUs">;
   /** It redoes what archived events record, so it logs nothing of its own. */
   replaying?: boolean;
+  /** It rewrote the log, so the store must read its position again. */
+  rewroteLog?: boolean;
   /** The events that it logged, and the agents that each concerns. */
   logged: { seq: number; agents: readonly number[] }[];
   /** The wake keys whose waiters should try again. */
@@ -37,31 +32,27 @@ export interface Tx {
   schemaBudget: { steps: number };
 }
 
-/** What lies outside the object's own tables. */
+/**
+ * What lies outside the object's own tables. A feature adds its service here with
+ * `declare module`, as search/indexer.ts does, so that core need not import it.
+ */
 export interface Services {
   env: Env;
-  history: Indexer;
-  archive: Archive;
-  outbox: Outbox;
-  blobs: BlobSweeper;
 }
 
-/** A transaction on behalf of a caller. */
+/** A transaction on behalf of a caller. Features add `actor` and `lookups`. */
 export interface CallTx extends Tx {
   services: Services;
   caller: Caller;
   /** The call changes nothing. */
   reads: boolean;
-  /** The name that the call acts under, and that agent if it is registered. */
+  /** The name that the call acts under. */
   actorName: string | undefined;
-  actor: AgentRow | undefined;
   root: string | undefined;
   projectWarnings: string[] | undefined;
-  /** What other projects have said about the addresses that the call names there. */
-  lookups: Lookups;
   /** Set if the call is one try of a wait. */
   wait: Wait | undefined;
-  /** A rule that found nothing yet names what must change first. */
+  /** Set by a rule that found nothing: a waiting call tries again when this changes. */
   awaits: WakeKey | undefined;
 }
 

@@ -6,9 +6,17 @@ import type { Store } from "../core/store.ts";
 import type { BackgroundJob, Tx } from "../core/tx.ts";
 import { db, param, statement } from "../core/untyped.ts";
 import { addressesOf, attachmentsOf, findMessage } from "../mail/messages.ts";
-import { type MessageRow, outbox } from "../schema.ts";
-import { callPeer, type Envelope, type Parcel } from "./protocol.ts";
+import type { MessageRow } from "../mail/schema.ts";
+import { callPeer } from "../peers/protocol.ts";
+import { outbox } from "../peers/schema.ts";
+import type { Envelope, Parcel, PeerRequest } from "./envelope.ts";
 import { takeBounce } from "./receive.ts";
+
+declare module "../core/tx.ts" {
+  interface Services {
+    outbox: Outbox;
+  }
+}
 
 const ENTRIES_PER_BATCH = 200;
 const BYTES_PER_BATCH = 2_000_000;
@@ -110,7 +118,10 @@ export class Outbox implements BackgroundJob {
       attachments += message ? attachmentsOf(message).length : 0;
       if (bytes > BYTES_PER_BATCH || attachments > ATTACHMENTS_PER_BATCH) break;
     }
-    const reply = await callPeer(this.#env, peer, { source: store.project, envelopes });
+    const reply = await callPeer(this.#env, peer, {
+      source: store.project,
+      envelopes,
+    } satisfies PeerRequest);
     store.write((after) => {
       if ("gone" in reply) for (const envelope of envelopes) bounceAll(after, peer, envelope);
       remove.run(after, { projectId: peer.id, lastId });

@@ -1,14 +1,15 @@
 import { eq, sql } from "drizzle-orm";
+import { attachmentKey } from "../../../common/bucket.ts";
 import { nameKey, POSTMASTER } from "../../../contract/access.ts";
 import { isForeign, readdress } from "../../../contract/address.ts";
-import { attachmentKey } from "../../../contract/attachments.ts";
 import type { ProjectRecord } from "../../../contract/call.ts";
 import { MailError } from "../../../contract/errors.ts";
 import { recipientKinds } from "../../../contract/mail.ts";
 import { findAgent } from "../agents/records.ts";
+import type { AgentRow } from "../agents/schema.ts";
 import { registerBlob } from "../attachments/blobs.ts";
+import { type Link, type Purpose, refusalBy, saveLink } from "../consent/links.ts";
 import { takeRequest } from "../contacts/contacts.ts";
-import { type Link, type Purpose, refusalBy, saveLink } from "../contacts/links.ts";
 import { emit } from "../core/log.ts";
 import type { Store } from "../core/store.ts";
 import type { Services, Tx } from "../core/tx.ts";
@@ -27,9 +28,10 @@ import {
 import { byKind, type Content, notify, post, type Recipient } from "../mail/post.ts";
 import { unknownRecipients } from "../mail/recipients.ts";
 import { refuseWhenFull } from "../mail/send.ts";
-import { type AgentRow, inbound } from "../schema.ts";
-import type { Envelope, Parcel, PeerReply, PeerRequest, Question, Verdict } from "./protocol.ts";
-import { queueNote, saveBounce } from "./queue.ts";
+import type { PeerReply, Question, Verdict } from "../peers/protocol.ts";
+import { queueNote, saveBounce } from "../peers/queue.ts";
+import { inbound } from "../peers/schema.ts";
+import type { Envelope, Parcel, PeerRequest } from "./envelope.ts";
 
 /** The sender id of mail from another project. No stand-in agent is made for its sender. */
 const FOREIGN_ID = 0;

@@ -1,6 +1,6 @@
+import { logFailure } from "../../../common/log.ts";
 import type { ProjectRecord } from "../../../contract/call.ts";
 import { type ErrorBody, MailError } from "../../../contract/errors.ts";
-import { logFailure } from "../../../contract/log.ts";
 import { socketCloseCodes } from "../../../contract/sockets.ts";
 import { clearIndex } from "../../../history/search-index.ts";
 

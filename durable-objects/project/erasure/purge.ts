@@ -10,9 +10,9 @@ import type { CallTx, Tx } from "../core/tx.ts";
 import { param, statement } from "../core/untyped.ts";
 import { addressesOf, attachmentsOf, lastIdAt, requireHead } from "../mail/messages.ts";
 import { notify } from "../mail/post.ts";
+import type { DeliveryRow } from "../mail/schema.ts";
 import { countUnread } from "../mail/unread.ts";
-import type { DeliveryRow } from "../schema.ts";
-import { findTask, storeTask } from "../tasks/records.ts";
+import { findTask, storeTask } from "../queues/records.ts";
 import { amongIds, scrubCopies, scrubReasons } from "./scrub.ts";
 
 const DAY_MS = 24 * 3600 * 1000;

@@ -15,9 +15,9 @@ import {
   requireMessage,
   threadOf,
 } from "../mail/messages.ts";
-import type { MessageRow } from "../schema.ts";
+import type { MessageRow } from "../mail/schema.ts";
+import { findTask } from "../queues/records.ts";
 import { cancelStage } from "../tasks/queues.ts";
-import { findTask } from "../tasks/records.ts";
 import { scrubCopies, scrubReasons } from "./scrub.ts";
 
 /** Replies put prefixes before a subject and cut its end, so a copy is known by its start. */

@@ -1,7 +1,7 @@
 import type { FrontMatter } from "../../../contract/restore.ts";
 import { microsToTimestamp } from "../../../contract/time.ts";
-import type { MessageRow } from "../schema.ts";
 import { type Addresses, attachmentsOf, importanceOf, payloadOf } from "./messages.ts";
+import type { MessageRow } from "./schema.ts";
 
 /** All that the archive keeps of a message beside its body. Fields without a value are left out. */
 export function frontMatterOf(message: MessageRow): FrontMatter {

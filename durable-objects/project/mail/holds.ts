@@ -4,9 +4,9 @@ import type { Named } from "../agents/records.ts";
 import { emit } from "../core/log.ts";
 import type { TimedJob, Tx } from "../core/tx.ts";
 import { db, param, statement } from "../core/untyped.ts";
-import { holds } from "../schema.ts";
 import { requireHead, summaryOf, threadOf } from "./messages.ts";
 import { deliver, listForNotice, notify } from "./post.ts";
+import { holds } from "./schema.ts";
 
 const LAPSES_PER_RUN = 1000;
 

@@ -1,11 +1,11 @@
+import { takePage } from "../../../common/page.ts";
 import { hasRole } from "../../../contract/access.ts";
 import type * as contract from "../../../contract/mail.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
-import { takePage } from "../../../contract/page.ts";
 import { timestampToMicros, toTimestampOrNull } from "../../../contract/time.ts";
 import { actorOf, overseer, registeredAgents } from "../agents/records.ts";
+import type { AgentRow } from "../agents/schema.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
-import type { AgentRow } from "../schema.ts";
 import { type Delivered, type Filter, listMessages } from "./listing.ts";
 import { bytesOf, lastIdAt, messageView } from "./messages.ts";
 import { unreadCountsOf } from "./unread.ts";

@@ -1,8 +1,8 @@
 import { type SQL, sql } from "drizzle-orm";
 import type { Tx } from "../core/tx.ts";
 import { param, type Statement, statement } from "../core/untyped.ts";
-import type { DeliveryRow } from "../schema.ts";
 import { headColumns, type MessageHead } from "./messages.ts";
+import type { DeliveryRow } from "./schema.ts";
 
 export interface Filter {
   withContent: boolean;

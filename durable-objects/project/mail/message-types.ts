@@ -1,22 +1,22 @@
 import { and, desc, eq, sql } from "drizzle-orm";
 import { LRUCache } from "lru-cache";
+import { boundOf, takePage } from "../../../common/page.ts";
+import { didYouMean, nearNames } from "../../../common/suggest.ts";
 import { nameKey } from "../../../contract/access.ts";
 import type { Attaching } from "../../../contract/attachments.ts";
 import { MailError, quoted } from "../../../contract/errors.ts";
 import type { JsonObject } from "../../../contract/fields.ts";
 import type * as contract from "../../../contract/message-types.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
-import { boundOf, takePage } from "../../../contract/page.ts";
-import { didYouMean, nearNames } from "../../../contract/suggest.ts";
 import { toTimestamp } from "../../../contract/time.ts";
 import { attachmentFor } from "../attachments/blobs.ts";
 import { emit } from "../core/log.ts";
 import type { Tx } from "../core/tx.ts";
 import { db, everyColumnOf, param, statement } from "../core/untyped.ts";
 import { compileSchema, type PayloadSchema } from "../payload-schema/compile.ts";
-import { messageTypes } from "../schema.ts";
 import type { MessageHead } from "./messages.ts";
 import type { Content } from "./post.ts";
+import { messageTypes } from "./schema.ts";
 
 type TypeRow = typeof messageTypes.$inferSelect;
 type Summary = Omit<TypeRow, "schema" | "replySchema">;

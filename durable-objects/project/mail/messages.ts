@@ -12,7 +12,7 @@ import {
 import { microsToTimestamp } from "../../../contract/time.ts";
 import type { Tx } from "../core/tx.ts";
 import { db, param, statement } from "../core/untyped.ts";
-import { type MessageRow, messages } from "../schema.ts";
+import { type MessageRow, messages } from "./schema.ts";
 
 export type Addresses = Record<RecipientKind, string[]>;
 

@@ -15,9 +15,8 @@ import { useBlob } from "../attachments/blobs.ts";
 import { emit } from "../core/log.ts";
 import { scheduleAt, type Tx } from "../core/tx.ts";
 import { db, everyColumnOf, statement } from "../core/untyped.ts";
-import { queueMessage } from "../cross-project/queue.ts";
-import { deliveries, holds, type MessageRow, messages } from "../schema.ts";
-import { enqueue } from "../tasks/records.ts";
+import { queueMessage } from "../peers/queue.ts";
+import { enqueue } from "../queues/records.ts";
 import {
   type Addresses,
   isUrgent,
@@ -25,7 +24,15 @@ import {
   newestMessage,
   summaryOf,
 } from "./messages.ts";
+import { deliveries, holds, type MessageRow, messages } from "./schema.ts";
 import { countUnread } from "./unread.ts";
+
+declare module "../core/tx.ts" {
+  interface Tx {
+    /** Saves each message of a batch from looking up the one before it. */
+    lastPosted?: Pick<MessageRow, "id" | "createdAtUs">;
+  }
+}
 
 export interface Recipient {
   name: string;

@@ -9,11 +9,11 @@ import { actorOf, findAgent, type Named } from "../agents/records.ts";
 import { emit } from "../core/log.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
 import { db, param, statement } from "../core/untyped.ts";
-import { foreignState } from "../cross-project/queue.ts";
-import { type DeliveryRow, deliveries } from "../schema.ts";
-import { findTask, taskView } from "../tasks/records.ts";
+import { foreignState } from "../peers/queue.ts";
+import { findTask, taskView } from "../queues/records.ts";
 import { isHeldFor } from "./holds.ts";
 import { type Addresses, messageView, requireHead, requireMessage } from "./messages.ts";
+import { type DeliveryRow, deliveries } from "./schema.ts";
 import { countUnread } from "./unread.ts";
 
 type Shown = ResultOf<typeof contract.getMessage>;

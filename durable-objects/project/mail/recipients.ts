@@ -1,10 +1,10 @@
+import { didYouMean, nearNames } from "../../../common/suggest.ts";
 import { nameKey } from "../../../contract/access.ts";
 import { splitAddress } from "../../../contract/address.ts";
 import { MailError, quoted } from "../../../contract/errors.ts";
 import { isPlainName, NAME } from "../../../contract/fields.ts";
 import { enforceLimit } from "../../../contract/limits.ts";
 import { QUEUE_PREFIX, type RecipientKind, recipientKinds } from "../../../contract/mail.ts";
-import { didYouMean, nearNames } from "../../../contract/suggest.ts";
 import {
   findAgent,
   knownNames,
@@ -12,9 +12,9 @@ import {
   postmaster,
   registeredAgents,
 } from "../agents/records.ts";
-import { findLink, linksFrom, type Purpose, refusalBy } from "../contacts/links.ts";
+import { findLink, linksFrom, type Purpose, refusalBy } from "../consent/links.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
-import type { Wanted } from "../cross-project/lookups.ts";
+import type { Wanted } from "../peers/lookups.ts";
 import type { Recipient } from "./post.ts";
 
 const BROADCAST_IDLE_MS = 30 * 24 * 3600 * 1000;

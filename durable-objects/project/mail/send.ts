@@ -11,8 +11,8 @@ import {
   requireRegistered,
 } from "../agents/records.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
-import { notConfirmed } from "../cross-project/lookups.ts";
-import { findTask, warningsAbout } from "../tasks/records.ts";
+import { notConfirmed } from "../peers/lookups.ts";
+import { findTask, warningsAbout } from "../queues/records.ts";
 import { checkAnswer, contentOf } from "./message-types.ts";
 import {
   importanceOf,

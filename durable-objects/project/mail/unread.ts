@@ -1,7 +1,11 @@
 import { eq, sql } from "drizzle-orm";
+import { agents, type UnreadCounts } from "../agents/schema.ts";
+import { defineCache } from "../core/cache.ts";
 import type { Tx } from "../core/tx.ts";
 import { db, param, statement } from "../core/untyped.ts";
-import { agents, type UnreadCounts } from "../schema.ts";
+
+/** By agent id. */
+const recentCounts = defineCache<number, UnreadCounts>(256);
 
 const theAgent = eq(agents.id, param("agentId"));
 const load = statement(
@@ -22,10 +26,10 @@ const add = statement(
 
 /** Remembered, because every call of an agent asks. */
 export function unreadCountsOf(tx: Tx, agentId: number): Readonly<UnreadCounts> {
-  let counts = tx.recentUnread.get(agentId);
+  let counts = recentCounts(tx).get(agentId);
   if (!counts) {
     counts = load.one(tx, { agentId });
-    tx.recentUnread.set(agentId, counts);
+    recentCounts(tx).set(agentId, counts);
   }
   return counts;
 }
@@ -33,7 +37,7 @@ export function unreadCountsOf(tx: Tx, agentId: number): Readonly<UnreadCounts> 
 /** The only way that the counts change. */
 export function countUnread(tx: Tx, agentId: number, change: 1 | -1, urgent: number): void {
   add.run(tx, { agentId, unread: change, urgent: change * urgent });
-  const counts = tx.recentUnread.peek(agentId);
+  const counts = recentCounts(tx).peek(agentId);
   if (!counts) return;
   counts.unread += change;
   counts.unreadUrgent += change * urgent;

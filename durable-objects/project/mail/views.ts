@@ -1,10 +1,10 @@
 import { type SQL, sql } from "drizzle-orm";
+import { takePage } from "../../../common/page.ts";
 import { hasRole, visibleBcc } from "../../../contract/access.ts";
 import type { Page } from "../../../contract/fields.ts";
 import type { Message } from "../../../contract/mail.ts";
 import type * as contract from "../../../contract/mail-views.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
-import { takePage } from "../../../contract/page.ts";
 import { actorOf } from "../agents/records.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
 import { param, type Statement, statement } from "../core/untyped.ts";

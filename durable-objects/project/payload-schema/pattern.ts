@@ -1,13 +1,8 @@
 import { RE2JS, RE2JSException } from "re2js";
 import { quoted } from "../../../contract/errors.ts";
-import { type Budget, cost, spend } from "./budget.ts";
+import { cost, spend } from "./budget.ts";
 import { measure, tokenize } from "./pattern-size.ts";
-import { badSchema } from "./rule.ts";
-
-export interface Pattern {
-  source: string;
-  test(text: string, budget: Budget): boolean;
-}
+import { badSchema, type Pattern } from "./rule.ts";
 
 /** A regular expression that must match, or must not. */
 interface Clause {

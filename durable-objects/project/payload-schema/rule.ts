@@ -1,7 +1,12 @@
 import type { Schema } from "@cfworker/json-schema";
 import { MailError } from "../../../contract/errors.ts";
-import type { Pattern } from "./pattern.ts";
+import type { Budget } from "./budget.ts";
 import type { Choices } from "./values.ts";
+
+export interface Pattern {
+  source: string;
+  test(text: string, budget: Budget): boolean;
+}
 
 /** One subschema, checked and with `$ref` resolved. Rules form a graph that may have cycles. */
 export interface Rule {

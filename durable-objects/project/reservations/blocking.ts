@@ -1,6 +1,6 @@
+import { takePage } from "../../../common/page.ts";
 import { MailError } from "../../../contract/errors.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
-import { takePage } from "../../../contract/page.ts";
 import type * as contract from "../../../contract/reservations.ts";
 import type { Conflict } from "../../../contract/reservations.ts";
 import { toTimestamp } from "../../../contract/time.ts";

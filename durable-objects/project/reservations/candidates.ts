@@ -3,7 +3,7 @@ import type { Tx } from "../core/tx.ts";
 import { type Parameters, param, type Statement, statement } from "../core/untyped.ts";
 import { spend } from "../glob/overlap.ts";
 import type { Pattern } from "../glob/pattern.ts";
-import type { ReservationRow } from "../schema.ts";
+import type { ReservationRow } from "./schema.ts";
 
 // Two patterns can overlap only if one's head starts with the other's, and likewise their tails.
 // Either end has an index, and a lookup walks the one with fewer entries that fit.

@@ -2,8 +2,8 @@ import { sql } from "drizzle-orm";
 import type { TimedJob } from "../core/tx.ts";
 import { param, statement } from "../core/untyped.ts";
 import { listForNotice, notify } from "../mail/post.ts";
-import type { ReservationRow } from "../schema.ts";
 import { endReservation } from "./records.ts";
+import type { ReservationRow } from "./schema.ts";
 
 const EXPIRIES_PER_RUN = 1000;
 

@@ -8,7 +8,7 @@ import type { Tx } from "../core/tx.ts";
 import { db, everyColumnOf, param, statement } from "../core/untyped.ts";
 import { spend } from "../glob/overlap.ts";
 import type { Pattern } from "../glob/pattern.ts";
-import { waiters } from "../schema.ts";
+import { waiters } from "./schema.ts";
 
 export interface Waiter {
   id: number;

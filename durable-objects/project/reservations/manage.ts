@@ -1,9 +1,9 @@
 import { sql } from "drizzle-orm";
+import { boundOf, takePage } from "../../../common/page.ts";
 import { hasRole } from "../../../contract/access.ts";
 import { MailError } from "../../../contract/errors.ts";
 import { WEEK_SECONDS } from "../../../contract/fields.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
-import { boundOf, takePage } from "../../../contract/page.ts";
 import type * as contract from "../../../contract/reservations.ts";
 import { activityView, CONFLICT, isIdle } from "../../../contract/reservations.ts";
 import { toTimestamp } from "../../../contract/time.ts";
@@ -18,7 +18,6 @@ import type { CallTx, Tx } from "../core/tx.ts";
 import { param, statement } from "../core/untyped.ts";
 import { spend } from "../glob/overlap.ts";
 import { listForNotice, notify } from "../mail/post.ts";
-import type { ReservationRow } from "../schema.ts";
 import { OverlapSearch } from "./conflicts.ts";
 import {
   endReservation,
@@ -30,6 +29,7 @@ import {
   reservationView,
 } from "./records.ts";
 import { grant } from "./reserve.ts";
+import type { ReservationRow } from "./schema.ts";
 import { select } from "./selection.ts";
 
 /** What a reservation's statements cost, on the scale of pattern comparison. */

@@ -3,11 +3,12 @@ import { enforceLimit } from "../../../contract/limits.ts";
 import type { Granted, Reservation } from "../../../contract/reservations.ts";
 import { toTimestamp, toTimestampOrNull } from "../../../contract/time.ts";
 import type { Named } from "../agents/records.ts";
+import { agents } from "../agents/schema.ts";
 import { emit } from "../core/log.ts";
 import { scheduleAt, type Tx } from "../core/tx.ts";
 import { db, everyColumnOf, param, statement } from "../core/untyped.ts";
 import type { Pattern } from "../glob/pattern.ts";
-import { agents, type ReservationRow, reservations } from "../schema.ts";
+import { type ReservationRow, reservations } from "./schema.ts";
 
 /** The clock decides expiry. The job that records it may not have got this far yet. */
 export const isLive = and(

@@ -4,7 +4,6 @@ import { CONFLICT } from "../../../contract/reservations.ts";
 import { actorOf, type Named } from "../agents/records.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
 import type { Pattern } from "../glob/pattern.ts";
-import type { ReservationRow } from "../schema.ts";
 import { Blocking } from "./blocking.ts";
 import { joinLine, leaveLine } from "./line.ts";
 import {
@@ -16,6 +15,7 @@ import {
   type Terms,
 } from "./records.ts";
 import { parsePaths } from "./roots.ts";
+import type { ReservationRow } from "./schema.ts";
 
 type Request = Omit<InputOf<typeof contract.reservePaths>, "agent_name" | "project_key">;
 

@@ -2,7 +2,7 @@ import { emit, isRestoring } from "../core/log.ts";
 import { db, type Params, statement } from "../core/statement.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
 import { type Pattern, parsePatterns } from "../glob/pattern.ts";
-import { roots } from "../schema.ts";
+import { roots } from "./schema.ts";
 
 const all = statement(() => db.select().from(roots));
 const add = statement((p: Params<{ path: string }>) =>

@@ -5,10 +5,10 @@ import { actorOf, type Named } from "../agents/records.ts";
 import { db, type Params, statement } from "../core/statement.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
 import type { Pattern } from "../glob/pattern.ts";
-import { type ReservationRow, reservations } from "../schema.ts";
 import { OverlapSearch } from "./conflicts.ts";
 import { allHeldBy, findReservation, heldUnder, isOver } from "./records.ts";
 import { parsePaths } from "./roots.ts";
+import { type ReservationRow, reservations } from "./schema.ts";
 
 export interface Selection {
   held: ReservationRow[];

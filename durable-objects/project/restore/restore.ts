@@ -1,17 +1,25 @@
 import { eq, notLike, sql } from "drizzle-orm";
 import { z } from "zod";
-import { columnsOf } from "../../../contract/archive-format.ts";
 import { MailError, quoted } from "../../../contract/errors.ts";
 import { type EventType, eventData } from "../../../contract/events.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
 import type * as contract from "../../../contract/restore.ts";
 import type { RestoreEntry } from "../../../contract/restore.ts";
+import { columnsOf } from "../../../git/archive-format.ts";
+import { damaged, type Replays } from "../core/feature.ts";
 import { appendRestored, emit, isRestoring, lastSeqOf } from "../core/log.ts";
+import { events, restores } from "../core/schema.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
 import { db, param, statement } from "../core/untyped.ts";
 import { newestMessage } from "../mail/messages.ts";
-import { events, restores } from "../schema.ts";
-import { damaged, lastSentId, replays } from "./replay.ts";
+import { lastSentId } from "../mail/replay.ts";
+
+declare module "../core/tx.ts" {
+  interface Services {
+    /** Every feature's replays, handed in so that a restore need not import the features. */
+    replays: Replays;
+  }
+}
 
 /** Leaves room to count on. A message id of 2 ** 32 would be another project's in the search index. */
 const LARGEST_ID = 2 ** 31;
@@ -47,7 +55,7 @@ function start(tx: CallTx): void {
   tx.services.archive.restart();
 }
 
-function replay(tx: Tx, entry: RestoreEntry): void {
+function replay(tx: CallTx, entry: RestoreEntry): void {
   if (!Object.hasOwn(eventData, entry.type)) {
     throw damaged(
       `Its type ${quoted(entry.type)} is unknown. Update this server to the source's version.`,
@@ -60,7 +68,7 @@ function replay(tx: Tx, entry: RestoreEntry): void {
   }
   const event = columnsOf(entry);
   const past = { ...tx, nowMs: Math.floor(event.atMs), replaying: true };
-  (replays[type] as (tx: Tx, data: unknown, entry: RestoreEntry) => void)(
+  (tx.services.replays[type] as (tx: Tx, data: unknown, entry: RestoreEntry) => void)(
     past,
     eventData[type].parse(entry.data),
     entry,
@@ -83,6 +91,7 @@ export function restoreProject(
   tx: CallTx,
   { entries, done }: InputOf<typeof contract.restoreProject>,
 ): ResultOf<typeof contract.restoreProject> {
+  tx.rewroteLog = true;
   if (!isRestoring(tx)) {
     // Asking where to resume starts nothing.
     if (entries.length === 0 && !anyUse.get(tx)) return { next_seq: 1, done: false };

@@ -1,10 +1,17 @@
 import { sql } from "drizzle-orm";
+import { logFailure } from "../../../common/log.ts";
 import type { ProjectRecord } from "../../../contract/call.ts";
-import { logFailure } from "../../../contract/log.ts";
 import { checkIndex, type Searchable, updateIndex } from "../../../history/search-index.ts";
 import { Follower } from "../core/follower.ts";
+import type { EventRow } from "../core/schema.ts";
 import { param, statement } from "../core/untyped.ts";
-import type { EventRow, MessageRow } from "../schema.ts";
+import type { MessageRow } from "../mail/schema.ts";
+
+declare module "../core/tx.ts" {
+  interface Services {
+    history: Indexer;
+  }
+}
 
 const EVENTS_PER_BATCH = 1000;
 const BYTES_PER_BATCH = 1_000_000;

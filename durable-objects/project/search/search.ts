@@ -1,8 +1,8 @@
+import { logFailure } from "../../../common/log.ts";
+import { rowsToRead, takePage } from "../../../common/page.ts";
 import { MailError } from "../../../contract/errors.ts";
 import { limits } from "../../../contract/limits.ts";
-import { logFailure } from "../../../contract/log.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
-import { rowsToRead, takePage } from "../../../contract/page.ts";
 import type * as contract from "../../../contract/search.ts";
 import { NO_LIMIT } from "../../../contract/search.ts";
 import { microsToTimestamp } from "../../../contract/time.ts";
@@ -12,7 +12,7 @@ import { phraseFinder, snippetOf } from "../../../history/snippet.ts";
 import { tagOf } from "../../../history/terms.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
 import { bytesOf, findMessage, importanceOf, newestMessage } from "../mail/messages.ts";
-import type { MessageRow } from "../schema.ts";
+import type { MessageRow } from "../mail/schema.ts";
 import { dataText } from "./indexer.ts";
 
 /** Within the 50 D1 queries that the free plan allows one call. */

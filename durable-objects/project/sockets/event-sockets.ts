@@ -1,11 +1,11 @@
+import { logFailure } from "../../../common/log.ts";
 import type { Caller } from "../../../contract/access.ts";
 import type { ProjectRecord } from "../../../contract/call.ts";
-import { logFailure } from "../../../contract/log.ts";
 import { socketCloseCodes } from "../../../contract/sockets.ts";
 import { isStillAllowed } from "../../../directory/keys.ts";
 import { lastSeqOf } from "../core/log.ts";
 import type { Tx } from "../core/tx.ts";
-import { EVENTS_PER_SCAN, eventsFor, eventView, type Viewer } from "../events.ts";
+import { EVENTS_PER_SCAN, eventsFor, eventView, type Viewer } from "../events/events.ts";
 
 /** The most that waits in memory for one reader, give or take an event. The rest stays in the log. */
 const BUFFER_BYTES = 64 * 1024;

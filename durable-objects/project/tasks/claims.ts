@@ -22,8 +22,8 @@ import {
 import type { Content, Letter } from "../mail/post.ts";
 import { resolveRecipients } from "../mail/recipients.ts";
 import { answering, refuseWhenFull, send } from "../mail/send.ts";
-import { type TaskRow, tasks } from "../schema.ts";
-import { changeTask, findTask, recordWorker } from "./records.ts";
+import { changeTask, findTask, recordWorker } from "../queues/records.ts";
+import { type TaskRow, tasks } from "../queues/schema.ts";
 import { failTask } from "./retries.ts";
 
 type Finish = InputOf<typeof contract.finishTask>;

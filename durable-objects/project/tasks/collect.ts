@@ -9,7 +9,6 @@ import type * as contract from "../../../contract/tasks.ts";
 import { actorOf } from "../agents/records.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
 import { param, statement } from "../core/untyped.ts";
-import { foreignState } from "../cross-project/queue.ts";
 import {
   addressesOf,
   findMessage,
@@ -19,8 +18,9 @@ import {
   requireHead,
 } from "../mail/messages.ts";
 import { recipientState } from "../mail/read-state.ts";
-import type { TaskRow } from "../schema.ts";
-import { findTask, lastStageOf } from "./records.ts";
+import { foreignState } from "../peers/queue.ts";
+import { findTask, lastStageOf } from "../queues/records.ts";
+import type { TaskRow } from "../queues/schema.ts";
 
 type Collected = ResultOf<typeof contract.collectReplies>;
 

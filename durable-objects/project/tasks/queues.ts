@@ -1,17 +1,17 @@
 import { gt, sql } from "drizzle-orm";
+import { boundOf, rowsToRead, takePage } from "../../../common/page.ts";
 import { hasRole } from "../../../contract/access.ts";
 import { MailError } from "../../../contract/errors.ts";
 import { importances, type Task, type TaskState } from "../../../contract/mail.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
-import { boundOf, rowsToRead, takePage } from "../../../contract/page.ts";
 import type * as contract from "../../../contract/tasks.ts";
 import { microsToTimestamp, toTimestampOrNull } from "../../../contract/time.ts";
 import { actorOf } from "../agents/records.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
 import { db, param, statement } from "../core/untyped.ts";
 import { importanceOf, type MessageHead, originOf, requireHead } from "../mail/messages.ts";
-import { queues, type TaskRow } from "../schema.ts";
-import { changeTask, findTask, lastStageOf, taskView } from "./records.ts";
+import { changeTask, findTask, lastStageOf, taskView } from "../queues/records.ts";
+import { queues, type TaskRow } from "../queues/schema.ts";
 import { unclaimed } from "./retries.ts";
 
 const queuesAfter = statement(

@@ -3,8 +3,8 @@ import type { TimedJob, Tx } from "../core/tx.ts";
 import { db, param, statement } from "../core/untyped.ts";
 import { type MessageHead, originOf, requireHead, threadOf } from "../mail/messages.ts";
 import { notify } from "../mail/post.ts";
-import { type TaskRow, tasks } from "../schema.ts";
-import { changeTask } from "./records.ts";
+import { changeTask } from "../queues/records.ts";
+import { type TaskRow, tasks } from "../queues/schema.ts";
 
 const FIRST_BACK_OFF_MS = 2000;
 const LONGEST_BACK_OFF_MS = 3600_000;

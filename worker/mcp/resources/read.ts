@@ -6,8 +6,9 @@ import {
   ResourceNotFoundError,
   type ResourceTemplateType,
 } from "@modelcontextprotocol/server";
-import { errorCodes, MailError, quoted, toErrorBody } from "../../../contract/errors.ts";
-import { noteRequest } from "../../../contract/log.ts";
+import { toErrorBody } from "../../../common/failure.ts";
+import { noteRequest } from "../../../common/log.ts";
+import { errorCodes, MailError, quoted } from "../../../contract/errors.ts";
 import type { Connection } from "../../access/connection.ts";
 import { mailResources } from "./mail.ts";
 import { projectResources } from "./projects.ts";

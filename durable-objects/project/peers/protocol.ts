@@ -1,7 +1,6 @@
 import type { ProjectRecord } from "../../../contract/call.ts";
 import type { ErrorBody } from "../../../contract/errors.ts";
-import type { Link, Purpose } from "../contacts/links.ts";
-import type { MessageRow } from "../schema.ts";
+import type { Link, Purpose } from "../consent/links.ts";
 
 // What projects of one workspace say to each other. Addresses are as the speaker writes them.
 
@@ -20,20 +19,6 @@ export type Note =
   | { kind: "link"; link: Link }
   | { kind: "bounce"; messageId: number; address: string; error: string };
 
-export interface Parcel {
-  kind: "message";
-  message: MessageRow;
-  /** The receiver's own id for the message that this one answers. */
-  answers: number | undefined;
-}
-
-export type Envelope = { id: number } & (Note | Parcel);
-
-export type PeerRequest = { source: ProjectRecord } & (
-  | { questions: Question[] }
-  | { envelopes: Envelope[] }
-);
-
 /** `gone` means that the project was deleted. */
 export type PeerReply = { verdicts: Verdict[] } | { gone: true };
 
@@ -41,10 +26,10 @@ export type PeerReply = { verdicts: Verdict[] } | { gone: true };
 const TIMEOUT_MS = 10_000;
 
 /** Throws if the project does not answer in time. */
-export async function callPeer(
+export async function callPeer<Request extends { source: ProjectRecord }>(
   env: Env,
   peer: ProjectRecord,
-  request: PeerRequest,
+  request: Request,
 ): Promise<PeerReply> {
   const { promise: late, reject } = Promise.withResolvers<never>();
   const timer = setTimeout(

@@ -1,14 +1,20 @@
 import { eq, isNotNull, sql } from "drizzle-orm";
+import { didYouMean, nearNames } from "../../../common/suggest.ts";
 import type { EventType } from "../../../contract/events.ts";
 import type { Task, TaskState } from "../../../contract/mail.ts";
-import { didYouMean, nearNames } from "../../../contract/suggest.ts";
 import { toTimestamp } from "../../../contract/time.ts";
 import { ACTIVITY_STEP_MS } from "../agents/records.ts";
 import { emit } from "../core/log.ts";
 import { scheduleAt, type Tx } from "../core/tx.ts";
 import { db, everyColumnOf, param, statement } from "../core/untyped.ts";
-import type { MessageHead } from "../mail/messages.ts";
-import { queues, type TaskRow, tasks } from "../schema.ts";
+import { queues, type TaskRow, tasks } from "./schema.ts";
+
+/** What a task needs to know of its message. */
+interface TaskMessage {
+  id: number;
+  senderId: number;
+  importance: number;
+}
 
 const COUNTED = ["ready", "claimed", "retrying", "dead"] as const satisfies TaskState[];
 
@@ -86,7 +92,7 @@ export function taskView(task: TaskRow): Task {
 /** Stores a task's new state, and keeps its queue's counts, the alarm and the waiters in step. */
 export function storeTask(
   tx: Tx,
-  message: MessageHead,
+  message: TaskMessage,
   was: TaskState | undefined,
   task: Omit<TaskRow, "rank">,
 ): TaskRow {
@@ -113,7 +119,7 @@ function announce(tx: Tx, type: TaskEvent, task: TaskRow, agents: (number | null
 
 export function changeTask(
   tx: Tx,
-  message: MessageHead,
+  message: TaskMessage,
   before: TaskRow,
   type: TaskEvent,
   change: Partial<TaskRow>,
@@ -122,7 +128,7 @@ export function changeTask(
   return announce(tx, type, after, [message.senderId, after.workerId ?? before.workerId]);
 }
 
-export function enqueue(tx: Tx, message: MessageHead, queue: string, maxAttempts: number): void {
+export function enqueue(tx: Tx, message: TaskMessage, queue: string, maxAttempts: number): void {
   const task = storeTask(tx, message, undefined, {
     id: message.id,
     queue,

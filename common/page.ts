@@ -1,5 +1,5 @@
-import type { Page } from "./fields.ts";
-import { limits } from "./limits.ts";
+import type { Page } from "../contract/fields.ts";
+import { limits } from "../contract/limits.ts";
 
 interface Paging<Row, View> {
   limit: number;

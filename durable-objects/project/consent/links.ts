@@ -4,10 +4,11 @@ import type { LinkStatus } from "../../../contract/contacts.ts";
 import { MailError } from "../../../contract/errors.ts";
 import { toTimestampOrNull } from "../../../contract/time.ts";
 import { findAgent } from "../agents/records.ts";
+import type { AgentRow } from "../agents/schema.ts";
 import { emit } from "../core/log.ts";
 import type { Tx } from "../core/tx.ts";
 import { db, param, statement } from "../core/untyped.ts";
-import { type AgentRow, type LinkRow, links } from "../schema.ts";
+import { type LinkRow, links } from "./schema.ts";
 
 export interface Link {
   /** Addresses as this project writes them. */

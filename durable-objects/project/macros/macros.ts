@@ -1,16 +1,16 @@
-import { MailError } from "../../contract/errors.ts";
-import type * as macros from "../../contract/macros.ts";
-import type { InputOf, ResultOf } from "../../contract/operation.ts";
-import type * as projects from "../../contract/projects.ts";
-import { projectView } from "../../contract/projects.ts";
-import { actorOf, agentView, recordActivity } from "./agents/records.ts";
-import { registerAgent } from "./agents/registration.ts";
-import type { CallTx } from "./core/tx.ts";
-import { readInbox } from "./mail/inbox.ts";
-import { digestThread } from "./mail/summary.ts";
-import { releaseReservations } from "./reservations/manage.ts";
-import { reservePaths } from "./reservations/reserve.ts";
-import { rememberRoot } from "./reservations/roots.ts";
+import { MailError } from "../../../contract/errors.ts";
+import type * as macros from "../../../contract/macros.ts";
+import type { InputOf, ResultOf } from "../../../contract/operation.ts";
+import type * as projects from "../../../contract/projects.ts";
+import { projectView } from "../../../contract/projects.ts";
+import { actorOf, agentView, recordActivity } from "../agents/records.ts";
+import type { CallTx } from "../core/tx.ts";
+import { readInbox } from "../mail/inbox.ts";
+import { digestThread } from "../mail/summary.ts";
+import { registerAgent } from "../registration/registration.ts";
+import { releaseReservations } from "../reservations/manage.ts";
+import { reservePaths } from "../reservations/reserve.ts";
+import { rememberRoot } from "../reservations/roots.ts";
 
 /** The directory has found or made the project by now. What is left is the checkout's path. */
 export function ensureProject(tx: CallTx): ResultOf<typeof projects.ensureProject> {

@@ -1,15 +1,15 @@
 import { sql } from "drizzle-orm";
-import { type Caller, hasRole, visibleBcc } from "../../contract/access.ts";
-import type * as contract from "../../contract/events.ts";
-import type { ProjectEvent } from "../../contract/events.ts";
-import type { InputOf, ResultOf } from "../../contract/operation.ts";
-import { takePage } from "../../contract/page.ts";
-import { toTimestamp } from "../../contract/time.ts";
-import { actorOf, findAgent } from "./agents/records.ts";
-import { lastSeqOf } from "./core/log.ts";
-import type { CallTx, Tx } from "./core/tx.ts";
-import { param, statement } from "./core/untyped.ts";
-import type { EventRow } from "./schema.ts";
+import { takePage } from "../../../common/page.ts";
+import { type Caller, hasRole, visibleBcc } from "../../../contract/access.ts";
+import type * as contract from "../../../contract/events.ts";
+import type { ProjectEvent } from "../../../contract/events.ts";
+import type { InputOf, ResultOf } from "../../../contract/operation.ts";
+import { toTimestamp } from "../../../contract/time.ts";
+import { actorOf, findAgent } from "../agents/records.ts";
+import { lastSeqOf } from "../core/log.ts";
+import type { EventRow } from "../core/schema.ts";
+import type { CallTx, Tx } from "../core/tx.ts";
+import { param, statement } from "../core/untyped.ts";
 
 /** How much of the log one read looks at, so that a filter that matches little can't stall it. */
 export const EVENTS_PER_SCAN = 20_000;

@@ -1,9 +1,9 @@
-import type { ResultOf } from "../../contract/operation.ts";
-import { type projectStatus as contract, projectView } from "../../contract/projects.ts";
-import { spellRemote } from "../../directory/project-key.ts";
-import { isRestoring, lastSeqOf } from "./core/log.ts";
-import type { CallTx } from "./core/tx.ts";
-import { knownRoots } from "./reservations/roots.ts";
+import type { ResultOf } from "../../../contract/operation.ts";
+import { type projectStatus as contract, projectView } from "../../../contract/projects.ts";
+import { spellRemote } from "../../../directory/project-key.ts";
+import { isRestoring, lastSeqOf } from "../core/log.ts";
+import type { CallTx } from "../core/tx.ts";
+import { knownRoots } from "../reservations/roots.ts";
 
 export function projectStatus(tx: CallTx): ResultOf<typeof contract> {
   return {

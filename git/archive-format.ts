@@ -1,5 +1,5 @@
-import { unicodeEscape } from "./escape.ts";
-import { timestampToMicros, toTimestamp } from "./time.ts";
+import { unicodeEscape } from "../common/escape.ts";
+import { timestampToMicros, toTimestamp } from "../contract/time.ts";
 
 export const ARCHIVE_BRANCH = "main";
 export const EVENTS_PER_LOG_FILE = 100;

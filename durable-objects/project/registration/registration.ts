@@ -4,13 +4,7 @@ import type * as contract from "../../../contract/agents.ts";
 import { MailError, quoted } from "../../../contract/errors.ts";
 import { isPlainName } from "../../../contract/fields.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
-import { emit } from "../core/log.ts";
-import type { CallTx, Tx } from "../core/tx.ts";
-import { db, everyColumnOf, statement } from "../core/untyped.ts";
-import { deliverHeldMail, hasHeldMail } from "../mail/holds.ts";
-import { allHeldBy, endReservation } from "../reservations/records.ts";
-import { type AgentRow, agents } from "../schema.ts";
-import { freshName } from "./names.ts";
+import { freshName } from "../agents/names.ts";
 import {
   ACTIVITY_STEP_MS,
   agentView,
@@ -19,7 +13,13 @@ import {
   postmaster,
   requireAgent,
   saveAgent,
-} from "./records.ts";
+} from "../agents/records.ts";
+import { type AgentRow, agents } from "../agents/schema.ts";
+import { emit } from "../core/log.ts";
+import type { CallTx, Tx } from "../core/tx.ts";
+import { db, everyColumnOf, statement } from "../core/untyped.ts";
+import { deliverHeldMail, hasHeldMail } from "../mail/holds.ts";
+import { allHeldBy, endReservation } from "../reservations/records.ts";
 
 type Profile = Omit<InputOf<typeof contract.registerAgent>, "project_key">;
 type Registration = ResultOf<typeof contract.registerAgent>;

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { stringify } from "safe-stable-stringify";
-import type { Arguments } from "./call.ts";
-import { MailError, quoted } from "./errors.ts";
+import type { Arguments } from "../contract/call.ts";
+import { MailError, quoted } from "../contract/errors.ts";
 
 /** How long an idempotency key is remembered. */
 export const RECEIPT_MS = 24 * 3600 * 1000;

@@ -1,14 +1,21 @@
+import { logFailure } from "../../../common/log.ts";
 import { type Caller, nameKey } from "../../../contract/access.ts";
 import { splitAddress } from "../../../contract/address.ts";
 import type { ProjectRecord } from "../../../contract/call.ts";
 import { MailError, quoted } from "../../../contract/errors.ts";
 import { NAME } from "../../../contract/fields.ts";
 import { enforceLimit } from "../../../contract/limits.ts";
-import { logFailure } from "../../../contract/log.ts";
 import { parseProjectKey } from "../../../directory/project-key.ts";
 import { projectsMeantBy } from "../../../directory/projects.ts";
-import type { Purpose } from "../contacts/links.ts";
+import type { Purpose } from "../consent/links.ts";
 import { callPeer } from "./protocol.ts";
+
+declare module "../core/tx.ts" {
+  interface CallTx {
+    /** What other projects have said about the addresses that the call names there. */
+    lookups: Lookups;
+  }
+}
 
 /** Thrown by a rule that needs answers which `Lookups.ask` has yet to fetch. */
 export const NEEDS_LOOKUP = Symbol("needs lookup");

@@ -4,8 +4,8 @@ import { splitAddress } from "../../../contract/address.ts";
 import type { ProjectRecord } from "../../../contract/call.ts";
 import type { Tx } from "../core/tx.ts";
 import { db, everyColumnOf, param, statement } from "../core/untyped.ts";
-import { bounces, outbox } from "../schema.ts";
 import type { Note } from "./protocol.ts";
+import { bounces, outbox } from "./schema.ts";
 
 const insert = statement(db.insert(outbox).values(everyColumnOf(outbox)));
 const waiting = statement(

@@ -1,0 +1,25 @@
+import { MailError } from "../contract/errors.ts";
+import { logFailure } from "./log.ts";
+
+/** Where a project's attachment is in R2. */
+export function attachmentKey({ uid }: { uid: string }, hash: string): string {
+  return `${uid}/attachments/${hash}`;
+}
+
+/** Turns a failure of R2 into a refusal that the caller can retry. */
+export async function inBucket<Result>(work: () => Promise<Result>): Promise<Result> {
+  try {
+    return await work();
+  } catch (error) {
+    if (error instanceof MailError) throw error;
+    logFailure("attachments.failed", error);
+    throw new MailError("UNAVAILABLE", "Attachment storage is not answering. Try again shortly.");
+  }
+}
+
+export function uploadUnfinished(hash: string): MailError {
+  return new MailError(
+    "NOT_FOUND",
+    `Attachment '${hash}' not found in storage. Upload it first, in this project.`,
+  );
+}

@@ -1,0 +1,97 @@
+import { sql } from "drizzle-orm";
+import { index, integer, primaryKey, sqliteTable, text } from "drizzle-orm/sqlite-core";
+import type { RecipientKind } from "../../../contract/mail.ts";
+
+export const messages = sqliteTable(
+  "messages",
+  {
+    id: integer().primaryKey(),
+    /** 0 for an agent of another project, whose `sender` is `Name@slug`. */
+    senderId: integer().notNull(),
+    sender: text().notNull(),
+    verified: integer().notNull(),
+    createdAtUs: integer().notNull(),
+    threadId: text(),
+    replyTo: integer(),
+    topic: text(),
+    importance: integer().notNull(),
+    ackRequired: integer().notNull(),
+    subject: text().notNull(),
+    messageType: text(),
+    typeVersion: integer(),
+    /** For a later stage of a pipeline, the first task, whose sender gets the result. */
+    originId: integer(),
+    /** For mail from another project, its id there. */
+    foreignId: integer(),
+    error: text(),
+    attachments: text(),
+    /** The bytes that its content adds to a page. */
+    size: integer().notNull(),
+    // The long columns come last, so that a listing never reads their overflow pages.
+    /** JSON: the names under `to`, `cc` and `bcc`. */
+    addresses: text().notNull(),
+    payload: text(),
+    body: text().notNull(),
+  },
+  (table) => [
+    index("messages_by_thread").on(table.threadId).where(sql`threadId is not null`),
+    index("messages_by_reply").on(table.replyTo).where(sql`replyTo is not null`),
+    index("messages_by_topic").on(sql`topic collate nocase`).where(sql`topic is not null`),
+  ],
+);
+
+export const deliveries = sqliteTable(
+  "deliveries",
+  {
+    agentId: integer().notNull(),
+    messageId: integer().notNull(),
+    kind: text().$type<RecipientKind>().notNull(),
+    urgent: integer().notNull(),
+    owesAck: integer().notNull(),
+    readAtMs: integer(),
+    acknowledgedAtMs: integer(),
+  },
+  (table) => [
+    primaryKey({ columns: [table.agentId, table.messageId] }),
+    index("deliveries_unread").on(table.agentId, table.messageId).where(sql`readAtMs is null`),
+    // One index serves two rare flags, which keeps a send with every option within 8 rows.
+    index("deliveries_flagged")
+      .on(table.agentId, table.messageId)
+      .where(sql`urgent = 1 or owesAck = 1`),
+  ],
+);
+
+/** Mail that waits for an agent to register. */
+export const holds = sqliteTable(
+  "holds",
+  {
+    nameKey: text().notNull(),
+    messageId: integer().notNull(),
+    name: text().notNull(),
+    kind: text().$type<RecipientKind>().notNull(),
+    expiresAtMs: integer().notNull(),
+  },
+  (table) => [
+    primaryKey({ columns: [table.nameKey, table.messageId] }),
+    index("holds_by_expiry").on(table.expiresAtMs),
+  ],
+);
+
+/** Every version is kept, so that a reply is held to the schema that its request was sent under. */
+export const messageTypes = sqliteTable(
+  "message_types",
+  {
+    nameKey: text().notNull(),
+    version: integer().notNull(),
+    name: text().notNull(),
+    description: text().notNull(),
+    definedAtMs: integer().notNull(),
+    schema: text().notNull(),
+    replySchema: text(),
+  },
+  (table) => [primaryKey({ columns: [table.nameKey, table.version] })],
+);
+
+export type MessageRow = typeof messages.$inferSelect;
+
+export type DeliveryRow = typeof deliveries.$inferSelect;

@@ -1,0 +1,20 @@
+import type { Answer } from "../../contract/call.ts";
+import type { ProjectOperation } from "../../contract/operations.ts";
+import type { Connection } from "../access/connection.ts";
+import { refuseBadPathsEarly } from "./early-paths.ts";
+import { acceptHandshake } from "./handshake.ts";
+import type { Common } from "./prepare.ts";
+
+/** `run` makes the usual call to the project's object. */
+type Interceptor = (
+  connection: Connection,
+  input: Common,
+  run: () => Promise<Answer>,
+) => Promise<Answer>;
+
+/** The project operations for which the Worker has more to do than pass the call on. */
+export const interceptors: Readonly<Record<string, Interceptor>> = {
+  macro_start_session: (connection, input, run) => refuseBadPathsEarly(connection, input).then(run),
+  macro_contact_handshake: (connection, input, run) =>
+    input.auto_accept ? acceptHandshake(connection, input) : run(),
+} satisfies Partial<Record<ProjectOperation["name"], Interceptor>>;
