@@ -1,0 +1,46 @@
+import { execFile } from "node:child_process";
+import { UNTIED } from "../git.ts";
+
+export interface GitOptions {
+  input?: string | Uint8Array;
+  env?: NodeJS.ProcessEnv;
+}
+
+/**
+ * Git runs here behind the agent's back. It must not take the index's lock from under the agent's
+ * own git, and in a partial clone it must not fetch a missing object.
+ */
+const UNSEEN = {
+  ...UNTIED,
+  LC_ALL: "C",
+  GIT_OPTIONAL_LOCKS: "0",
+  GIT_NO_LAZY_FETCH: "1",
+  // This stops the fetch in a git too old to know the variable above.
+  GIT_ALLOW_PROTOCOL: "",
+  GIT_DIFF_OPTS: undefined,
+};
+
+/** What git printed, or nothing if it failed. Status 1 only says "no match" or "they differ". */
+export function gitBytes(
+  cwd: string,
+  args: string[],
+  { input, env }: GitOptions = {},
+): Promise<Buffer | undefined> {
+  const options = { cwd, env: { ...process.env, ...UNSEEN, ...env }, maxBuffer: Infinity };
+  return new Promise((resolve) => {
+    const child = execFile("git", args, { ...options, encoding: "buffer" }, (error, stdout) =>
+      resolve(!error || error.code === 1 ? stdout : undefined),
+    );
+    // Git may exit before it has read everything, and its status says why.
+    child.stdin?.on("error", () => {}).end(input);
+  });
+}
+
+/** The fields that a command prints with `-z`, and none if it failed. */
+export async function gitFields(cwd: string, args: string[], options?: GitOptions) {
+  return (await gitBytes(cwd, args, options))?.toString().split("\0").slice(0, -1) ?? [];
+}
+
+export function nulTerminated(paths: string[]): string {
+  return paths.map((path) => `${path}\0`).join("");
+}
