@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { Role } from "./access.ts";
+import type { Asked, Lines } from "./brief.ts";
 import { label } from "./fields.ts";
 
 type Route = readonly [method: "GET" | "POST" | "PUT" | "DELETE", path: string];
@@ -39,6 +40,11 @@ interface Definition<
   bytes?: "request" | "response";
   input: Shape;
   output: Output;
+  /**
+   * The answer on a brief connection: what the caller doesn't know yet, with the ids for its next
+   * call. Warnings, a page's cursor and the unread notice are added after it.
+   */
+  brief?(result: z.output<Output>, asked: Asked<z.output<z.ZodObject<Shape>>>): Lines;
 }
 
 export interface Operation<
@@ -46,8 +52,9 @@ export interface Operation<
   Input extends z.ZodObject = z.ZodObject,
   Output extends z.ZodType = z.ZodType,
   Does extends Effect = Effect,
-> extends Omit<Definition<Name, z.ZodRawShape, Output, Does>, "input"> {
+> extends Omit<Definition<Name, z.ZodRawShape, Output, Does>, "input" | "brief"> {
   input: Input;
+  brief?(result: z.output<Output>, asked: Asked<z.output<Input>>): Lines;
 }
 
 export type InputOf<Op extends Operation> = z.output<Op["input"]>;

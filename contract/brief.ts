@@ -1,0 +1,98 @@
+import { OVERSEER } from "./access.ts";
+
+/** Lines of an answer. Empty ones are dropped, so a view can write `count > 0 && "..."`. */
+export type Lines = string | false | null | undefined | readonly Lines[];
+
+/** What a brief view knows besides the result. */
+export interface Asked<Input> {
+  input: Input;
+  nowMs: number;
+  /** Which part of a long text was asked for, from 1. */
+  part: number;
+}
+
+/** Whatever a terminal or a model might take for the end of a line. */
+export const LINE_BREAK = /\r\n|[\n\v\f\r\u0085\u2028\u2029]/g;
+
+/**
+ * Whether a stored sender is the person. Only an admin key can send under this name, and a sender
+ * in another project is always stored as `Name@project`.
+ */
+export function isFromOverseer({ from }: { from: string }): boolean {
+  return from === OVERSEER;
+}
+
+/** Names have no spaces, so no agent can be shown as the overseer is. */
+export function senderOf(message: { from: string }): string {
+  return isFromOverseer(message) ? "the project's human overseer" : message.from;
+}
+
+/** Someone's own words, on one line and in quotes, so that they can't pass for the server's. */
+export function words(text: string, mostCharacters = 200): string {
+  const cut =
+    text.length > mostCharacters ? `${text.slice(0, mostCharacters).toWellFormed()}…` : text;
+  return oneLineJson(cut);
+}
+
+/** JSON leaves three kinds of line break as they are. */
+export function oneLineJson(value: unknown): string {
+  return JSON.stringify(value).replace(
+    /[\u0085\u2028\u2029]/g,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+}
+
+/** A path, branch or other name that a caller chose. It needs quotes only if it could be a phrase. */
+export function term(text: string): string {
+  return /^[\w./*@:+-]+$/.test(text) ? text : words(text, 512);
+}
+
+export function count(amount: number, noun: string, plural = `${noun}s`): string {
+  return `${amount} ${amount === 1 ? noun : plural}`;
+}
+
+/** The first few of a list that may be long. */
+export function some(items: readonly (string | number)[], most = 10): string {
+  const shown = items.slice(0, most).join(", ");
+  return items.length > most ? `${shown} and ${items.length - most} more` : shown;
+}
+
+/** The facts that apply, with commas between them. */
+export function facts(...all: (string | false | null | undefined)[]): string {
+  return all.filter(Boolean).join(", ");
+}
+
+const UNITS = [
+  ["d", 86_400],
+  ["h", 3600],
+  ["min", 60],
+] as const;
+
+/** Such as `45 s`, `90 min` or `3 d`. A unit is used from two of it, so rounding hides little. */
+export function span(seconds: number): string {
+  const [unit, size] = UNITS.find(([, each]) => seconds >= 2 * each - 1) ?? ["s", 1];
+  return `${Math.round(Math.max(0, seconds) / size)} ${unit}`;
+}
+
+export function ago(timestamp: string, nowMs: number): string {
+  return `${span((nowMs - Date.parse(timestamp)) / 1000)} ago`;
+}
+
+/** The time left until then. */
+export function left(timestamp: string, nowMs: number): string {
+  return span((Date.parse(timestamp) - nowMs) / 1000);
+}
+
+/** The view of a page: a line or more for each row. The cursor is added after it. */
+export function rows<Row>(
+  page: { result: readonly Row[] },
+  none: string,
+  show: (row: Row) => Lines,
+): Lines {
+  return page.result.length === 0 ? none : page.result.map(show);
+}
+
+export function textOf(lines: Lines): string {
+  if (typeof lines === "string") return lines;
+  return lines ? lines.map(textOf).filter(Boolean).join("\n") : "";
+}
