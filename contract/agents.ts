@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { ago, facts, type Lines, rows, term, words } from "./brief.ts";
 import {
   afterId,
   asAgent,
@@ -27,6 +28,17 @@ export const agent = z.object({
 
 export const registration = agent.extend({ resumed: z.boolean(), warnings });
 
+type Agent = z.output<typeof agent>;
+
+export function joinedLine({ name, resumed }: z.output<typeof registration>): string {
+  return `You are ${name}${resumed ? " again" : ""}.`;
+}
+
+function agentLine(row: Agent, nowMs: number, ...more: (string | false)[]): string {
+  const about = facts(row.name, ...more, `active ${ago(row.last_active_ts, nowMs)}`);
+  return row.task_description ? `${about}: ${words(row.task_description, 120)}` : about;
+}
+
 export const profile = {
   program: label.min(1),
   model: label.min(1),
@@ -46,6 +58,7 @@ export const registerAgent = defineOperation({
   ignored: ["attachments_policy"],
   input: { ...inProject, ...profile, name: plainName.optional() },
   output: registration,
+  brief: joinedLine,
 });
 
 export const createAgentIdentity = defineOperation({
@@ -61,6 +74,7 @@ export const createAgentIdentity = defineOperation({
   ignored: ["attachments_policy"],
   input: { ...inProject, ...profile, name_hint: label.optional() },
   output: registration,
+  brief: joinedLine,
 });
 
 export const whois = defineOperation({
@@ -80,9 +94,21 @@ export const whois = defineOperation({
       z.object({ hexsha: z.string(), summary: z.string(), authored_ts: timestamp }),
     ),
   }),
+  brief: (found, { nowMs }) => [
+    agentLine(found, nowMs, term(found.program), term(found.model)),
+    found.recent_commits.map(
+      ({ summary, authored_ts }) => `${ago(authored_ts, nowMs)}: ${words(summary)}`,
+    ),
+  ],
 });
 
 const agentPage = pageOf(agent.extend({ unread_count: z.int() }));
+
+function roster(page: z.output<typeof agentPage>, { nowMs }: { nowMs: number }): Lines {
+  return rows(page, "No agents.", (row) =>
+    agentLine(row, nowMs, row.unread_count > 0 && `${row.unread_count} unread`),
+  );
+}
 
 export const listAgents = defineOperation({
   name: "list_agents",
@@ -93,6 +119,7 @@ export const listAgents = defineOperation({
   route: ["GET", "/v1/projects/{project}/agents"],
   input: { ...inProject, limit: pageSize(100), after_id: afterId.optional() },
   output: agentPage,
+  brief: roster,
 });
 
 export const listRecentAgents = defineOperation({
@@ -112,6 +139,7 @@ export const listRecentAgents = defineOperation({
       .optional(),
   },
   output: agentPage,
+  brief: roster,
 });
 
 export const deregisterAgent = defineOperation({
@@ -129,4 +157,5 @@ export const deregisterAgent = defineOperation({
     agent_name: z.string(),
     project_key: z.string(),
   }),
+  brief: ({ agent_name }) => `${agent_name} has left, and holds no files.`,
 });

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { inParts, quotation } from "./brief.ts";
 import { inProject, label, limited } from "./fields.ts";
 import { defineOperation } from "./operation.ts";
 
@@ -80,4 +81,8 @@ export const getAttachment = defineOperation({
   route: ["GET", "/v1/projects/{project}/attachments/{sha256}/content"],
   input: { ...inProject, sha256 },
   output: blob.extend({ text: z.string().optional(), base64: z.string().optional() }),
+  brief: ({ bytes, sha256, text, base64 = "" }, { part }) => [
+    `${bytes} bytes${text === undefined ? ", as base64" : ""}:`,
+    inParts(quotation(text ?? base64), part, `get_attachment sha256=${sha256}`),
+  ],
 });

@@ -96,3 +96,43 @@ export function textOf(lines: Lines): string {
   if (typeof lines === "string") return lines;
   return lines ? lines.map(textOf).filter(Boolean).join("\n") : "";
 }
+
+/** Text of several lines, each marked, so that none can pass for a line of the server's. */
+export function quotation(text: string): string {
+  return `> ${text.replace(LINE_BREAK, "\n> ")}`;
+}
+
+/** Leaves room in an answer for a heading, warnings and the notice. */
+const PART_BYTES = 25_000;
+
+const encoder = new TextEncoder();
+const onePart = new Uint8Array(PART_BYTES);
+
+/** Cuts between lines where it can. The rest of a line that was cut is marked as a quotation. */
+export function partsOf(text: string): string[] {
+  if (text.length * 3 <= PART_BYTES) return [text];
+  const parts: string[] = [];
+  let mark = "";
+  for (let start = 0; start < text.length; ) {
+    const { read } = encoder.encodeInto(text.slice(start, start + PART_BYTES + 1), onePart);
+    const piece = text.slice(start, start + read);
+    const lineEnd = start + read < text.length ? piece.lastIndexOf("\n") : -1;
+    const endsLine = lineEnd > read / 2;
+    parts.push(mark + (endsLine ? piece.slice(0, lineEnd) : piece));
+    start += endsLine ? lineEnd + 1 : read;
+    mark = endsLine ? "" : "> ";
+  }
+  return parts;
+}
+
+/** One part of a text that may be long. `call` is the tool call that reads the text. */
+export function inParts(text: string, part: number, call: string): Lines {
+  const parts = partsOf(text);
+  if (part > parts.length) return `There is no part ${part}. The last is part ${parts.length}.`;
+  const position = `That was part ${part} of ${parts.length}.`;
+  return [
+    parts[part - 1],
+    parts.length > 1 &&
+      (part < parts.length ? `${position} Read on with ${call} part=${part + 1}.` : position),
+  ];
+}

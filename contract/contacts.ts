@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { facts, left, rows, words } from "./brief.ts";
 import {
   address,
   asAgent,
@@ -35,6 +36,12 @@ export const link = z.object({
   warnings,
 });
 
+export function linkLine({ to, status }: z.output<typeof link>): string {
+  return status === "pending"
+    ? `Asked ${to}, who will answer by mail.`
+    : `Your mail to ${to} is ${status}.`;
+}
+
 export const setContactPolicy = defineOperation({
   name: "set_contact_policy",
   description:
@@ -46,6 +53,7 @@ export const setContactPolicy = defineOperation({
   actor: "agent_name",
   input: { ...asAgent, policy: z.enum(policies) },
   output: z.object({ agent: z.string(), policy: z.enum(policies) }),
+  brief: ({ agent, policy }) => `${agent}'s contact policy is ${policy}.`,
 });
 
 export const requestContact = defineOperation({
@@ -66,6 +74,7 @@ export const requestContact = defineOperation({
     ttl_seconds: linkSeconds.default(7 * DAY_SECONDS),
   },
   output: link,
+  brief: linkLine,
 });
 
 export const respondContact = defineOperation({
@@ -91,6 +100,7 @@ export const respondContact = defineOperation({
     expires_ts: timestamp.nullable(),
     updated: z.int(),
   }),
+  brief: ({ from, approved }) => `Mail from ${from} is ${approved ? "approved" : "denied"}.`,
 });
 
 export const listContacts = defineOperation({
@@ -112,4 +122,11 @@ export const listContacts = defineOperation({
       expires_ts: timestamp.nullable(),
     }),
   ),
+  brief: (page, { nowMs }) =>
+    rows(
+      page,
+      "No contacts.",
+      ({ to, status, reason, expires_ts }) =>
+        `${to}: ${facts(status, expires_ts && `for ${left(expires_ts, nowMs)} more`, reason && words(reason))}`,
+    ),
 });

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { count, some } from "./brief.ts";
 import { afterId, id, inProject, note, pageOf, pageSize, timestamp, warnings } from "./fields.ts";
 import { defineOperation } from "./operation.ts";
 
@@ -21,6 +22,10 @@ export const redactMessage = defineOperation({
     copies: z.array(id).describe("Messages that had copied some of it."),
     warnings,
   }),
+  brief: ({ message_id, copies }) => [
+    `Erased #${message_id}.`,
+    copies.length > 0 && `Erased its copies in messages ${some(copies)}.`,
+  ],
 });
 
 export const purgeOldMessages = defineOperation({
@@ -44,6 +49,12 @@ export const purgeOldMessages = defineOperation({
     max_age_days: z.int(),
     warnings,
   }),
+  brief: ({ status, messages_affected, remaining }) => [
+    status === "purged"
+      ? `Deleted ${count(messages_affected, "message")}.`
+      : `Would delete ${count(messages_affected, "message")}. Pass dry_run=false to do it.`,
+    remaining > 0 && `${remaining} more are old enough, and take another call.`,
+  ],
 });
 
 const deletion = z.object({ project: z.string(), deleted_ts: timestamp, key_id: z.string() });
@@ -58,6 +69,7 @@ export const deleteProject = defineOperation({
   route: ["DELETE", "/v1/projects/{project}"],
   input: { project_key: inProject.project_key.unwrap() },
   output: deletion.extend({ warnings }),
+  brief: ({ project }) => `Deleted project ${project}.`,
 });
 
 export const listDeletedProjects = defineOperation({
@@ -81,4 +93,5 @@ export const rebuildSearchIndex = defineOperation({
   route: ["POST", "/v1/projects/{project}/search/rebuild"],
   input: inProject,
   output: z.object({ lag_events: z.int() }),
+  brief: ({ lag_events }) => `Rebuilding, with ${count(lag_events, "event")} to go.`,
 });

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { ago, oneLineJson, rows } from "./brief.ts";
 import { linkStatus, policies } from "./contacts.ts";
 import {
   afterId,
@@ -124,4 +125,10 @@ export const listEvents = defineOperation({
     limit: pageSize(100),
   },
   output: pageOf(z.looseObject({ seq: id, type: z.string(), ts: timestamp })),
+  brief: (page, { nowMs }) =>
+    rows(
+      page,
+      "No events.",
+      ({ seq, type, ts, ...data }) => `${seq} ${type}, ${ago(ts, nowMs)}: ${oneLineJson(data)}`,
+    ),
 });

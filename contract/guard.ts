@@ -22,6 +22,7 @@ export const installGuard = defineOperation({
   route: ["GET", "/v1/projects/{project}/guard/install-command"],
   input: { ...inProject, code_repo_path },
   output: z.object({ hook: z.literal(""), ...instruction }),
+  brief: ({ message, command }) => [message, command],
 });
 
 export const uninstallGuard = defineOperation({
@@ -33,4 +34,5 @@ export const uninstallGuard = defineOperation({
   route: ["GET", "/v1/guard/uninstall-command"],
   input: { code_repo_path },
   output: z.object({ removed: z.literal(false), ...instruction }),
+  brief: ({ message, command }) => [message, command],
 });

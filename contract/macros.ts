@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { profile, registration } from "./agents.ts";
-import { link, requestContact, respondContact } from "./contacts.ts";
+import { joinedLine, profile, registration } from "./agents.ts";
+import { link, linkLine, requestContact, respondContact } from "./contacts.ts";
 import { MailError } from "./errors.ts";
 import {
   asAgent,
@@ -13,10 +13,12 @@ import {
   warnings,
 } from "./fields.ts";
 import { body, inboxMessage, sendMessage, threadId } from "./mail.ts";
-import { threadDigest } from "./mail-views.ts";
+import { sentLine, waitingMail } from "./mail-brief.ts";
+import { digestLines, threadDigest } from "./mail-views.ts";
 import { type ArgumentsOf, defineOperation, type InputOf } from "./operation.ts";
 import { joinProject, project } from "./projects.ts";
 import { grant, patterns, releaseReservations, reservePaths } from "./reservations.ts";
+import { grantLines } from "./reservations-brief.ts";
 
 export const startSession = defineOperation({
   name: "macro_start_session",
@@ -43,6 +45,11 @@ export const startSession = defineOperation({
     file_reservations: grant,
     inbox: z.array(inboxMessage),
   }),
+  brief: ({ project, agent, file_reservations, inbox }, { nowMs }) => [
+    `${joinedLine(agent)} The project is ${project.slug}.`,
+    grantLines(file_reservations, nowMs),
+    waitingMail(inbox, nowMs),
+  ],
 });
 
 export const prepareThread = defineOperation({
@@ -70,6 +77,11 @@ export const prepareThread = defineOperation({
     thread: threadDigest.extend({ total_messages: z.int() }),
     inbox: z.array(inboxMessage),
   }),
+  brief: ({ agent, thread, inbox }, { nowMs }) => [
+    joinedLine(agent),
+    digestLines(thread, nowMs),
+    waitingMail(inbox, nowMs),
+  ],
 });
 
 const { paths, ttl_seconds, exclusive } = reservePaths.input.shape;
@@ -95,6 +107,10 @@ export const reservationCycle = defineOperation({
     released: releaseReservations.output.nullable(),
     code: grant.shape.code,
   }),
+  brief: ({ file_reservations, released }, { nowMs }) => [
+    grantLines(file_reservations, nowMs),
+    released && "Released them again.",
+  ],
 });
 
 const asking = requestContact.input.shape;
@@ -128,6 +144,10 @@ export const contactHandshake = defineOperation({
     welcome_message: sendMessage.output.nullable(),
     warnings,
   }),
+  brief: ({ request, response, welcome_message }) => [
+    linkLine(response ?? request),
+    welcome_message && sentLine(welcome_message),
+  ],
 });
 
 /** The message that a handshake sends to the address `to`, if it has one. */

@@ -1,6 +1,8 @@
 import { z } from "zod";
+import { count, type Lines, rows, some, term, words } from "./brief.ts";
 import { asAgent, maybeAsAgent, note, pageOf, pageSize } from "./fields.ts";
 import { addressed, fetchInbox, message, threadId, topic } from "./mail.ts";
+import { addressees, heading, messageLines } from "./mail-brief.ts";
 import { defineOperation } from "./operation.ts";
 
 const { since_ts, after_id, before_id } = fetchInbox.input.shape;
@@ -24,6 +26,8 @@ export const fetchTopic = defineOperation({
     ...cursors,
   },
   output: pageOf(message),
+  brief: (page, { nowMs }) =>
+    rows(page, "No mail has that topic.", (row) => messageLines(row, nowMs)),
 });
 
 export const fetchOutbox = defineOperation({
@@ -42,6 +46,8 @@ export const fetchOutbox = defineOperation({
     ...cursors,
   },
   output: pageOf(addressed),
+  brief: (page, { nowMs }) =>
+    rows(page, "No sent mail here.", (row) => messageLines(row, nowMs, addressees(row))),
 });
 
 export const listMail = defineOperation({
@@ -55,6 +61,7 @@ export const listMail = defineOperation({
   actor: "agent_name",
   input: { ...maybeAsAgent, limit: pageSize(20), ...cursors },
   output: pageOf(addressed),
+  brief: (page, { nowMs }) => rows(page, "No mail.", (row) => heading(row, nowMs, addressees(row))),
 });
 
 const lines = z.array(z.string());
@@ -78,6 +85,27 @@ export const threadDigest = z.object({
   summary,
   examples: z.array(message.pick({ id: true, subject: true, from: true, created_ts: true })),
 });
+
+type Digest = z.output<typeof threadDigest>;
+
+export function digestLines(
+  {
+    thread_id,
+    summary,
+    examples,
+  }: Omit<Digest, "examples"> & { examples?: Digest["examples"] | undefined },
+  nowMs: number,
+): Lines {
+  const { total_messages, participants, code_references } = summary;
+  return [
+    `Thread ${term(thread_id)}: ${count(total_messages, "message")} from ${some(participants) || "nobody"}.`,
+    summary.key_points.map((point) => `Point: ${words(point)}`),
+    summary.action_items.map((item) => `Action: ${words(item)}`),
+    code_references && `Files: ${some(code_references.map(term))}`,
+    examples?.map((example) => heading(example, nowMs)),
+    summary.truncated && "The thread goes on. get_thread has the rest.",
+  ];
+}
 
 export function threadIdsIn(list: string): string[] {
   return [...new Set(list.split(",").map((id) => id.trim()))].filter((id) => id !== "");
@@ -107,4 +135,8 @@ export const summarizeThread = defineOperation({
       .object({ top_mentions: mentions, action_items: lines, key_points: lines })
       .optional(),
   }),
+  brief: ({ thread_id, summary, examples, threads }, { nowMs }) =>
+    thread_id !== undefined && summary
+      ? digestLines({ thread_id, summary, examples }, nowMs)
+      : threads?.map((thread) => digestLines(thread, nowMs)),
 });

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { attachingList, attachment } from "./attachments.ts";
+import { count, rows } from "./brief.ts";
 import {
   address,
   afterId,
@@ -20,6 +21,16 @@ import {
   waitSeconds,
   warnings,
 } from "./fields.ts";
+import {
+  addressees,
+  byState,
+  contentLines,
+  heading,
+  inboxPage,
+  messageLines,
+  sentLine,
+  taskLine,
+} from "./mail-brief.ts";
 import { defineOperation } from "./operation.ts";
 
 export const SUBJECT_CHARACTERS = 200;
@@ -163,6 +174,7 @@ export const sendMessage = defineOperation({
   ignored: ["convert_images", "auto_contact_if_blocked"],
   input: { ...inProject, sender_name: plainName, ...draft },
   output: sent,
+  brief: sentLine,
 });
 
 export const sendMessageBatch = defineOperation({
@@ -183,6 +195,7 @@ export const sendMessageBatch = defineOperation({
     ),
   },
   output: z.object({ result: z.array(sent), count: z.int() }),
+  brief: ({ result }) => result.map(sentLine),
 });
 
 export const replyMessage = defineOperation({
@@ -206,6 +219,7 @@ export const replyMessage = defineOperation({
     ack_required: z.boolean().default(false),
   },
   output: addressed.extend(delivery),
+  brief: sentLine,
 });
 
 export const fetchInbox = defineOperation({
@@ -232,6 +246,14 @@ export const fetchInbox = defineOperation({
     before_id: id.optional(),
   },
   output: pageOf(inboxMessage),
+  brief: (page, { input, nowMs }) => [
+    inboxPage(page, {
+      none: input.unread_only ? "No unread mail." : "No mail.",
+      unreadOnly: input.unread_only,
+      nowMs,
+    }),
+    page.result.length > 0 && !input.include_bodies && "Pass include_bodies to read them.",
+  ],
 });
 
 export const waitForMail = defineOperation({
@@ -253,6 +275,12 @@ export const waitForMail = defineOperation({
     include_bodies: z.boolean().default(true),
   },
   output: pageOf(inboxMessage),
+  brief: (page, { input, nowMs }) =>
+    inboxPage(page, {
+      none: `No new mail in ${count(input.wait_seconds, "second")}.`,
+      unreadOnly: true,
+      nowMs,
+    }),
 });
 
 export const listUnacknowledged = defineOperation({
@@ -272,6 +300,12 @@ export const listUnacknowledged = defineOperation({
       .optional(),
   },
   output: pageOf(inboxMessage.extend({ agent: z.string() })),
+  brief: (page, { nowMs }) =>
+    rows(
+      page,
+      "Nobody owes one.",
+      (row) => `${row.agent} has not acknowledged ${heading(row, nowMs)}`,
+    ),
 });
 
 export const getMessage = defineOperation({
@@ -303,6 +337,12 @@ export const getMessage = defineOperation({
     ),
     task: task.optional(),
   }),
+  brief: (found, { nowMs, part }) => [
+    heading(found, nowMs, addressees(found)),
+    contentLines(found, part),
+    byState(found.recipients),
+    found.task && taskLine(found.task, nowMs),
+  ],
 });
 
 export const getThread = defineOperation({
@@ -321,6 +361,10 @@ export const getThread = defineOperation({
     after_id: afterId.optional(),
   },
   output: pageOf(message),
+  brief: (page, { nowMs }) =>
+    rows(page, "No mail in that thread.", (row) =>
+      messageLines({ ...row, thread_id: null }, nowMs),
+    ),
 });
 
 export const markMessageRead = defineOperation({
@@ -333,6 +377,7 @@ export const markMessageRead = defineOperation({
   actor: "agent_name",
   input: { ...asAgent, message_id: id },
   output: z.object({ message_id: id, read: z.boolean(), read_at: readState.read_at, warnings }),
+  brief: ({ message_id, read }) => read && `Marked #${message_id} read.`,
 });
 
 export const acknowledgeMessage = defineOperation({
@@ -345,4 +390,5 @@ export const acknowledgeMessage = defineOperation({
   actor: "agent_name",
   input: { ...asAgent, message_id: id },
   output: z.object({ message_id: id, acknowledged: z.boolean(), ...readState, warnings }),
+  brief: ({ message_id, acknowledged }) => acknowledged && `Acknowledged #${message_id}.`,
 });

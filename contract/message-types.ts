@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { facts, inParts, oneLineJson, rows, textOf, words } from "./brief.ts";
 import {
   inProject,
   jsonObject,
@@ -21,6 +22,10 @@ const summary = z.object({
   defined_ts: timestamp,
 });
 
+function typeLine({ name, version, description }: z.output<typeof summary>): string {
+  return facts(name, `version ${version}`, description && words(description));
+}
+
 export const defineMessageType = defineOperation({
   name: "define_message_type",
   description: "Set the JSON Schemas that a message_type's payloads, and their replies, must fit.",
@@ -36,6 +41,7 @@ export const defineMessageType = defineOperation({
     description: note.default(""),
   },
   output: summary,
+  brief: ({ name, version }) => `Type ${name} is at version ${version}.`,
 });
 
 export const listMessageTypes = defineOperation({
@@ -47,6 +53,7 @@ export const listMessageTypes = defineOperation({
   route: ["GET", "/v1/projects/{project}/message-types"],
   input: { ...inProject, limit: pageSize(100), cursor: label.optional() },
   output: pageOf(summary),
+  brief: (page) => rows(page, "No message types.", typeLine),
 });
 
 export const getMessageType = defineOperation({
@@ -58,4 +65,15 @@ export const getMessageType = defineOperation({
   route: ["GET", "/v1/projects/{project}/message-types/{name}"],
   input: { ...inProject, name: plainName, version: z.int().min(1).optional() },
   output: summary.extend({ schema: jsonObject, reply_schema: jsonObject.optional() }),
+  brief: (type, { part }) => [
+    typeLine(type),
+    inParts(
+      textOf([
+        `schema: ${oneLineJson(type.schema)}`,
+        type.reply_schema && `reply_schema: ${oneLineJson(type.reply_schema)}`,
+      ]),
+      part,
+      `get_message_type name=${type.name} version=${type.version}`,
+    ),
+  ],
 });

@@ -71,7 +71,8 @@ export function defineOperation<
   Output extends z.ZodType,
   Does extends Effect,
 >(
-  definition: Definition<Name, Shape, Output, Does>,
+  // An operation that MCP shows must have a brief view.
+  definition: Definition<Name, Shape, Output, Does> & ({ listed: "never" } | { brief: unknown }),
 ): Operation<Name, z.ZodObject<Shape>, Output, Does> {
   const { input, effect } = definition;
   return { ...definition, input: z.object(effect === "read" ? input : { ...input, ...retrySafe }) };

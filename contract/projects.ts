@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { count, facts, rows, some, term } from "./brief.ts";
 import type { ProjectRecord } from "./call.ts";
 import {
   afterId,
@@ -35,6 +36,7 @@ export const ensureProject = defineOperation({
   ignored: ["identity_mode"],
   input: joinProject,
   output: project.extend({ warnings }),
+  brief: ({ slug }) => `The project is ${slug}.`,
 });
 
 export const listProjects = defineOperation({
@@ -46,9 +48,16 @@ export const listProjects = defineOperation({
   route: ["GET", "/v1/projects"],
   input: { limit: pageSize(100), after_id: afterId.optional() },
   output: pageOf(project),
+  brief: (page) =>
+    rows(page, "No projects.", ({ slug, human_key }) => `${slug}: ${term(human_key)}`),
 });
 
 const lag = z.object({ lag_events: z.int(), failures: z.int() });
+
+function lagLine(what: string, { lag_events, failures }: z.output<typeof lag>): string {
+  const state = lag_events === 0 ? "up to date" : `${lag_events} behind`;
+  return `${what} is ${facts(state, failures > 0 && `after ${count(failures, "failure")}`)}.`;
+}
 
 export const projectStatus = defineOperation({
   name: "project_status",
@@ -71,6 +80,17 @@ export const projectStatus = defineOperation({
     outbox: z.array(z.object({ project: z.string(), waiting: z.int(), failures: z.int() })),
     restoring: z.boolean(),
   }),
+  brief: (status) => [
+    `Project ${status.slug}: ${facts(`${status.size_bytes} bytes`, count(status.last_seq, "event"), status.restoring && "being restored")}.`,
+    status.git_remote && `Remote: ${term(status.git_remote)}`,
+    status.paths.length > 0 && `Checkouts: ${some(status.paths.map(term))}`,
+    lagLine("Search", status.history),
+    status.history.rejected && `Search leaves out messages ${some(status.history.rejected)}.`,
+    lagLine("The archive", status.archive),
+    status.outbox.map(({ project, waiting, failures }) =>
+      lagLine(`Mail to ${project}`, { lag_events: waiting, failures }),
+    ),
+  ],
 });
 
 export const removeProjectAlias = defineOperation({
@@ -82,6 +102,7 @@ export const removeProjectAlias = defineOperation({
   route: ["DELETE", "/v1/projects/{project}/aliases"],
   input: { ...inProject, path: projectKey },
   output: z.object({ removed: z.boolean() }),
+  brief: ({ removed }) => (removed ? "Removed." : "That path did not name this project."),
 });
 
 export const healthCheck = defineOperation({
@@ -103,6 +124,8 @@ export const healthCheck = defineOperation({
     project: z.string().nullable(),
     agent: z.string().nullable(),
   }),
+  brief: ({ version, role, workspace, project, agent }) =>
+    `Agent Mail ${version} is up. This key: ${facts(`role ${role}`, `workspace ${workspace}`, project && `project ${project}`, agent && `agent ${agent}`)}.`,
 });
 
 export function projectView(record: ProjectRecord): z.output<typeof project> {

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { count, left, rows, some, term } from "./brief.ts";
 import {
   afterId,
   asAgent,
@@ -15,6 +16,7 @@ import {
   waitSeconds,
 } from "./fields.ts";
 import { defineOperation } from "./operation.ts";
+import { conflictLines, grantLines, holding, pathsOf, skippedLine } from "./reservations-brief.ts";
 import { toTimestampOrNull } from "./time.ts";
 
 export const CONFLICT = "FILE_RESERVATION_CONFLICT";
@@ -115,6 +117,7 @@ export const reservePaths = defineOperation({
     wait_seconds: waitSeconds.optional(),
   },
   output: grant,
+  brief: (result, { nowMs }) => grantLines(result, nowMs),
 });
 
 export const checkReservations = defineOperation({
@@ -133,6 +136,8 @@ export const checkReservations = defineOperation({
     literal: z.boolean().default(false),
   },
   output: z.object({ conflicts: z.array(conflict) }),
+  brief: ({ conflicts }, { nowMs }) =>
+    conflicts.length === 0 ? "Nobody else holds them." : conflictLines(conflicts, nowMs),
 });
 
 export const listReservations = defineOperation({
@@ -150,6 +155,12 @@ export const listReservations = defineOperation({
     after_id: afterId.optional(),
   },
   output: pageOf(reservation),
+  brief: (page, { nowMs }) =>
+    rows(page, "No reservations.", (row) =>
+      row.released_ts === null && Date.parse(row.expires_ts) > nowMs
+        ? holding(row, nowMs)
+        : `${row.agent} no longer holds ${term(row.path_pattern)} (reservation ${row.id})`,
+    ),
 });
 
 export const listReservationWaits = defineOperation({
@@ -170,6 +181,13 @@ export const listReservationWaits = defineOperation({
       conflicts: z.array(conflict),
     }),
   ),
+  brief: (page) =>
+    rows(
+      page,
+      "Nobody is waiting.",
+      ({ agent, paths, blocked_by }) =>
+        `${agent} waits for ${some(paths.map(term))}, behind ${some(blocked_by)}`,
+    ),
 });
 
 export const renewReservations = defineOperation({
@@ -193,6 +211,15 @@ export const renewReservations = defineOperation({
     ),
     skipped,
   }),
+  brief: ({ file_reservations: renewed, skipped }, { nowMs }) => {
+    const [soonest] = renewed.map(({ new_expires_ts }) => new_expires_ts).sort();
+    return [
+      soonest
+        ? `Renewed ${pathsOf(renewed)}, with ${left(soonest, nowMs)} left.`
+        : "Renewed nothing.",
+      skippedLine(skipped),
+    ];
+  },
 });
 
 export const releaseReservations = defineOperation({
@@ -205,6 +232,10 @@ export const releaseReservations = defineOperation({
   actor: "agent_name",
   input: selection,
   output: z.object({ released: z.int(), released_at: timestamp, skipped }),
+  brief: ({ released, skipped }) => [
+    `Released ${count(released, "reservation")}.`,
+    skippedLine(skipped),
+  ],
 });
 
 export const transferReservations = defineOperation({
@@ -218,6 +249,11 @@ export const transferReservations = defineOperation({
   actor: "agent_name",
   input: { ...selection, to_agent: plainName, ttl_seconds: duration.optional() },
   output: grant.extend({ transferred: z.int(), skipped }),
+  brief: ({ granted, conflicts, skipped }, { input, nowMs }) => [
+    `Transferred ${pathsOf(granted) || "nothing"} to ${input.to_agent}.`,
+    conflictLines(conflicts, nowMs),
+    skippedLine(skipped),
+  ],
 });
 
 export const forceReleaseReservation = defineOperation({
@@ -237,4 +273,8 @@ export const forceReleaseReservation = defineOperation({
     already_released: z.literal(true).optional(),
     reservation: reservation.extend({ ...holderActivity.shape, notified: z.boolean() }).optional(),
   }),
+  brief: ({ released, reservation: ended }) =>
+    released > 0 && ended
+      ? `Released ${ended.agent}'s ${term(ended.path_pattern)}.`
+      : "It had already ended.",
 });

@@ -1,6 +1,8 @@
 import { z } from "zod";
+import { type Lines, rows, words } from "./brief.ts";
 import { limited, maybeAsAgent, pageOf, pageSize, warnings } from "./fields.ts";
 import { message } from "./mail.ts";
+import { heading } from "./mail-brief.ts";
 import { defineOperation } from "./operation.ts";
 
 /** mcp_agent_mail's way to ask for every hit. Here it asks for the largest page. */
@@ -17,6 +19,10 @@ const hit = message
     from: true,
   })
   .extend({ ack_required: z.int().min(0).max(1), snippet: z.string() });
+
+function hitLines(row: z.output<typeof hit>, nowMs: number): Lines {
+  return [heading(row, nowMs), row.snippet && `excerpt: ${words(row.snippet, 400)}`];
+}
 
 export const searchMessages = defineOperation({
   name: "search_messages",
@@ -41,6 +47,7 @@ export const searchMessages = defineOperation({
       .optional(),
   },
   output: pageOf(hit).extend({ warnings }),
+  brief: (page, { nowMs }) => rows(page, "No mail matches.", (row) => hitLines(row, nowMs)),
 });
 
 export const searchWorkspace = defineOperation({
@@ -60,4 +67,8 @@ export const searchWorkspace = defineOperation({
       .optional(),
   },
   output: pageOf(hit.extend({ project: z.string(), project_id: z.int() })).extend({ warnings }),
+  brief: (page, { nowMs }) =>
+    rows(page, "No mail matches.", (row) =>
+      hitLines({ ...row, from: `${row.from}@${row.project}` }, nowMs),
+    ),
 });

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { ago, facts, left, rows, span, words } from "./brief.ts";
 import {
   afterId,
   asAgent,
@@ -15,7 +16,9 @@ import {
   warnings,
 } from "./fields.ts";
 import { content, failure, importance, message, QUEUE_PREFIX, task, taskStates } from "./mail.ts";
+import { heading, messageLines, taskFacts, taskLine } from "./mail-brief.ts";
 import { defineOperation } from "./operation.ts";
+import { collectedLines, finishedLine } from "./tasks-brief.ts";
 
 /** A queue is named with or without the prefix that its address has, and in any case. */
 const queue = z
@@ -52,6 +55,7 @@ export const collectReplies = defineOperation({
     missing: z.array(z.object({ message_id: id, agent: z.string(), state: z.string() })),
     warnings,
   }),
+  brief: (collected, { nowMs }) => collectedLines(collected, nowMs),
 });
 
 export const claimTask = defineOperation({
@@ -71,6 +75,13 @@ export const claimTask = defineOperation({
       })
       .nullable(),
   }),
+  brief: ({ task: claimed }, { nowMs }) =>
+    claimed
+      ? [
+          `Claimed task #${claimed.id}: ${facts(`claim_id ${claimed.claim_id}`, `lease ${left(claimed.lease_expires_ts, nowMs)}`, claimed.attempt > 1 && `attempt ${claimed.attempt} of ${claimed.max_attempts}`, claimed.last_error && `last error ${words(claimed.last_error)}`)}.`,
+          messageLines(claimed, nowMs),
+        ]
+      : "No task is ready.",
 });
 
 export const extendClaim = defineOperation({
@@ -83,6 +94,7 @@ export const extendClaim = defineOperation({
   actor: "agent_name",
   input: { ...claim, lease_seconds: leaseSeconds },
   output: z.object(lease),
+  brief: ({ lease_expires_ts }, { nowMs }) => `The lease ends in ${left(lease_expires_ts, nowMs)}.`,
 });
 
 export const finishTask = defineOperation({
@@ -102,6 +114,7 @@ export const finishTask = defineOperation({
     retry_ts: timestamp.optional(),
     warnings,
   }),
+  brief: (finished, { nowMs }) => finishedLine(finished, nowMs),
 });
 
 const namedTask = { ...asAgent, task_id: id };
@@ -117,6 +130,7 @@ export const cancelTask = defineOperation({
   actor: "agent_name",
   input: namedTask,
   output: task,
+  brief: (result, { nowMs }) => taskLine(result, nowMs),
 });
 
 export const requeueTask = defineOperation({
@@ -129,6 +143,7 @@ export const requeueTask = defineOperation({
   actor: "agent_name",
   input: namedTask,
   output: task,
+  brief: (result, { nowMs }) => taskLine(result, nowMs),
 });
 
 export const listQueues = defineOperation({
@@ -151,6 +166,21 @@ export const listQueues = defineOperation({
       last_worker_ts: timestamp.nullable(),
     }),
   ),
+  brief: (page, { nowMs }) =>
+    rows(
+      page,
+      "No queues.",
+      (row) =>
+        `${row.name}: ${facts(
+          `${row.depth} ready`,
+          row.claimed > 0 && `${row.claimed} claimed`,
+          row.retrying > 0 && `${row.retrying} retrying`,
+          row.dead > 0 && `${row.dead} dead`,
+          row.oldest_age_seconds !== null &&
+            `the oldest has waited ${span(row.oldest_age_seconds)}`,
+          row.last_worker_ts ? `last worker ${ago(row.last_worker_ts, nowMs)}` : "no worker yet",
+        )}`,
+    ),
 });
 
 export const listTasks = defineOperation({
@@ -170,4 +200,6 @@ export const listTasks = defineOperation({
   output: pageOf(
     task.extend({ from: z.string(), subject: z.string(), importance, created_ts: timestamp }),
   ),
+  brief: (page, { input, nowMs }) =>
+    rows(page, `No ${input.state} tasks.`, (row) => heading(row, nowMs, taskFacts(row, nowMs))),
 });

@@ -1,0 +1,199 @@
+import {
+  ago,
+  count,
+  facts,
+  inParts,
+  type Lines,
+  left,
+  oneLineJson,
+  partsOf,
+  quotation,
+  rows,
+  senderOf,
+  some,
+  term,
+  textOf,
+  words,
+} from "./brief.ts";
+import type { JsonObject, Page } from "./fields.ts";
+
+// The parts of the contract's shapes that these views read.
+interface Head {
+  id: number;
+  from: string;
+  subject: string;
+  created_ts: string;
+  importance?: string;
+  thread_id?: string | null;
+  topic?: string | null;
+  reply_to?: number;
+  message_type?: string;
+}
+
+export interface Message extends Head {
+  error?: string;
+  body_md?: string;
+  payload?: JsonObject;
+  attachments: { name: string; bytes: number; sha256: string }[];
+}
+
+interface InboxMessage extends Message {
+  kind: string;
+  ack_required: boolean;
+  read_at: string | null;
+  acknowledged_at: string | null;
+}
+
+interface Task {
+  id: number;
+  queue: string;
+  state: string;
+  attempt: number;
+  max_attempts: number;
+  worker?: string;
+  due_ts?: string;
+  last_error?: string;
+  next_id?: number;
+}
+
+type Addresses = Record<"to" | "cc" | "bcc", string[]>;
+type Fact = string | false | null | undefined;
+
+/** Newer mail than this needs no age. */
+const JUST_NOW_MS = 120_000;
+
+/** Such as `#12 from Ada, urgent, 5 min ago: "Subject"`. The sender's own words come last. */
+export function heading(message: Head, nowMs: number, ...more: Fact[]): string {
+  const { id, importance = "normal", thread_id, topic, reply_to, message_type } = message;
+  const about = facts(
+    `#${id} from ${senderOf(message)}`,
+    importance === "urgent" ? importance : importance !== "normal" && `${importance} importance`,
+    ...more,
+    reply_to !== undefined && `reply to #${reply_to}`,
+    thread_id && thread_id !== String(reply_to) && `thread ${term(thread_id)}`,
+    topic && `topic ${topic}`,
+    message_type && `type ${message_type}`,
+    nowMs - Date.parse(message.created_ts) >= JUST_NOW_MS && ago(message.created_ts, nowMs),
+  );
+  return message.subject ? `${about}: ${words(message.subject)}` : about;
+}
+
+/** All that never changes in a message, so that its parts are the same at every reading. */
+function contentOf({ error, body_md, payload, attachments }: Message): string {
+  return textOf([
+    error && `error: ${oneLineJson(error)}`,
+    body_md && quotation(body_md.trimEnd()),
+    payload && `payload: ${oneLineJson(payload)}`,
+    attachments.map(
+      ({ name, bytes, sha256 }) => `attachment ${words(name)}, ${bytes} bytes, sha256 ${sha256}`,
+    ),
+  ]);
+}
+
+export function contentLines(message: Message, part = 1): Lines {
+  return inParts(contentOf(message), part, `get_message message_id=${message.id}`);
+}
+
+/** Whether a brief answer has all of it, and not only the first part. */
+export function isShownWhole(message: Message): boolean {
+  return partsOf(contentOf(message)).length === 1;
+}
+
+export function messageLines(message: Message, nowMs: number, ...more: Fact[]): Lines {
+  return [heading(message, nowMs, ...more), contentLines(message)];
+}
+
+export function addressees({ to, cc, bcc }: Addresses, most = 5): string {
+  return facts(
+    to.length > 0 && `to ${some(to, most)}`,
+    cc.length > 0 && `cc ${some(cc, most)}`,
+    bcc.length > 0 && `bcc ${some(bcc, most)}`,
+  );
+}
+
+export function inboxLines(message: InboxMessage, nowMs: number, readState?: Fact): Lines {
+  const { kind, ack_required, acknowledged_at } = message;
+  const owesAck = ack_required && acknowledged_at === null;
+  return messageLines(
+    message,
+    nowMs,
+    kind !== "to" && kind,
+    readState,
+    owesAck && "needs acknowledge_message",
+  );
+}
+
+/** The unread mail among what a session's start fetched. It comes without bodies. */
+export function waitingMail(inbox: InboxMessage[], nowMs: number): Lines {
+  const unread = inbox.filter(({ read_at }) => read_at === null);
+  return (
+    unread.length > 0 && [
+      "Unread mail, to read with fetch_inbox:",
+      unread.map((message) => inboxLines(message, nowMs)),
+    ]
+  );
+}
+
+interface InboxShown {
+  none: string;
+  unreadOnly: boolean;
+  nowMs: number;
+}
+
+export function inboxPage(
+  page: Page<InboxMessage> & { marked_read?: number[] },
+  { none, unreadOnly, nowMs }: InboxShown,
+): Lines {
+  const marked = page.marked_read && new Set(page.marked_read);
+  function readState({ id, read_at }: InboxMessage): Fact {
+    if (read_at === null) return marked ? "left unread" : !unreadOnly && "unread";
+    return marked && !marked.has(id) && "read before";
+  }
+  return [
+    rows(page, none, (message) => inboxLines(message, nowMs, readState(message))),
+    marked && marked.size > 0 && `Marked ${marked.size} read.`,
+  ];
+}
+
+interface Sent {
+  id: number;
+  deliveries: { payload: Addresses }[];
+  held?: string[];
+  skipped?: string[];
+}
+
+export function sentLine({ id, deliveries, held, skipped }: Sent): string {
+  const reached = deliveries[0] && addressees(deliveries[0].payload);
+  return [
+    `Sent #${id} ${reached || "to nobody"}.`,
+    held && `Held until they register: ${some(held)}.`,
+    skipped?.length && `Skipped ${count(skipped.length, "agent")}, long idle or closed to it.`,
+  ]
+    .filter(Boolean)
+    .join(" ");
+}
+
+/** Such as `read: Ada, Bo; delivered: Cy`. */
+export function byState(recipients: { name: string; state: string }[]): string {
+  return [...Map.groupBy(recipients, ({ state }) => state)]
+    .map(([state, group]) => {
+      const names = group.map(({ name }) => name);
+      return `${state === "delivered" ? "not read yet" : state}: ${some(names, 5)}`;
+    })
+    .join("; ");
+}
+
+export function taskFacts(task: Task, nowMs: number): string {
+  const { state, worker, due_ts, next_id, last_error } = task;
+  return facts(
+    state === "claimed" && worker ? `claimed by ${worker}` : state,
+    task.attempt > 0 && `attempt ${task.attempt} of ${task.max_attempts}`,
+    due_ts && `${state === "claimed" ? "lease ends" : "ready"} in ${left(due_ts, nowMs)}`,
+    next_id !== undefined && `${state === "done" ? "result" : "see"} #${next_id}`,
+    last_error && `last error ${words(last_error)}`,
+  );
+}
+
+export function taskLine(task: Task, nowMs: number): string {
+  return `Task #${task.id} in queue ${task.queue}: ${taskFacts(task, nowMs)}.`;
+}

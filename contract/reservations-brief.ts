@@ -1,0 +1,86 @@
+import { count, facts, type Lines, left, some, term, words } from "./brief.ts";
+
+// The parts of the contract's shapes that these views read.
+interface Granted {
+  id: number;
+  path_pattern: string;
+  exclusive: boolean;
+  reason: string;
+  expires_ts: string;
+}
+
+interface Holder extends Granted {
+  agent: string;
+}
+
+interface Conflict {
+  path: string;
+  holders: Holder[];
+  more_holders?: true;
+  waiters?: string[];
+}
+
+interface Skip {
+  id?: number;
+  path?: string;
+  reason: string;
+}
+
+/** Enough to act on. A refusal of a thousand paths would otherwise fill the answer. */
+const CONFLICTS_SHOWN = 20;
+const HOLDERS_SHOWN = 3;
+
+export function pathsOf(reservations: readonly { path_pattern: string }[]): string {
+  return some(reservations.map(({ path_pattern }) => term(path_pattern)));
+}
+
+/** Such as `Ada holds src/** for 40 min more (reservation 7, "Refactor")`. */
+export function holding(held: Holder, nowMs: number): string {
+  const about = facts(
+    `reservation ${held.id}`,
+    !held.exclusive && "shared",
+    held.reason && words(held.reason, 100),
+  );
+  return `${held.agent} holds ${term(held.path_pattern)} for ${left(held.expires_ts, nowMs)} more (${about})`;
+}
+
+function conflictLine({ path, holders, more_holders, waiters }: Conflict, nowMs: number): string {
+  const obstacles = [
+    ...holders.slice(0, HOLDERS_SHOWN).map((holder) => holding(holder, nowMs)),
+    (more_holders || holders.length > HOLDERS_SHOWN) && "others hold it too",
+    waiters?.length && `in line for it: ${some(waiters, 5)}`,
+  ];
+  return `${term(path)}: ${obstacles.filter(Boolean).join("; ")}`;
+}
+
+export function conflictLines(conflicts: readonly Conflict[], nowMs: number): Lines {
+  const more = conflicts.length - CONFLICTS_SHOWN;
+  return [
+    conflicts.slice(0, CONFLICTS_SHOWN).map((conflict) => conflictLine(conflict, nowMs)),
+    more > 0 && `And ${count(more, "more path")}.`,
+  ];
+}
+
+interface Grant {
+  granted: Granted[];
+  conflicts: Conflict[];
+  code?: string;
+}
+
+/** The paths are repeated because the server may have stored them under other names. */
+export function grantLines({ granted, conflicts, code }: Grant, nowMs: number): Lines {
+  if (code) {
+    return [
+      `${code}: nothing was reserved, so don't edit these yet.`,
+      conflictLines(conflicts, nowMs),
+      "Mail the holder, work elsewhere, or call file_reservation_paths with wait_seconds.",
+    ];
+  }
+  const [soonest] = granted.map(({ expires_ts }) => expires_ts).sort();
+  return soonest && `Reserved ${pathsOf(granted)} for ${left(soonest, nowMs)}.`;
+}
+
+export function skippedLine(skipped: readonly Skip[] | undefined): Lines {
+  const each = skipped?.map(({ id, path, reason }) => `${path ? term(path) : id} (${reason})`);
+  return each && each.length > 0 && `Skipped ${some(each)}.`;
+}
