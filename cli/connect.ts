@@ -1,10 +1,14 @@
-import { isRefusal } from "../client/error.ts";
 import { AgentMail, type AgentMailError } from "../client/index.ts";
-import { type Checkout, findCheckout } from "./checkout.ts";
-import { type HttpAnswer, httpFetch } from "./http.ts";
+import { CALLER_HEADER, type CallerKind } from "../contract/access.ts";
+import { type Checkout, findCheckout } from "./checkout/checkout.ts";
+import { ProjectFiles } from "./checkout/files.ts";
+import { isCheckoutOf, type Joining, joinProject } from "./checkout/project.ts";
+import { type HttpAnswer, httpFetch, openSocket } from "./http.ts";
 import { loadSettings, type Settings, variable } from "./settings.ts";
 
 export type Client = AgentMail<HttpAnswer>;
+
+type Access = Pick<Settings, "url" | "token"> & { caller?: CallerKind | undefined };
 
 export interface ConnectOptions {
   cwd?: string | undefined;
@@ -12,6 +16,10 @@ export interface ConnectOptions {
   checkout?: Checkout | undefined;
   /** Overrides AGENT_MAIL_PROJECT and the checkout's own project. */
   project?: string | undefined;
+  /** The default is `loadSettings()`. For a model's connection, pass `modelSettings()`. */
+  settings?: Settings | undefined;
+  /** With false, a checkout that has no project is refused with NOT_FOUND and none is made. */
+  create?: boolean | undefined;
   /** The default is 2. */
   retries?: number | undefined;
   onRetry?: ((error: AgentMailError) => void) | undefined;
@@ -23,47 +31,46 @@ export interface Connection {
   mail: Client;
   /** A slug if the server was asked, and otherwise the name, path or remote that was given. */
   project: string;
+  /** The checkout that the project's paths start at. From a submodule, that is the outer one. */
   checkout: Checkout;
+  files: ProjectFiles;
   settings: Settings;
+  /** Says so if the repository may also have another project, and how to join them. */
+  doubt: string | undefined;
+}
+
+/** The headers of every request and socket. */
+export function headersFor({ token, caller }: Access): Record<string, string> {
+  return { authorization: `Bearer ${token}`, ...(caller && { [CALLER_HEADER]: caller }) };
 }
 
 /** A client that is tied to no project. */
 export function clientFor(
-  { url, token }: Pick<Settings, "url" | "token">,
+  access: Access,
   retries = 2,
   onRetry?: ConnectOptions["onRetry"],
 ): Client {
-  return new AgentMail({ url, token, retries, onRetry, fetch: httpFetch });
+  const { url, token } = access;
+  const headers = headersFor(access);
+  return new AgentMail({
+    url,
+    token,
+    retries,
+    onRetry,
+    fetch: (address, init) =>
+      httpFetch(address, { ...init, headers: { ...init.headers, ...headers } }),
+    openSocket: (address, protocols) => openSocket(address, { protocols, headers }),
+  });
 }
 
 /** A client for the project of the checkout that the command runs in. */
 export async function connect(options: ConnectOptions = {}): Promise<Connection> {
-  const settings = loadSettings();
-  const mail = clientFor(settings, options.retries, options.onRetry);
-  const checkout = options.checkout ?? (await findCheckout(options.cwd));
-  const project =
-    options.project ??
-    variable("AGENT_MAIL_PROJECT") ??
-    (await join(mail, checkout, options.signal));
-  return { mail: mail.inProject(project), project, checkout, settings };
-}
-
-/** Sending both makes the path an alias, so agents that give only the path land here too. */
-async function join(
-  mail: Client,
-  { path, remote }: Checkout,
-  signal?: AbortSignal,
-): Promise<string> {
-  // A look from some stray folder should not leave a project behind.
-  if (remote === undefined) return path;
-  try {
-    return (await mail.call("ensure_project", { human_key: path, git_remote: remote }, { signal }))
-      .slug;
-  } catch (error) {
-    if (!isRefusal(error, "FORBIDDEN")) throw error;
-    // A key that only reads can't join a project, but it can name one.
-    const { role, project } = await mail.call("health_check", {}, { signal });
-    if (role !== "read") throw error;
-    return project ?? remote;
-  }
+  const { settings = loadSettings(), create = true, signal } = options;
+  const server = clientFor(settings, options.retries, options.onRetry);
+  const found = options.checkout ?? (await findCheckout(options.cwd));
+  const named = options.project ?? variable("AGENT_MAIL_PROJECT");
+  const joining: Joining = { named, create, signal };
+  const { project, checkout, doubt } = await joinProject(server, found, joining);
+  const files = new ProjectFiles(checkout, (clone) => isCheckoutOf(server, clone, project));
+  return { mail: server.inProject(project), project, checkout, files, settings, doubt };
 }

@@ -2,7 +2,9 @@ import { existsSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { isAbsolute, join } from "node:path";
 import { baseAddress, isToken } from "../client/address.ts";
+import type { CallerKind } from "../contract/access.ts";
 import { CliError, EXIT } from "./exit.ts";
+import { DIALECTS } from "./hooks/clients.ts";
 import { decodeText, parseObject } from "./text.ts";
 
 /** What a settings file holds. */
@@ -20,6 +22,8 @@ export interface Settings {
   agent: string | undefined;
   /** The variable or file that the key came from. */
   source: string;
+  /** Narrows the key, if a model or a coding agent's session is behind the calls. */
+  caller: CallerKind | undefined;
 }
 
 const FOLDERS = {
@@ -41,8 +45,8 @@ export function settingsPath(name: "settings" | "local-server"): string {
 }
 
 /** An empty variable counts as not set. */
-export function variable(name: string): string | undefined {
-  return process.env[name]?.trim() || undefined;
+export function variable(name: string, env = process.env): string | undefined {
+  return env[name]?.trim() || undefined;
 }
 
 export function readSaved(path: string): Saved {
@@ -105,5 +109,18 @@ export function loadSettings(given = variable("AGENT_MAIL_URL")): Settings {
   if (!isToken(token)) {
     throw new CliError(`The key in ${source} must be ASCII characters with no spaces.`, EXIT.usage);
   }
-  return { url, token, source, agent: variable("AGENT_NAME") ?? files[0]?.agent };
+  const agent = variable("AGENT_NAME") ?? files[0]?.agent;
+  return { url, token, source, agent, caller: isInSession() ? "session" : undefined };
+}
+
+/** The settings for a model's connection, which has no admin rights whatever the key. */
+export function modelSettings(): Settings {
+  return { ...loadSettings(), caller: "model" };
+}
+
+/** Whether a coding agent started this command. */
+function isInSession(): boolean {
+  const ids = Object.values(DIALECTS).map(({ sessionVariable }) => sessionVariable);
+  // These two clients mark their shells, and give the session's id only to some of them.
+  return [...ids, "GEMINI_CLI", "CURSOR_AGENT"].some((name) => variable(name));
 }

@@ -34,6 +34,12 @@ export async function resultOf<Value>(response: Answer, origin: string): Promise
     throw new AgentMailError(answer.error);
   }
   if (answer && (ok || answer.code === "FILE_RESERVATION_CONFLICT")) return answer as Value;
+  if (status === 403 && (headers.get("cf-mitigated") ?? headers.get("cf-ray")) !== null) {
+    throw unreachable(
+      `Cloudflare refused the request before it reached ${origin}. In the domain's security settings, turn off Bot Fight Mode, Block AI bots and Browser Integrity Check, or have a rule skip them for this host. If it is behind Cloudflare Access, let this client through.`,
+      false,
+    );
+  }
   const wasCutOff = answer === undefined && !!headers.get("content-type")?.includes("json");
   throw unreachable(
     `${origin} gave status ${status} and no Agent Mail result. Check the address.`,

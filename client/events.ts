@@ -17,8 +17,11 @@ export interface StreamOptions {
   onStatus?: ((status: "open" | "reconnecting") => void) | undefined;
 }
 
+export type OpenSocket = (url: string, protocols: string[]) => WebSocket | Promise<WebSocket>;
+
 interface Source {
   token: string;
+  openSocket: OpenSocket;
   /** The address of the socket that follows this event. */
   url(after: number): Promise<string>;
   /** Throws if the server refuses the stream. Otherwise gives the log's last `seq`. */
@@ -33,10 +36,10 @@ function base64url(text: string): string {
 /** One connection's events, until it ends for any reason. */
 async function* connection(
   url: string,
-  token: string,
+  { token, openSocket }: Source,
   options: StreamOptions,
 ): AsyncGenerator<ProjectEvent> {
-  const socket = new WebSocket(url, [SOCKET_PROTOCOL, SOCKET_KEY_PREFIX + base64url(token)]);
+  const socket = await openSocket(url, [SOCKET_PROTOCOL, SOCKET_KEY_PREFIX + base64url(token)]);
   let frames: string[] = [];
   let ended = false;
   let heard = true;
@@ -55,10 +58,11 @@ async function* connection(
   socket.addEventListener("close", end, { once: true });
   socket.addEventListener("error", end, { once: true });
   options.signal?.addEventListener("abort", end);
+  if (options.signal?.aborted) end();
   // A connection that died without a word, as after a laptop's sleep, answers no ping.
   const pinger = setInterval(() => {
     if (!heard) end();
-    else if (socket.readyState === WebSocket.OPEN) socket.send("ping");
+    else if (socket.readyState === socket.OPEN) socket.send("ping");
     heard = false;
   }, PING_MS);
   try {
@@ -95,7 +99,7 @@ export async function* streamEvents(
       after ??= lastSeq;
       const url = await source.url(after);
       if (signal?.aborted) return;
-      for await (const event of connection(url, source.token, { signal, onStatus: opened })) {
+      for await (const event of connection(url, source, { signal, onStatus: opened })) {
         after = event.seq;
         yield event;
       }

@@ -5,7 +5,7 @@ import type { AnyOperation } from "../contract/operations.ts";
 import { baseAddress, isToken } from "./address.ts";
 import { type Answer, type Body, resultOf, type Sending } from "./answer.ts";
 import { AgentMailError, invalid, unreachable } from "./error.ts";
-import { type StreamOptions, streamEvents } from "./events.ts";
+import { type OpenSocket, type StreamOptions, streamEvents } from "./events.ts";
 import { withRetries } from "./retry.ts";
 import { routes } from "./routes.ts";
 
@@ -37,6 +37,8 @@ export interface AgentMailOptions<Reply extends Answer = Response> {
   onRetry?: ((error: AgentMailError) => void) | undefined;
   /** Replaces the global `fetch`. */
   fetch?: ((url: string, init: Sending) => Promise<Reply>) | undefined;
+  /** Replaces `new WebSocket`. */
+  openSocket?: OpenSocket | undefined;
 }
 
 export interface CallOptions {
@@ -123,7 +125,8 @@ export class AgentMail<Reply extends Answer = Response> {
     };
     const url = async (after: number): Promise<string> =>
       (await this.#address("list_events", { agent, after }, { signal })).url.replace(/^http/, "ws");
-    return streamEvents({ token: this.#options.token, check, url }, options);
+    const { token, openSocket = (to, protocols) => new WebSocket(to, protocols) } = this.#options;
+    return streamEvents({ token, openSocket, check, url }, options);
   }
 
   #resultOf<Value>(answer: Answer): Promise<Value> {

@@ -9,6 +9,15 @@ export const OVERSEER = "overseer";
 export const ROOT_KEY_ID = "root";
 export const DEFAULT_WORKSPACE = "default";
 
+/**
+ * A request may say who is behind it, which only ever narrows its key. A `model` has no admin
+ * rights. A `session` is a command that a coding agent runs: it keeps the key's role, so that it can
+ * make a backup when asked to. Neither may act as the overseer.
+ */
+export const CALLER_HEADER = "x-agent-mail-caller";
+export const callerKinds = ["model", "session"] as const;
+export type CallerKind = (typeof callerKinds)[number];
+
 /** What a connection's key allows. */
 export interface Caller {
   keyId: string;
@@ -20,6 +29,8 @@ export interface Caller {
   agent: string | null;
   /** The key is that agent's own. A shared key that its user has narrowed to one agent is not. */
   verified: boolean;
+  /** Who the request said is behind it. */
+  kind?: CallerKind;
 }
 
 export function hasRole(caller: Caller, least: Role): boolean {

@@ -116,6 +116,7 @@ export const healthCheck = defineOperation({
   output: z.object({
     status: z.literal("ok"),
     version: z.string(),
+    now_ts: timestamp,
     environment: z.literal("production"),
     http_host: z.string(),
     http_port: z.int(),

@@ -1,6 +1,7 @@
 import type { OperationName } from "../../client/index.ts";
 import { routes } from "../../client/routes.ts";
 import { didYouMean, nearNames } from "../../common/suggest.ts";
+import { resolveArguments } from "../checkout/arguments.ts";
 import { clientFor, connect } from "../connect.ts";
 import { EXIT } from "../exit.ts";
 import { misuse, parseFlags } from "../flags.ts";
@@ -48,7 +49,7 @@ export async function run(args: string[]): Promise<number | undefined> {
   if (!isTool(tool)) {
     throw misuse(USAGE, `There is no tool '${tool}'.${didYouMean(nearNames(tool, TOOLS))}`);
   }
-  const input = await readArguments(given);
+  let input = await readArguments(given);
   const { project, actor } = routes[tool];
   // The checkout that one happens to be in is no way to choose what to delete.
   if (tool === "delete_project" && !(input.project_key ?? values.project)) {
@@ -56,7 +57,9 @@ export async function run(args: string[]): Promise<number | undefined> {
   }
   const settings = loadSettings();
   const named = project === null || input.project_key || input.human_key || input.git_remote;
-  const mail = named ? clientFor(settings) : (await connect({ project: values.project })).mail;
+  const here = named ? undefined : await connect({ project: values.project });
+  const mail = here?.mail ?? clientFor(settings);
+  if (here) input = await resolveArguments(here.files, tool, input, process.cwd());
   if (named && project) input[project] ??= input.project_key ?? input.human_key;
   if (actor) input[actor] ??= await agentOf({ mail, settings }, values.as);
 

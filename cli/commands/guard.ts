@@ -1,6 +1,6 @@
 import { text as readAll } from "node:stream/consumers";
 import { misuse, parseFlags } from "../flags.ts";
-import { pushedPaths, stagedPaths } from "../guard/changes.ts";
+import { committers } from "../guard/committer.ts";
 import { judge } from "../guard/verdict.ts";
 import { warn } from "../terminal.ts";
 
@@ -18,9 +18,12 @@ AGENT_MAIL_BYPASS=1 skips the check, and AGENT_MAIL_GUARD_MODE=warn only reports
 } as const;
 
 async function check(push: boolean): Promise<number> {
-  const { exitCode, text } = await (push
-    ? judge("push", async () => pushedPaths(await readAll(process.stdin)))
-    : judge("commit", stagedPaths));
+  const { exitCode, text } = await judge({
+    folder: process.cwd(),
+    committers,
+    env: process.env,
+    ...(push ? { action: "push", updates: await readAll(process.stdin) } : { action: "commit" }),
+  });
   if (text) warn(text);
   return exitCode;
 }

@@ -1,6 +1,6 @@
 import { AgentMailError } from "../../client/error.ts";
 import { didYouMean, nearNames } from "../../common/suggest.ts";
-import { type Checkout, findCheckout } from "../checkout.ts";
+import { type Checkout, findCheckout } from "../checkout/checkout.ts";
 import { connect } from "../connect.ts";
 import { CliError, EXIT, isActionable } from "../exit.ts";
 import { columns, misuse, parseFlags } from "../flags.ts";

@@ -1,7 +1,7 @@
+import { resolvePatterns } from "../checkout/patterns.ts";
 import { EXIT } from "../exit.ts";
 import { misuse, parseFlags, wholeNumber } from "../flags.ts";
 import { AGENT_FLAGS, connectAsAgent } from "../identity.ts";
-import { fromCheckout } from "../mail/reservations.ts";
 import { plural, show } from "../output.ts";
 import { safeLine } from "../terminal.ts";
 
@@ -28,10 +28,11 @@ export async function run(args: string[]): Promise<number | undefined> {
     throw misuse(USAGE, "Give one of: paths, --id or --all.");
   }
   const file_reservation_ids = values.id?.map((id) => wholeNumber("--id", id));
-  const { mail, agent, checkout } = await connectAsAgent(values);
+  const { mail, agent, files } = await connectAsAgent(values);
+  const start = { folder: process.cwd(), typed: true };
   const result = await mail.call("release_file_reservations", {
     agent_name: agent,
-    paths: positionals.length > 0 ? fromCheckout(checkout, positionals) : undefined,
+    paths: positionals.length > 0 ? await resolvePatterns(files, positionals, start) : undefined,
     file_reservation_ids,
   });
   const { released, skipped = [] } = result;

@@ -1,11 +1,12 @@
 import type { Arguments, Result } from "../../client/index.ts";
 import { LONGEST_WAIT_SECONDS } from "../../contract/limits.ts";
+import { resolvePatterns } from "../checkout/patterns.ts";
 import { type Client, connect } from "../connect.ts";
 import { EXIT } from "../exit.ts";
 import { misuse, parseFlags, seconds } from "../flags.ts";
 import { AGENT_FLAGS, connectAsAgent, registering } from "../identity.ts";
 import { showList, take } from "../lists.ts";
-import { describeConflicts, fromCheckout, HELD } from "../mail/reservations.ts";
+import { describeConflicts, HELD } from "../mail/reservations.ts";
 import { plural, show, when } from "../output.ts";
 import { table } from "../table.ts";
 
@@ -49,10 +50,10 @@ export async function run(args: string[]): Promise<number | undefined> {
   const terms = { ttl_seconds: seconds("--ttl", values.ttl), reason: values.reason };
   const untilMs = Date.now() + seconds("--wait", values.wait) * 1000;
   const connection = await connectAsAgent(values);
-  const { mail, agent, checkout } = connection;
+  const { mail, agent, files } = connection;
   const asked = {
     agent_name: agent,
-    paths: fromCheckout(checkout, positionals),
+    paths: await resolvePatterns(files, positionals, { folder: process.cwd(), typed: true }),
     exclusive: !values.shared,
   };
   if (values.check) {

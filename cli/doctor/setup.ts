@@ -1,4 +1,4 @@
-import { findCheckout } from "../checkout.ts";
+import { findCheckout } from "../checkout/checkout.ts";
 import { isActionable } from "../exit.ts";
 import { installedCommand, unguardedHooks } from "../guard/install.ts";
 import { CLIENT_NAMES, type ClientName, DIALECTS } from "../hooks/clients.ts";

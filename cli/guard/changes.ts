@@ -1,62 +1,45 @@
-import { CliError } from "../exit.ts";
-import { git } from "../git.ts";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import type { Checkout } from "../checkout/checkout.ts";
+import { entryAt } from "../checkout/disk.ts";
+import { changedFiles, gitOutput } from "./diffs.ts";
 
-// With renames off, a rename lists both of its paths. The rest overrides the user's settings.
-const NAMES = ["--name-only", "-z", "--no-renames", "--no-relative", "--ignore-submodules=none"];
-
-/** What git printed. Its failure ends the command. */
-export async function gitOutput(args: string[]): Promise<string> {
-  const { ok, stdout, stderr } = await git(args);
-  if (ok) return stdout;
-  // Outside a repository, git diff answers with pages of usage. This says what is wrong.
-  const outside = await git(["rev-parse", "--git-dir"]);
-  throw new CliError(outside.stderr || stderr || `git ${args[0]} failed.`);
-}
-
-async function namesFrom(args: string[]): Promise<string[]> {
-  return [...new Set((await gitOutput(args)).split("\0").filter(Boolean))];
-}
-
-/** The files that the commit being made adds, changes or removes. */
-export function stagedPaths(): Promise<string[]> {
-  return namesFrom(["diff", "--cached", ...NAMES]);
-}
-
-/** In a merge, the staged files that differ from the other side too. The rest only came along. */
-export async function ownPartOfMerge(): Promise<Set<string> | undefined> {
-  if (!(await git(["rev-parse", "--quiet", "--verify", "MERGE_HEAD"])).ok) return undefined;
-  return new Set(await namesFrom(["diff", "--cached", ...NAMES, "MERGE_HEAD", "--"]));
+/** What a commit or push changes. */
+export interface Changes {
+  /** Every file that it may answer for. A path that ends in a slash is a whole submodule. */
+  files: string[];
+  /**
+   * Of some held files, those that it does answer for. This takes more work, so it is asked only
+   * once there is a conflict. `reservedAtMs` gives when they were reserved, by this machine's clock.
+   */
+  confirm(held: string[], reservedAtMs: () => Promise<number>): Promise<string[]>;
 }
 
 /** The files that `git add --all` would stage. */
-export function unstagedPaths(): Promise<string[]> {
+export async function unstagedPaths(folder: string): Promise<string[]> {
   const kinds = ["--modified", "--others", "--exclude-standard"];
-  return namesFrom(["ls-files", "-z", "--full-name", ...kinds, "--", ":/"]);
+  const names = await gitOutput(["ls-files", "-z", "--full-name", ...kinds, "--", ":/"], folder);
+  return [...new Set(names.split("\0").filter(Boolean))];
 }
 
-/** The files changed by any of these commits that no remote has yet. */
-export function unpushedPaths(revisions: string[]): Promise<string[]> {
-  // The remote's commit is missing for a new branch, and if it was never fetched. With -c, a merge
-  // lists only the files that differ from every parent.
-  const log = ["log", "--format=", "--no-show-signature", "--root", "-c", "--ignore-missing"];
-  return namesFrom([...log, ...NAMES, ...revisions, "--not", "--remotes", "--"]);
-}
-
-/** Few enough for a push of every tag to stay within any system's limit on a command's length. */
-const REFS_PER_CALL = 200;
-
-/** The files that a push changes. `input` is what git gives its pre-push hook. */
-export async function pushedPaths(input: string): Promise<string[]> {
-  const updates = input.split(/\r?\n/).filter((line) => line.trim());
-  const ranges = updates.flatMap((line) => {
-    const [, local, remote] = / ([0-9a-f]{40,64}) \S+ ([0-9a-f]{40,64})$/.exec(line) ?? [];
-    if (!local) throw new CliError(`'${line}' is not a line that git gives pre-push.`);
-    // Deleting a branch changes no file.
-    return /^0+$/.test(local) ? [] : [[local, `^${remote}`]];
-  });
-  const found: string[][] = [];
-  for (let at = 0; at < ranges.length; at += REFS_PER_CALL) {
-    found.push(await unpushedPaths(ranges.slice(at, at + REFS_PER_CALL).flat()));
+/** The commit being made: what is staged, and the files in `also` that it would stage first. */
+export async function commitChanges(checkout: Checkout, also: string[]): Promise<Changes> {
+  const repository = { top: checkout.path };
+  const staged = await changedFiles(repository, ["--cached"]);
+  const mergeHead = join(checkout.gitDir ?? "", "MERGE_HEAD");
+  if (!entryAt(mergeHead)) {
+    return { files: [...new Set([...staged, ...also])], confirm: async (held) => held };
   }
-  return [...new Set(found.flat())];
+  const { changedByMerge, INDEX } = await import("./merges.ts");
+  const others = readFileSync(mergeHead, "utf8").trim().split(/\s+/);
+  // A file that keeps our side is not staged, although that may drop the other side's work.
+  const fromOthers = await Promise.all(others.map((id) => changedFiles(repository, [INDEX, id])));
+  const unstaged = new Set(also);
+  return {
+    files: [...new Set([...staged, ...fromOthers.flat(), ...also])],
+    async confirm(held) {
+      const own = new Set(await changedByMerge(repository, INDEX, ["HEAD", ...others], held));
+      return held.filter((file) => own.has(file) || unstaged.has(file));
+    },
+  };
 }

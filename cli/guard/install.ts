@@ -2,13 +2,13 @@ import { isUtf8 } from "node:buffer";
 import { existsSync, lstatSync, readFileSync, statSync } from "node:fs";
 import { mkdir, rename, rm } from "node:fs/promises";
 import { dirname, join, resolve, sep } from "node:path";
+import { isInside } from "../checkout/disk.ts";
 import { CliError, EXIT } from "../exit.ts";
 import { replaceFile } from "../files.ts";
 import { git } from "../git.ts";
 import { ownCommand, shellCommand } from "../setup/command.ts";
-import { isInside } from "../setup/paths.ts";
 import { print } from "../terminal.ts";
-import { gitOutput } from "./changes.ts";
+import { gitOutput } from "./diffs.ts";
 import {
   COMMAND_SETTING,
   EMPTY_HOOK,

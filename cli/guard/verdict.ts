@@ -1,88 +1,118 @@
 import { AgentMailError } from "../../client/error.ts";
-import { connect } from "../connect.ts";
+import { findCheckout } from "../checkout/checkout.ts";
+import { trackedLinks } from "../checkout/links.ts";
+import { clientFor } from "../connect.ts";
 import { CliError, EXIT } from "../exit.ts";
-import { variable } from "../settings.ts";
-import { type Blocker, describeBlockers, findBlockers } from "./blockers.ts";
-import { ownPartOfMerge } from "./changes.ts";
-import { committers } from "./committer.ts";
+import { loadSettings, type Settings, variable } from "../settings.ts";
+import { describeBlockers } from "./blockers.ts";
+import { commitChanges } from "./changes.ts";
+import { type Findings, inspect } from "./inspection.ts";
+import type { Update } from "./pushes.ts";
 
 export type Action = "commit" | "push";
 
+/** A commit or push that is about to be made. */
+export interface Attempt {
+  /** Where git runs. */
+  folder: string;
+  action: Action;
+  /** For a commit: files that it would stage first, named from the top. Staged files always count. */
+  paths?: string[];
+  /** For a push: its refs, or the text that git gives pre-push. The default is the current branch. */
+  updates?: Update[] | string;
+  /** The agents whose reservations it may touch, given the agent that `login` saved. */
+  committers(saved: string | undefined): readonly string[];
+  /** Holds AGENT_MAIL_BYPASS, AGENT_MAIL_GUARD_MODE and AGENT_MAIL_PROJECT, if they are set. */
+  env: NodeJS.ProcessEnv;
+  /** The default is `loadSettings()`. */
+  settings?: Settings;
+}
+
 export interface Verdict {
-  /** Anything but 0 stops the commit or push. */
+  /** Anything but 0 stops the commit or push: 3 for a held file, and 6 if it could not be checked. */
   exitCode: number;
   /** Empty if there is nothing to say. */
   text: string;
 }
 
-const PASS: Verdict = { exitCode: EXIT.ok, text: "" };
 const TIMEOUT_MS = 10_000;
 const TIMEOUT_MS_PER_PATH = 1;
 
-function isBypassed(): boolean {
-  return /^(1|true|t|yes|y|on)$/i.test(variable("AGENT_MAIL_BYPASS") ?? "");
+export function isBypassed(env: NodeJS.ProcessEnv): boolean {
+  return /^(1|true|t|yes|y|on)$/i.test(variable("AGENT_MAIL_BYPASS", env) ?? "");
 }
 
-function onlyWarns(): boolean {
-  const mode = variable("AGENT_MAIL_GUARD_MODE") ?? "block";
+export function onlyWarns(env: NodeJS.ProcessEnv): boolean {
+  const mode = variable("AGENT_MAIL_GUARD_MODE", env) ?? "block";
   if (/^(block|warn)$/i.test(mode)) return mode.toLowerCase() === "warn";
   throw new CliError(`AGENT_MAIL_GUARD_MODE must be block or warn, not '${mode}'.`, EXIT.usage);
 }
 
-async function askServer(paths: string[]): Promise<{ blockers: Blocker[]; owners: string[] }> {
-  const timeoutMs = TIMEOUT_MS + paths.length * TIMEOUT_MS_PER_PATH;
+async function check(attempt: Attempt): Promise<Verdict> {
+  const { folder, action, paths = [], updates = [{ local: "HEAD" }], env } = attempt;
+  const checkout = await findCheckout(folder);
+  async function pushed() {
+    const { parseUpdates, pushChanges } = await import("./pushes.ts");
+    return pushChanges(checkout, typeof updates === "string" ? parseUpdates(updates) : updates);
+  }
+  const [changes, links] = await Promise.all([
+    action === "push" ? pushed() : commitChanges(checkout, paths),
+    trackedLinks(checkout.path),
+  ]);
+  if (changes.files.length === 0) return { exitCode: EXIT.ok, text: "" };
+
+  const { settings = loadSettings() } = attempt;
+  const committers = attempt.committers(settings.agent);
+  const timeoutMs = TIMEOUT_MS + changes.files.length * TIMEOUT_MS_PER_PATH;
   const signal = AbortSignal.timeout(timeoutMs);
+  const asking = {
+    server: clientFor(settings),
+    named: variable("AGENT_MAIL_PROJECT", env),
+    signal,
+  };
   try {
-    const { mail, settings } = await connect({ signal });
-    const owners = committers(settings.agent);
-    return { blockers: await findBlockers(mail, paths, owners, signal), owners };
+    const findings = await inspect({ ...asking, checkout, changes, links, committers });
+    return verdictOn(action, findings, committers);
   } catch (error) {
     if (!signal.aborted) throw error;
     throw new CliError(`The server gave no answer in ${Math.round(timeoutMs / 1000)} seconds.`);
   }
 }
 
-async function withoutMergedFiles(blockers: Blocker[]): Promise<Blocker[]> {
-  const own = blockers.length > 0 ? await ownPartOfMerge() : undefined;
-  if (!own) return blockers;
-  return blockers
-    .map((blocker) => ({ ...blocker, paths: blocker.paths.filter((path) => own.has(path)) }))
-    .filter(({ paths }) => paths.length > 0);
-}
-
-async function inspect(action: Action, paths: string[]): Promise<Verdict> {
-  if (paths.length === 0) return PASS;
-  const { blockers: found, owners } = await askServer(paths);
-  const blockers = action === "commit" ? await withoutMergedFiles(found) : found;
-  if (blockers.length === 0) return PASS;
+function verdictOn(action: Action, findings: Findings, committers: readonly string[]): Verdict {
+  const { blockers, clockLeadMs, doubt } = findings;
+  if (blockers.length === 0) {
+    return { exitCode: EXIT.ok, text: doubt ? `Agent Mail: ${doubt}` : "" };
+  }
   const who =
-    owners.length > 0
-      ? `You are ${owners.join(" and ")}. If that is wrong, say who you are`
+    committers.length > 0
+      ? `You are ${committers.join(" and ")}. If that is wrong, say who you are`
       : "The guard can't tell which agent you are. If you are a holder, say so";
   const text = `Agent Mail: this ${action} changes files that another agent has reserved.
-${describeBlockers(blockers)}
+${describeBlockers(blockers, Date.now() + clockLeadMs)}
 Leave those files out, mail the holder or wait.
 ${who}: AGENT_NAME=YourName git ${action} ...`;
-  return { exitCode: EXIT.conflict, text };
+  return { exitCode: EXIT.conflict, text: doubt ? `${text}\n${doubt}` : text };
 }
 
-/** Whether a commit or push of these paths may go ahead. One that can't be checked may not. */
-export async function judge(action: Action, findPaths: () => Promise<string[]>): Promise<Verdict> {
-  if (isBypassed()) {
+/** Whether a commit or push may go ahead. One that can't be checked may not. */
+export async function judge(attempt: Attempt): Promise<Verdict> {
+  const { action, env } = attempt;
+  if (isBypassed(env)) {
     const text = `Agent Mail: AGENT_MAIL_BYPASS is set, so this ${action} was not checked.`;
     return { exitCode: EXIT.ok, text };
   }
   let lenient = false;
   let verdict: Verdict;
   try {
-    lenient = onlyWarns();
-    verdict = await inspect(action, await findPaths());
+    lenient = onlyWarns(env);
+    verdict = await check(attempt);
   } catch (error) {
     if (!(error instanceof AgentMailError || error instanceof CliError)) throw error;
     const text = `Agent Mail could not check this ${action}. ${error.message}`;
     verdict = { exitCode: EXIT.unavailable, text };
   }
-  if (verdict === PASS) return verdict;
+  if (verdict.exitCode === EXIT.ok) return verdict;
   const ending = lenient
     ? `AGENT_MAIL_GUARD_MODE is warn, so the ${action} goes ahead.`
     : `To ${action} anyway: AGENT_MAIL_BYPASS=1 git ${action} ...`;

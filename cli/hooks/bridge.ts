@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 import {
   isJSONRPCNotification,
   isJSONRPCRequest,
@@ -7,21 +8,29 @@ import {
   StreamableHTTPClientTransport,
 } from "@modelcontextprotocol/client";
 import { StdioServerTransport } from "@modelcontextprotocol/server/stdio";
-import { connect } from "../connect.ts";
+import { AgentMailError } from "../../client/error.ts";
+import { resolveArguments } from "../checkout/arguments.ts";
+import type { ProjectFiles } from "../checkout/files.ts";
+import { connect, headersFor } from "../connect.ts";
+import { webFetch } from "../http.ts";
+import { modelSettings } from "../settings.ts";
 import { warn } from "../terminal.ts";
+import { isObject } from "../text.ts";
 
-async function openServer(
-  cwd: string | undefined,
-  local: StdioServerTransport,
-): Promise<StreamableHTTPClientTransport> {
-  const { settings, project } = await connect({ cwd });
+interface Upstream {
+  server: StreamableHTTPClientTransport;
+  files: ProjectFiles;
+}
+
+async function openServer(cwd: string | undefined, local: StdioServerTransport): Promise<Upstream> {
+  const { settings, project, files } = await connect({ cwd, settings: modelSettings() });
   const url = new URL(`${settings.url}/mcp`);
   url.searchParams.set("project", project);
-  const headers = { authorization: `Bearer ${settings.token}` };
-  const server = new StreamableHTTPClientTransport(url, { requestInit: { headers } });
+  const requestInit = { headers: headersFor(settings) };
+  const server = new StreamableHTTPClientTransport(url, { requestInit, fetch: webFetch });
   server.onmessage = (message) => local.send(message);
   await server.start();
-  return server;
+  return { server, files };
 }
 
 function explain(error: unknown): string {
@@ -36,7 +45,7 @@ function explain(error: unknown): string {
 export async function bridge(cwd: string | undefined): Promise<void> {
   const local = new StdioServerTransport();
   const pending = new Map<RequestId, AbortController>();
-  let server: Promise<StreamableHTTPClientTransport> | undefined;
+  let server: Promise<Upstream> | undefined;
 
   async function forward(message: JSONRPCMessage): Promise<void> {
     // The server keeps no session. It learns that a waiter has left when the request is dropped.
@@ -49,7 +58,20 @@ export async function bridge(cwd: string | undefined): Promise<void> {
     pending.set(id, request);
     try {
       server ??= openServer(cwd, local);
-      await (await server).send(message, { requestSignal: request.signal });
+      const upstream = await server;
+      const { method, params } = message;
+      if (method === "tools/call" && isObject(params?.arguments)) {
+        const [tool, folder] = [String(params.name), resolve(cwd ?? ".")];
+        try {
+          params.arguments = await resolveArguments(upstream.files, tool, params.arguments, folder);
+        } catch (error) {
+          if (!(error instanceof AgentMailError)) throw error;
+          const content = [{ type: "text", text: `${error.code}: ${error.message}` }];
+          const result = { content, isError: true, resultType: "complete" };
+          return await local.send({ jsonrpc: "2.0", id, result });
+        }
+      }
+      await upstream.server.send(message, { requestSignal: request.signal });
     } catch (cause) {
       if (request.signal.aborted) return;
       // The next call reads the settings again, so a new login needs no restart of the client.

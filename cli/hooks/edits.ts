@@ -1,8 +1,7 @@
-import { existsSync } from "node:fs";
-import { dirname, join, relative, resolve, sep } from "node:path";
-import { findCheckout } from "../checkout.ts";
+import { resolve } from "node:path";
+import { findCheckout, withOuters } from "../checkout/checkout.ts";
+import { ProjectFiles } from "../checkout/files.ts";
 import { describeBlockers, findBlockers } from "../guard/blockers.ts";
-import { destinationOf } from "../setup/paths.ts";
 import { type HookEvent, textOf } from "./event.ts";
 import { ownersOf } from "./identity.ts";
 import { projectOf } from "./project.ts";
@@ -21,27 +20,18 @@ function filesOf({ toolInput, cwd }: HookEvent): string[] {
     .map((name) => resolve(cwd, name));
 }
 
-/** The nearest folder above the file that is the top of a clone or worktree. */
-function topOf(path: string): string | undefined {
-  const folder = dirname(path);
-  if (folder === path) return undefined;
-  return existsSync(join(folder, ".git")) ? folder : topOf(folder);
-}
-
 /**
  * Why the edit should wait, if it changes a file that another agent holds. A client shows a mere
  * note only after the edit, so the warning is a refusal, given once for each file and reservation.
  */
 export async function editWarning(session: Session, event: HookEvent): Promise<string | undefined> {
-  const files = filesOf(event).map(destinationOf);
+  const files = filesOf(event);
   if (files.length === 0) return undefined;
-  const { mail, remote } = await projectOf(session, event);
-  const paths: string[] = [];
-  for (const [top, inside] of Map.groupBy(files, topOf)) {
-    // A session can edit its project's other worktrees, and files of no project at all.
-    if (top === undefined || (await findCheckout(top)).remote !== remote) continue;
-    paths.push(...inside.map((file) => relative(top, file).replaceAll(sep, "/")));
-  }
+  const { mail } = await projectOf(session, event);
+  const checkout = await findCheckout(event.startDir);
+  const project = new ProjectFiles(withOuters(checkout).at(-1) ?? checkout);
+  const located = await Promise.all(files.map((file) => project.locate(file)));
+  const paths = located.flatMap((file) => file?.names ?? []);
   const blockers = await findBlockers(mail, paths, ownersOf(session, event));
   const note = `warned.${event.subagentId ?? ""}` as const;
   const warned = new Set(session.read(note));

@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import { git } from "../git.ts";
-import { stagedPaths, unpushedPaths, unstagedPaths } from "../guard/changes.ts";
+import { unstagedPaths } from "../guard/changes.ts";
+import { committers } from "../guard/committer.ts";
 import { COMMAND_SETTING } from "../guard/script.ts";
 import { type Action, judge } from "../guard/verdict.ts";
 import { type HookEvent, textOf } from "./event.ts";
@@ -28,15 +29,12 @@ export async function guardRefusal({ toolInput, cwd }: HookEvent): Promise<strin
   const folder = resolve(cwd, textOf(toolInput.dir_path) ?? ".");
   if (!(await git(["config", "--local", COMMAND_SETTING], folder)).ok) return undefined;
   // From here on, this process is what git's hook would have been.
-  process.chdir(folder);
   for (const [, name = "", value] of line.matchAll(SETTING)) process.env[name] = value;
 
   for (const action of actions) {
     const mayStage = action === "commit" && !STAGED_ONLY.test(words);
-    const { exitCode, text } = await judge(action, async () => {
-      if (action === "push") return unpushedPaths(["HEAD"]);
-      return [...new Set([...(await stagedPaths()), ...(mayStage ? await unstagedPaths() : [])])];
-    });
+    const paths = mayStage ? await unstagedPaths(folder) : [];
+    const { exitCode, text } = await judge({ folder, action, paths, committers, env: process.env });
     if (exitCode !== 0) return mayStage ? `${text}\n${STAGE_FIRST}` : text;
   }
   return undefined;

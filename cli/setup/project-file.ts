@@ -1,10 +1,10 @@
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { access, chmod, constants, mkdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { destinationOf, isInside } from "../checkout/disk.ts";
 import { CliError } from "../exit.ts";
 import { replaceFile } from "../files.ts";
 import { decodeText } from "../text.ts";
-import { destinationOf, isInside } from "./paths.ts";
 
 const BOM = "\uFEFF";
 

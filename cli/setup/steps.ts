@@ -1,10 +1,10 @@
 import { join } from "node:path";
+import { destinationOf } from "../checkout/disk.ts";
 import type { ClientName } from "../hooks/clients.ts";
 import { addHooks, addServer, LAYOUTS } from "./clients.ts";
 import type { Command } from "./command.ts";
 import { SettingsDocument } from "./document.ts";
 import { INCLUDE, includesAgentsFile, withSection } from "./instructions.ts";
-import { destinationOf } from "./paths.ts";
 
 export interface Revision {
   text: string;

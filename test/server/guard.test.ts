@@ -177,9 +177,9 @@ describe("a push", () => {
     const { user, repo, reserve, commit, push } = await withMirror();
     await user.git(repo, "config", "log.showRoot", "false");
     await user.git(repo, "checkout", "--quiet", "--orphan", "fresh");
+    await reserve("Bo", ["held.ts"]);
     await commit(["held.ts"]);
     await commit(["free.ts"]);
-    await reserve("Bo", ["held.ts"]);
 
     expect(await push("fresh")).toMatchObject(refused("held.ts"));
     expect(await push("fresh", BO)).toMatchObject(PASSED);

@@ -11,6 +11,11 @@ export function forbidden(message: string): MailError {
 
 export function authorizeRole(caller: Caller, { name, role }: Operation): void {
   if (hasRole(caller, role)) return;
+  if (role === "admin" && caller.kind === "model") {
+    throw forbidden(
+      `${name} is for admins, and a model's connection never is one. Ask the person.`,
+    );
+  }
   throw forbidden(`${name} needs a key with the ${role} role, and this one has ${caller.role}.`);
 }
 
@@ -18,6 +23,9 @@ export function authorizeRole(caller: Caller, { name, role }: Operation): void {
 export function authorizeName(caller: Caller, name: string): void {
   const key = nameKey(name);
   if (key === POSTMASTER) throw forbidden("'postmaster' is reserved for the system's notices.");
+  if (key === OVERSEER && caller.kind !== undefined) {
+    throw forbidden("'overseer' is the human, and a coding agent's session may not act as it.");
+  }
   if (key === OVERSEER && !hasRole(caller, "admin")) {
     throw forbidden("'overseer' is the human, and only an admin key may act as it.");
   }

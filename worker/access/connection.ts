@@ -1,6 +1,6 @@
 import type { Context } from "hono";
 import { noteRequest } from "../../common/log.ts";
-import type { Caller } from "../../contract/access.ts";
+import { CALLER_HEADER, type Caller, callerKinds } from "../../contract/access.ts";
 import { MailError } from "../../contract/errors.ts";
 import { callerOfToken } from "../../directory/keys.ts";
 import { callerOfAccessToken, isAccessToken } from "../oauth/access-token.ts";
@@ -32,6 +32,15 @@ function unauthenticated(problem: string): MailError {
   return new MailError("UNAUTHENTICATED", `${problem} Send 'Authorization: Bearer <key>'.`);
 }
 
+function narrowed(caller: Caller, said: string | undefined): Caller {
+  if (said === undefined) return caller;
+  const kind = callerKinds.find((each) => each === said);
+  // Ignoring a mistyped word would leave a model with admin rights.
+  if (!kind) throw new MailError("INVALID_ARGUMENT", "caller must be 'model' or 'session'.");
+  const role = kind === "model" && caller.role === "admin" ? "write" : caller.role;
+  return { ...caller, role, kind };
+}
+
 /** `offered` is a token that came some other way than as a bearer, as from git or a browser. */
 export async function connect(
   { env, req }: Context<HonoEnv>,
@@ -50,5 +59,6 @@ export async function connect(
   noteRequest("key_id", caller.keyId);
   countRequest(env, caller.keyId);
   const pin = req.header(PIN_HEADER) || req.query("project") || undefined;
-  return { env, caller, pin, url: req.url, signal: req.raw.signal };
+  const kind = req.header(CALLER_HEADER) ?? req.query("caller");
+  return { env, caller: narrowed(caller, kind), pin, url: req.url, signal: req.raw.signal };
 }

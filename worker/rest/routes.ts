@@ -42,8 +42,9 @@ async function argumentsOf(
   if (!isObject(given)) throw new MailError("INVALID_ARGUMENT", "The body must be a JSON object.");
   if (req.url.includes("?")) {
     for (const [name, values = []] of Object.entries(req.queries())) {
-      // `project` pins the connection, and is not an argument.
-      if (name !== "project") give(given, name, values.length === 1 ? values[0] : values);
+      // These two are about the connection, and are not arguments.
+      if (name !== "project" && name !== "caller")
+        give(given, name, values.length === 1 ? values[0] : values);
     }
   }
   for (const { parameter, field } of parameters) give(given, field, req.param(parameter));

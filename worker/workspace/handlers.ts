@@ -2,6 +2,7 @@ import { boundOf, rowsToRead, takePage } from "../../common/page.ts";
 import type { InputOf, ResultOf } from "../../contract/operation.ts";
 import type { WorkspaceOperation } from "../../contract/operations.ts";
 import { projectView } from "../../contract/projects.ts";
+import { toTimestamp } from "../../contract/time.ts";
 import { VERSION } from "../../contract/version.ts";
 import { parseProjectKey } from "../../directory/project-key.ts";
 import { projectById, projectsInReach, removeAlias } from "../../directory/projects.ts";
@@ -29,6 +30,7 @@ export const workspaceHandlers: Handlers = {
     return {
       status: "ok",
       version: VERSION,
+      now_ts: toTimestamp(Date.now()),
       environment: "production",
       http_host: hostname,
       http_port: Number(port || (protocol === "https:" ? 443 : 80)),

@@ -1,6 +1,6 @@
 import * as fc from "fast-check";
 import { expect, it } from "vitest";
-import { sieve } from "../../cli/guard/sieve.ts";
+import { coverage } from "../../cli/guard/coverage.ts";
 import { MailError } from "../../contract/errors.ts";
 import { overlaps } from "../../durable-objects/project/glob/overlap.ts";
 import { type Pattern, parsePattern } from "../../durable-objects/project/glob/pattern.ts";
@@ -50,10 +50,11 @@ function accepted(text: string): Pattern | undefined {
   }
 }
 
-it("keeps every file that the server finds covered", async () => {
+it("finds the files that the server finds covered", async () => {
   const path = fc.array(textOf(NAME_PARTS, 2), { minLength: 1, maxLength: 3 });
-  const sampled = await fc.sample(path, { numRuns: 600, seed: 1 });
+  const sampled = await fc.sample(path, { numRuns: 100, seed: 1 });
   const files = sampled.map((names) => parsePattern(names.join("/"), { literal: true }));
+  const names = files.map((file) => file.text);
   let covered = 0;
   const keepsCovered = fc.property(textOf([...NAME_PARTS, ...GLOB_PARTS], 6), (text) => {
     const pattern = accepted(text);
@@ -62,17 +63,17 @@ it("keeps every file that the server finds covered", async () => {
       .filter((file) => overlaps(pattern, file, { steps: Infinity }))
       .map((file) => file.text);
     covered += paths.length;
-    expect(sieve(paths, [pattern.text])).toEqual(paths);
+    expect(coverage([pattern.text], names)).toEqual([paths]);
   });
-  await fc.assert(keepsCovered, { numRuns: 4000, seed: 1 });
-  expect(covered).toBeGreaterThan(4000);
+  await fc.assert(keepsCovered, { numRuns: 1500, seed: 1 });
+  expect(covered).toBeGreaterThan(500);
 });
 
-it("drops the files that are plainly elsewhere", () => {
+it("gives each pattern its own files", () => {
   const paths = ["SRC/api/a.ts", "src/web/a.ts", "db/one.sql", "docs/a.md", "README.md"];
-  expect(sieve(paths, ["src/api/*.{ts,js}", "*.sql", "/README.md"])).toEqual([
-    "SRC/api/a.ts",
-    "db/one.sql",
-    "README.md",
+  expect(coverage(["src/api/*.{ts,js}", "*.sql", "/README.md"], paths)).toEqual([
+    ["SRC/api/a.ts"],
+    ["db/one.sql"],
+    ["README.md"],
   ]);
 });

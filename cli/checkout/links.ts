@@ -1,0 +1,27 @@
+import { statSync } from "node:fs";
+import { join } from "node:path";
+import { git, UNTIED } from "../git.ts";
+import { destinationOf, isInside, nameIn } from "./disk.ts";
+
+/** A symbolic link that git tracks, and that leads to another place in its checkout. */
+export interface Link {
+  name: string;
+  target: string;
+  toFolder: boolean;
+}
+
+export async function trackedLinks(top: string): Promise<Link[]> {
+  const { stdout } = await git(["ls-files", "-z", "--stage", "--recurse-submodules"], top, UNTIED);
+  const names = Array.from(stdout.matchAll(/(?<![^\0])120000 [^\t]+\t([^\0]+)/g), ([, n]) => n);
+  return names.flatMap((name = "") => {
+    try {
+      const path = destinationOf(join(top, name));
+      const target = nameIn(top, path);
+      if (!isInside(top, path) || target === name) return [];
+      return { name, target, toFolder: !!statSync(path, { throwIfNoEntry: false })?.isDirectory() };
+    } catch {
+      // A link that loops, or that can't be followed, is a second name for nothing.
+      return [];
+    }
+  });
+}

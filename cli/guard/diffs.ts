@@ -1,0 +1,67 @@
+import { join } from "node:path";
+import { entryAt } from "../checkout/disk.ts";
+import { CliError } from "../exit.ts";
+import { git, UNTIED } from "../git.ts";
+
+// With renames off, a rename lists both of its paths. The rest overrides the user's settings.
+const EXACT = ["--no-renames", "--no-relative", "--ignore-submodules=none", "--no-ext-diff"];
+export const RAW = ["--raw", "-z", "--no-abbrev", ...EXACT];
+
+const SUBMODULE_MODE = "160000";
+
+/** A working tree's top, and what to add to git's environment there. */
+export interface Repository {
+  top: string;
+  env?: NodeJS.ProcessEnv;
+}
+
+/** What git printed. Its failure ends the command. */
+export async function gitOutput(
+  args: string[],
+  folder?: string,
+  env?: NodeJS.ProcessEnv,
+): Promise<string> {
+  const { ok, stdout, stderr } = await git(args, folder, env);
+  if (ok) return stdout;
+  // Outside a repository, git diff answers with pages of usage. This says what is wrong.
+  const outside = await git(["rev-parse", "--git-dir"], folder, env);
+  throw new CliError(outside.stderr || stderr || `git ${args[0]} failed.`);
+}
+
+/**
+ * The files in a diff made with `RAW`. A submodule's pointer stands for the files that differ in
+ * it. Where those can't be told, its path ends in a slash, which means all of them.
+ */
+export async function filesIn(raw: string, top: string): Promise<string[]> {
+  const fields = raw.split("\0");
+  const files: string[] = [];
+  for (let at = 0; at + 1 < fields.length; at += 2) {
+    const [entry = "", path = ""] = [fields[at], fields[at + 1]];
+    if (!entry.includes(`${SUBMODULE_MODE} `)) {
+      files.push(path);
+      continue;
+    }
+    const [, , from = "", to = ""] = entry.split(" ");
+    const inner = { top: join(top, path), env: UNTIED };
+    const moved = entryAt(join(inner.top, ".git")) && changedFiles(inner, [from, to]);
+    const within = (await moved?.catch(() => undefined)) ?? [""];
+    for (const name of within) files.push(`${path}/${name}`);
+  }
+  return files;
+}
+
+/** `between` is two commits, or `--cached` and at most one. */
+export async function changedFiles({ top, env }: Repository, between: string[]): Promise<string[]> {
+  return filesIn(await gitOutput(["diff", ...RAW, ...between, "--"], top, env), top);
+}
+
+/** The lines that a diff adds to a file and takes from it, wherever in the file they are. */
+export async function editsOf(
+  { top, env }: Repository,
+  between: string[],
+  path: string,
+): Promise<string> {
+  const plain = ["--unified=0", "--no-color", "--no-textconv", "--binary", ...EXACT];
+  const args = ["--literal-pathspecs", "diff", ...plain, ...between, "--", path];
+  return (await gitOutput(args, top, env)).replace(/^(@@ |index ).*\n/gm, "");
+}

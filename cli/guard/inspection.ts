@@ -1,0 +1,87 @@
+import { type Checkout, withOuters } from "../checkout/checkout.ts";
+import { nameIn } from "../checkout/disk.ts";
+import type { Link } from "../checkout/links.ts";
+import { projectsToGuard } from "../checkout/project.ts";
+import type { Client } from "../connect.ts";
+import { type Blocker, findBlockers } from "./blockers.ts";
+import type { Changes } from "./changes.ts";
+
+export interface Inspection {
+  server: Client;
+  checkout: Checkout;
+  changes: Changes;
+  links: Link[];
+  committers: readonly string[];
+  /** The project that AGENT_MAIL_PROJECT names. */
+  named: string | undefined;
+  signal: AbortSignal;
+}
+
+export interface Findings {
+  blockers: Blocker[];
+  /** How far the server's clock is ahead of this machine's. */
+  clockLeadMs: number;
+  doubt: string | undefined;
+}
+
+/** Finds who holds the changed files. A submodule's files are also those of each checkout around it. */
+export async function inspect(inspection: Inspection): Promise<Findings> {
+  const { server, checkout, changes, links, committers, named, signal } = inspection;
+  const { projects, doubt } = await projectsToGuard(server, withOuters(checkout), named, signal);
+  const findings: Findings = { blockers: [], clockLeadMs: 0, doubt };
+  const byLink = throughLinks(changes.files, links);
+  let clock: Promise<number> | undefined;
+  for (const { project, top } of projects) {
+    const mail = server.inProject(project);
+    const prefix = top === checkout.path ? "" : `${nameIn(top, checkout.path)}/`;
+    const asked = [...changes.files, ...byLink.keys()].map((file) => prefix + file);
+    const changed = new Set(byLink.size > 0 ? changes.files : []);
+    for (const blocker of await findBlockers(mail, asked, committers, signal)) {
+      clock ??= clockLeadOf(server, signal);
+      const leadMs = await clock;
+      const pattern = blocker.path_pattern.toLowerCase();
+      const held = blocker.paths.flatMap((path) => {
+        const name = path.slice(prefix.length);
+        const linked = byLink.get(name);
+        if (!linked || changed.has(name)) return name;
+        // `examples/**` does not hold all that a link inside it leads to, as `examples/lib/**` does.
+        const spelled = `${prefix}${linked.link.name}/`.toLowerCase();
+        return !linked.link.toFolder || pattern.startsWith(spelled) ? linked.file : [];
+      });
+      const reservedAt = async () => (await reservedAtMs(mail, blocker, signal)) - leadMs;
+      const own = await changes.confirm([...new Set(held)], reservedAt);
+      if (own.length === 0) continue;
+      findings.blockers.push({ ...blocker, paths: own.map((file) => prefix + file) });
+      findings.clockLeadMs = leadMs;
+    }
+  }
+  return findings;
+}
+
+/** The files' other names. A caller with no disk, such as a hosted one, may have reserved those. */
+function throughLinks(files: string[], links: Link[]): Map<string, { file: string; link: Link }> {
+  const names = new Map<string, { file: string; link: Link }>();
+  if (links.length === 0) return names;
+  const byTarget = Map.groupBy(links, ({ target }) => target);
+  for (const file of files) {
+    for (let end = file.length; end > 0; end = file.lastIndexOf("/", end - 1)) {
+      for (const link of byTarget.get(file.slice(0, end)) ?? []) {
+        names.set(link.name + file.slice(end), { file, link });
+      }
+    }
+  }
+  return names;
+}
+
+/** Zero if the two clocks agree as closely as one request can tell. */
+async function clockLeadOf(server: Client, signal: AbortSignal): Promise<number> {
+  const sentMs = Date.now();
+  const serverMs = Date.parse((await server.call("health_check", {}, { signal })).now_ts);
+  return serverMs - Math.min(Math.max(serverMs, sentMs), Date.now());
+}
+
+async function reservedAtMs(mail: Client, { id }: Blocker, signal: AbortSignal): Promise<number> {
+  const query = { after_id: id - 1, limit: 1, active_only: false };
+  const [found] = (await mail.call("list_file_reservations", query, { signal })).result;
+  return found?.id === id ? Date.parse(found.created_ts) : 0;
+}
