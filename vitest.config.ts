@@ -22,6 +22,8 @@ export default defineConfig({
     silent: "passed-only",
     globalSetup: "test/support/global-setup.ts",
     maxWorkers: availableParallelism(),
+    // Only a failing test waits this long, and a loaded machine needs more than the default second.
+    expect: { poll: { timeout: 30_000, interval: 20 } },
     projects: [
       {
         plugins: [inWorkerd],

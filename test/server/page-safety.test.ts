@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { expect, it, onTestFinished } from "vitest";
+import { AgentMail } from "../../client/index.ts";
 import {
   button,
   describePage,
@@ -14,6 +15,7 @@ import {
   shows,
   visit,
 } from "../support/page.ts";
+import { startTestServer } from "../support/server.ts";
 
 /** Another origin, which notes what it is asked for. */
 async function elsewhere(): Promise<{ url: string; asked: unknown[] }> {
@@ -26,10 +28,12 @@ async function elsewhere(): Promise<{ url: string; asked: unknown[] }> {
 
 describePage("the overseer page's safety", () => {
   it("signs in by the printed link, whose key reaches no address, log or history", async () => {
-    const [link = "", key = ""] = /\S+#key=(\S+)/.exec(server.output) ?? [];
-    const { connect } = await shop();
-    await connect(server.agentKey).call("ensure_project", { human_key: "shop" });
-    const { page, requests } = await newTab(server.url);
+    const logging = await startTestServer({ env: { AGENT_MAIL_LOG: "info" } });
+    onTestFinished(logging.dispose);
+    const [link = "", key = ""] = /\S+#key=(\S+)/.exec(logging.output) ?? [];
+    const mail = new AgentMail({ url: logging.url, token: logging.agentKey });
+    await mail.call("ensure_project", { human_key: "shop" });
+    const { page, requests } = await newTab(logging.url);
     const sockets: string[] = [];
     const carriers = new Set<string>();
     page.on("websocket", (socket) => sockets.push(socket.url()));
@@ -46,8 +50,8 @@ describePage("the overseer page's safety", () => {
     expect([...carriers]).toEqual(["authorization"]);
     const history = await page.evaluate("navigation.entries().map(({ url }) => url)");
     expect(JSON.stringify([requests, sockets, history])).not.toContain(key);
-    await expect.poll(() => server.output, PATIENCE).toContain('"status":101');
-    expect(server.output.replace(link, "")).not.toContain(key);
+    await expect.poll(() => logging.output, PATIENCE).toContain('"status":101');
+    expect(logging.output.replace(link, "")).not.toContain(key);
   });
 
   it("signs in by key to the linked view, refuses a wrong key, and forgets on signing out", async () => {

@@ -1,36 +1,22 @@
 import { execFile } from "node:child_process";
 import { once } from "node:events";
-import { chmod, mkdtemp, readFile, rm, stat, writeFile } from "node:fs/promises";
+import { chmod, readFile, stat, writeFile } from "node:fs/promises";
 import { type AddressInfo, createServer } from "node:net";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
 import { EXIT } from "../../cli/exit.ts";
 import { type Runtime, startRuntime } from "../../cli/serve/runtime.ts";
 import type { Migration } from "../../cli/serve/worker-build.ts";
-import { ROOT } from "../../scripts/wrangler-config.ts";
-import {
-  type LaunchOptions,
-  launch,
-  serving,
-  startTestServer,
-  type TestServer,
-} from "../support/server.ts";
+import { findProcess, modeOf, temporaryFolder } from "../support/machine.ts";
+import { type LaunchOptions, launch, startTestServer, type TestServer } from "../support/server.ts";
 
 const run = promisify(execFile);
-const PATIENTLY = { timeout: 30_000 };
 
 async function started(options?: LaunchOptions): Promise<TestServer> {
   const server = await startTestServer(options);
   onTestFinished(server.dispose);
   return server;
-}
-
-async function temporaryFolder(): Promise<string> {
-  const folder = await mkdtemp(join(tmpdir(), "agent-mail-"));
-  onTestFinished(() => rm(folder, { recursive: true, force: true }));
-  return folder;
 }
 
 /** Expects the command to fail with one line, and returns the line. */
@@ -56,26 +42,6 @@ async function healthStatus(server: TestServer, key: string): Promise<number> {
 async function makeKey(server: TestServer): Promise<{ id: string; token: string }> {
   const response = await call(`${server.url}/v1/keys`, server.rootToken, "POST", { name: "spare" });
   return JSON.parse(await response.text());
-}
-
-async function modeOf(path: string): Promise<number> {
-  return (await stat(path)).mode & 0o777;
-}
-
-/** The living members of a process group. */
-async function processesIn(group: number | undefined): Promise<{ pid: number; args: string }[]> {
-  const { stdout } = await run("ps", ["-A", "-ww", "-o", "pgid=,stat=,pid=,args="]);
-  return stdout
-    .split("\n")
-    .map((line) => line.trim().split(/\s+/))
-    .filter(([pgid, state]) => Number(pgid) === group && !state?.startsWith("Z"))
-    .map(([, , pid, ...args]) => ({ pid: Number(pid), args: args.join(" ") }));
-}
-
-async function findProcess(group: number | undefined, args: RegExp): Promise<number> {
-  const found = (await processesIn(group)).find((member) => args.test(member.args));
-  if (!found) throw new Error(`No process matches ${args}`);
-  return found.pid;
 }
 
 describe("a first start", () => {
@@ -245,32 +211,6 @@ it("does not make an agent's exported key the root token", async () => {
   expect(await healthStatus(server, agentKey)).toBe(401);
   expect(server.output).toContain("AGENT_MAIL_TOKEN holds a client's key");
   expect(server.output).toContain(join(server.dataDir, "root-token"));
-});
-
-describe("npm start", () => {
-  const PROCESSES = { npm: /^npm/, bootstrap: /bootstrap\.mjs/, server: /cli\/main\.ts/ };
-
-  it.each([
-    ["SIGINT", "group"],
-    ["SIGTERM", "npm"],
-    ["SIGHUP", "npm"],
-    ["SIGTERM", "bootstrap"],
-    ["SIGKILL", "bootstrap"],
-    ["SIGHUP", "server"],
-    ["SIGKILL", "server"],
-  ] as const)("leaves no process behind after %s to the %s process", async (signal, target) => {
-    const cwd = await temporaryFolder();
-    const command: LaunchOptions["command"] = ["npm", "--prefix", ROOT, "start", "--"];
-    const launched = await launch(["--port", "0", "--data", "relative"], { command, cwd });
-    onTestFinished(() => void launched.child.kill());
-    await serving(launched);
-    expect(await modeOf(join(cwd, "relative"))).toBe(0o700);
-
-    const group = Number(launched.child.pid);
-    process.kill(target === "group" ? -group : await findProcess(group, PROCESSES[target]), signal);
-
-    await expect.poll(() => processesIn(group), PATIENTLY).toEqual([]);
-  });
 });
 
 describe("the runtime", () => {

@@ -54,6 +54,7 @@ export async function newUser(server?: { url: string; agentKey: string }): Promi
   const env: Environment = {
     HOME: home,
     PATH: [bin, dirname(process.execPath), process.env.PATH].join(delimiter),
+    NODE_COMPILE_CACHE: process.env.NODE_COMPILE_CACHE,
     GIT_CONFIG_NOSYSTEM: "1",
     GIT_AUTHOR_NAME: "Test",
     GIT_AUTHOR_EMAIL: "test@example.com",

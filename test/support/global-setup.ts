@@ -12,6 +12,8 @@ export default async function setUp(project: TestProject): Promise<() => Promise
   // The name is short because Chromium puts a socket in here, whose path has a length limit.
   const folder = await mkdtemp(join(tmpdir(), "am-"));
   process.env.TMPDIR = folder;
+  // Tests start the same programs hundreds of times. With this, Node compiles each of them once.
+  process.env.NODE_COMPILE_CACHE = join(folder, "compiled");
   // A shared server stops with its test process, and may still be closing its files.
   return () => rm(folder, { recursive: true, force: true, maxRetries: 10 });
 }

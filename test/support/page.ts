@@ -2,7 +2,8 @@ import type { Browser, BrowserContextOptions, Locator, Page } from "playwright-c
 import { afterAll, beforeAll, describe, expect, onTestFinished } from "vitest";
 import { AgentMail } from "../../client/index.ts";
 import { browserPath, launchBrowser, NO_BROWSER, signedIn } from "./browser.ts";
-import { startTestServer, type TestServer } from "./server.ts";
+import type { TestServer } from "./server.ts";
+import { sharedServer } from "./shared-server.ts";
 
 /** Only a failing test waits this long. */
 export const PATIENCE = { timeout: 45_000 };
@@ -13,7 +14,7 @@ let workspaces = 0;
 export let server: TestServer;
 
 /** Tests in a browser. With none on PATH they are skipped, and the run says so. */
-export function describeInBrowser(name: string, tests: () => void): void {
+export function describeInBrowser(name: string, tests: () => void | Promise<void>): void {
   if (!browserPath) {
     // Not the console, which the run hides unless a test fails.
     process.stderr.write(`SKIPPED the browser tests of ${name}: ${NO_BROWSER}.\n`);
@@ -23,17 +24,14 @@ export function describeInBrowser(name: string, tests: () => void): void {
       browser = await launchBrowser();
     });
     afterAll(() => browser?.close());
-    tests();
+    return tests();
   });
 }
 
-/** The same, with a server that logs every request. */
+/** The same, with the shared server. */
 export function describePage(name: string, tests: () => void): void {
-  describeInBrowser(name, () => {
-    beforeAll(async () => {
-      server = await startTestServer({ env: { AGENT_MAIL_LOG: "info" } });
-    });
-    afterAll(() => server?.dispose());
+  describeInBrowser(name, async () => {
+    server = await sharedServer();
     tests();
   });
 }
