@@ -93,7 +93,8 @@ describePage("the overseer page in a busy project", () => {
       await page.locator("button.more").click();
     }
     await shows(lines.last(), "The project was created");
-    expect(await lines.count()).toBe((await api.call("project_status", {})).last_seq);
+    // After a flood the page draws once a second, so the newest line may come last.
+    await expect.poll(() => lines.count()).toBe((await api.call("project_status", {})).last_seq);
   });
 
   it("asks for nothing while its tab is hidden, and catches up when it is shown", async () => {

@@ -1,13 +1,11 @@
-import { applyD1Migrations, reset } from "cloudflare:test";
+import { applyD1Migrations } from "cloudflare:test";
 import { env } from "cloudflare:workers";
 import { afterEach, expect, vi } from "vitest";
-import { forgetCached } from "../../directory/database.ts";
+import { emptyStores } from "./empty-stores.ts";
 import { enforcePlatformLimits, takeBreaches } from "./platform-limits.ts";
 
-// This runs before each file. Files share a workerd, so it deletes what the last one stored, and
-// with that the alarms that could fire during this file's tests.
-await reset();
-forgetCached();
+// This runs before each file. Files share a workerd, and must not see each other's data or alarms.
+await emptyStores();
 await applyD1Migrations(env.DIRECTORY, env.DIRECTORY_MIGRATIONS);
 await applyD1Migrations(env.HISTORY, env.HISTORY_MIGRATIONS);
 await enforcePlatformLimits();
