@@ -6,7 +6,7 @@ import { baseAddress, isToken } from "./address.ts";
 import { type Answer, type Body, resultOf, type Sending } from "./answer.ts";
 import { AgentMailError, invalid, unreachable } from "./error.ts";
 import { type OpenSocket, type StreamOptions, streamEvents } from "./events.ts";
-import { withRetries } from "./retry.ts";
+import { randomKey, withRetries } from "./retry.ts";
 import { routes } from "./routes.ts";
 
 export type { Answer, ProjectEvent, Sending, StreamOptions };
@@ -43,13 +43,6 @@ export interface AgentMailOptions<Reply extends Answer = Response> {
 
 export interface CallOptions {
   signal?: AbortSignal | undefined;
-}
-
-/** Not `crypto.randomUUID`, which a page served over plain HTTP lacks. */
-function randomKey(): string {
-  return Array.from(crypto.getRandomValues(new Uint32Array(4)), (part) => part.toString(36)).join(
-    "-",
-  );
 }
 
 /** Calls a server over REST. A write carries an idempotency key, so a retry never repeats it. */

@@ -51,3 +51,10 @@ export async function withRetries<Result>(
     }
   }
 }
+
+/** An idempotency key. Not `crypto.randomUUID`, which a page served over plain HTTP lacks. */
+export function randomKey(): string {
+  return Array.from(crypto.getRandomValues(new Uint32Array(4)), (part) => part.toString(36)).join(
+    "-",
+  );
+}

@@ -3,7 +3,8 @@ import { Brand } from "./parts/icon.tsx";
 import { Loaded, NotFound } from "./parts/layout.tsx";
 import { Project } from "./project.tsx";
 import { Shell } from "./shell.tsx";
-import { currentKey, LoginContext, openLogin, useLogin } from "./state/login.ts";
+import { dropStrayClicks } from "./state/action.ts";
+import { currentKey, isTryingLink, LoginContext, openLogin, useLogin } from "./state/login.ts";
 import { useQuery } from "./state/query.ts";
 import { route } from "./state/route.ts";
 import { Keys } from "./views/keys.tsx";
@@ -43,9 +44,11 @@ function SignedIn({ token }: { token: string }): JSX.Element {
   );
 }
 
-function App(): JSX.Element {
+function App(): JSX.Element | null {
+  if (isTryingLink.value) return null;
   const token = currentKey.value;
   return token ? <SignedIn key={token} token={token} /> : <SignIn />;
 }
 
+dropStrayClicks();
 render(<App />, document.body);

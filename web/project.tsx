@@ -5,9 +5,10 @@ import { Icon } from "./parts/icon.tsx";
 import { Badge, LoadedView, NotFound, Problem } from "./parts/layout.tsx";
 import { QueryBox } from "./parts/query-box.tsx";
 import { NavLink, Shell } from "./shell.tsx";
+import { unreadCount, useMailAlerts } from "./state/alerts.ts";
 import { Feed, FeedContext, useFeed } from "./state/feed.ts";
-import { OVERSEER, useLogin } from "./state/login.ts";
-import { useList, useQuery } from "./state/query.ts";
+import { useLogin } from "./state/login.ts";
+import { useQuery } from "./state/query.ts";
 import { href, route } from "./state/route.ts";
 import { Activity } from "./views/activity.tsx";
 import { AgentView } from "./views/agents.tsx";
@@ -16,8 +17,6 @@ import { Overview } from "./views/overview.tsx";
 import { Queues, QueueView } from "./views/queues.tsx";
 import { Reservations } from "./views/reservations.tsx";
 import { Thread, ToThread } from "./views/thread.tsx";
-
-const MOST_COUNTED = 20;
 
 function View(): JSX.Element {
   const { isOverseer } = useLogin();
@@ -37,14 +36,8 @@ function View(): JSX.Element {
 }
 
 function UnreadCount(): JSX.Element | null {
-  const args = { agent_name: OVERSEER, unread_only: true, limit: MOST_COUNTED };
-  const { value, more } = useList("fetch_inbox", args, { on: ["message"] });
-  return value?.length ? (
-    <Badge tone="accent">
-      {value.length}
-      {more && "+"}
-    </Badge>
-  ) : null;
+  useMailAlerts();
+  return unreadCount.value ? <Badge tone="accent">{unreadCount.value}</Badge> : null;
 }
 
 function Nav(): JSX.Element {

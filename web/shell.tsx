@@ -1,11 +1,15 @@
 import type { ComponentChildren, JSX } from "preact";
-import { useEffect, useRef } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import { Overlays } from "./parts/controls.tsx";
 import { Brand, Icon, type IconName } from "./parts/icon.tsx";
 import type { Parent } from "./parts/layout.tsx";
-import { signOut, useLogin } from "./state/login.ts";
+import { checkHealth, signOut, useLogin } from "./state/login.ts";
+import { useQuery } from "./state/query.ts";
 import { route } from "./state/route.ts";
 import { nextTheme, theme } from "./state/theme.ts";
+
+/** A quiet view makes no other request, and so would not learn that its key was revoked. */
+const KEY_CHECK_MS = 15_000;
 
 export function NavLink({
   href,
@@ -34,13 +38,14 @@ interface ShellProps extends Parent {
 }
 
 export function Shell({ nav, toolbar, children }: ShellProps): JSX.Element {
-  const { health, isAdmin, isOverseer } = useLogin();
-  const { project, view, item } = route.value;
+  const { client, health, isAdmin, isOverseer } = useLogin();
+  const { project, view, item, visit } = route.value;
   const main = useRef<HTMLElement>(null);
   const place = [project, view, item].join("/");
+  useQuery("health", () => checkHealth(client), { everyMs: KEY_CHECK_MS });
+  useLayoutEffect(() => scrollTo(0, visit.scrollY), [visit]);
   // A change of view loads no page, so a keyboard or a screen reader must be taken to it.
   useEffect(() => {
-    scrollTo(0, 0);
     main.current?.focus({ preventScroll: true });
   }, [place]);
   const at = (...views: string[]): boolean => project === undefined && views.includes(view);
@@ -88,7 +93,7 @@ export function Shell({ nav, toolbar, children }: ShellProps): JSX.Element {
             class="quiet"
             title="Sign out"
             aria-label="Sign out"
-            onClick={() => signOut()}
+            onClick={signOut}
           >
             <Icon name="leave" />
           </button>

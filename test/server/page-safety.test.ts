@@ -109,7 +109,7 @@ describePage("the overseer page's safety", () => {
       await shows(page.getByRole("main"), text);
       const actions = await page.getByRole("main").getByRole("button").allInnerTexts();
       expect(
-        actions.filter((name) => name !== "Copy"),
+        actions.filter((name) => name !== "Copy" && name !== "Source"),
         view,
       ).toEqual([]);
     }
@@ -143,8 +143,8 @@ describePage("the overseer page's safety", () => {
       body,
       html,
       "<script>reportFault('ran')</script>",
-      "one two three",
-      "four five <b>",
+      "[one](javascript:reportFault('ran'))",
+      "[four](#key=am_other) [five](/v1/keys) <b>",
     );
     const links = await body
       .getByRole("link")

@@ -183,7 +183,7 @@ describePage("what the overseer page shows", () => {
     await shows(card(page, "Agents"), "Ada");
     expect(await attention.getByRole("status", { name: "Loading" }).count()).toBe(1);
     failing.resolve();
-    await shows(attention.getByRole("alert"), "No answer from");
+    await shows(attention.getByRole("alert"), "The server is not answering");
     await page.unrouteAll({ behavior: "wait" });
     await shows(attention, "All clear");
   });

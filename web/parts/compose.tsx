@@ -1,94 +1,124 @@
 import type { JSX } from "preact";
 import type { Arguments } from "../../client/index.ts";
+import { useDraft } from "../state/drafts.ts";
 import { useFeed } from "../state/feed.ts";
 import { OVERSEER, useLogin } from "../state/login.ts";
-import { useList } from "../state/query.ts";
+import { useList } from "../state/paging.ts";
 import { messageHref } from "../state/route.ts";
-import { announce, FormDialog, openDialog, textOf } from "./controls.tsx";
+import { announce } from "../state/toast.ts";
+import { FormDialog, openDialog, STAY_OPEN } from "./controls.tsx";
 import { Icon } from "./icon.tsx";
-import type { Parent } from "./layout.tsx";
+import { type Addressed, addressesIn, EVERYONE, Recipients } from "./recipients.tsx";
 
-const EVERYONE = "*";
 const MOST_OFFERED = 30;
+const LEVELS = ["normal", "high", "urgent", "low"] as const;
 
-interface RecipientsProps extends Parent {
-  names: string[];
-  chosen: string[];
+interface Letter extends Addressed {
+  subject: string;
+  body: string;
+  importance: Arguments<"send_message">["importance"];
+  ack: boolean;
 }
 
-export function Recipients({ names, chosen, children }: RecipientsProps): JSX.Element {
-  return (
-    <fieldset>
-      <legend>To</legend>
-      <div class="chips choices">
-        {names.map((name) => (
-          <label key={name} class="check">
-            <input type="checkbox" name="to" value={name} defaultChecked={chosen.includes(name)} />
-            {name === EVERYONE ? "Every active agent" : name}
-          </label>
-        ))}
-      </div>
-      {children}
-    </fieldset>
-  );
+interface ComposeProps {
+  to?: string | undefined;
+  subject?: string | undefined;
 }
 
-export function chosenIn(form: FormData): string[] {
-  const names = [...form.getAll("to").map(String), ...textOf(form, "others").split(/[\s,]+/)];
-  if (!names.some(Boolean)) throw new Error("Choose at least one recipient.");
-  return names.filter(Boolean);
-}
-
-function Compose({ chosen }: { chosen: string[] }): JSX.Element {
+function Compose({ to, subject = "" }: ComposeProps): JSX.Element {
   const { client } = useFeed();
-  // Loaded once, so that a ticked name can't drop out of the list while the message is written.
+  const ticked = to ? [to] : [];
+  const draft = useDraft<Letter>(`write ${to ?? ""} ${subject}`, {
+    ticked,
+    others: "",
+    subject,
+    body: "",
+    importance: "normal",
+    ack: false,
+  });
+  const { values, change } = draft;
+  // Loaded once, so that the names stay where they are while the message is written.
   const recent = useList("list_recent_agents", { limit: MOST_OFFERED }).value ?? [];
-  const offered = new Set([EVERYONE, ...chosen, ...recent.map(({ name }) => name).sort()]);
 
-  async function send(form: FormData): Promise<void> {
-    const names = chosenIn(form);
-    const named = names.filter((name) => name !== EVERYONE);
-    const sent = await client.call("send_message", {
-      sender_name: OVERSEER,
-      ...(names.includes(EVERYONE) ? { broadcast: true, cc: named } : { to: named }),
-      subject: textOf(form, "subject"),
-      body_md: textOf(form, "body"),
-      importance: textOf(form, "importance") as Arguments<"send_message">["importance"],
-      ack_required: form.has("ack"),
+  async function send(): Promise<unknown> {
+    let id = 0;
+    const isDone = await draft.send(async (letter, idempotency_key) => {
+      const names = addressesIn(letter);
+      const named = names.filter((name) => name !== EVERYONE);
+      const sent = await client.call("send_message", {
+        sender_name: OVERSEER,
+        ...(names.includes(EVERYONE) ? { broadcast: true, cc: named } : { to: named }),
+        subject: letter.subject.trim(),
+        body_md: letter.body.trim(),
+        importance: letter.importance,
+        ack_required: letter.ack,
+        idempotency_key,
+      });
+      const skipped = sent.skipped?.length ? [`Skipped ${sent.skipped.join(", ")}.`] : [];
+      announce(["Sent.", ...skipped, ...(sent.warnings ?? [])].join(" "));
+      id = sent.id;
     });
-    const skipped = sent.skipped?.length ? [`Skipped ${sent.skipped.join(", ")}.`] : [];
-    announce(["Sent.", ...skipped, ...(sent.warnings ?? [])].join(" "));
-    location.hash = messageHref({ id: sent.id, thread_id: null });
+    if (!isDone) return STAY_OPEN;
+    location.hash = messageHref({ id, thread_id: null });
   }
 
   return (
-    <FormDialog title="Write as the overseer" verb="Send" submit={send}>
-      <Recipients names={[...offered]} chosen={chosen}>
-        <input
-          name="others"
-          aria-label="Other addresses"
-          placeholder="Or Name, queue:review, Name@project"
-        />
-      </Recipients>
+    <FormDialog
+      title="Write as the overseer"
+      verb="Send"
+      submit={send}
+      aside={
+        draft.isSaved && (
+          <button type="button" class="quiet first" onClick={draft.discard}>
+            Discard draft
+          </button>
+        )
+      }
+    >
+      <Recipients
+        offered={[EVERYONE, ...ticked, ...recent.map(({ name }) => name).sort()]}
+        values={values}
+        change={change}
+      />
       <label>
         Subject
-        <input name="subject" required maxLength={200} />
+        <input
+          required
+          maxLength={200}
+          value={values.subject}
+          onInput={({ currentTarget }) => change({ subject: currentTarget.value })}
+        />
       </label>
       <label>
         Message
-        <textarea name="body" required rows={6} placeholder="Markdown works here." />
+        <textarea
+          required
+          rows={6}
+          placeholder="Markdown works here."
+          value={values.body}
+          onInput={({ currentTarget }) => change({ body: currentTarget.value })}
+        />
       </label>
       <div class="pair">
         <label>
           Importance
-          <select name="importance">
-            {["normal", "high", "urgent", "low"].map((level) => (
+          <select
+            value={values.importance}
+            onChange={({ currentTarget }) =>
+              change({ importance: LEVELS[currentTarget.selectedIndex] })
+            }
+          >
+            {LEVELS.map((level) => (
               <option key={level}>{level}</option>
             ))}
           </select>
         </label>
         <label class="check">
-          <input type="checkbox" name="ack" />
+          <input
+            type="checkbox"
+            checked={values.ack}
+            onChange={() => change({ ack: !values.ack })}
+          />
           Ask for acknowledgement
         </label>
       </div>
@@ -96,16 +126,17 @@ function Compose({ chosen }: { chosen: string[] }): JSX.Element {
   );
 }
 
-export function WriteButton({ to }: { to?: string }): JSX.Element | null {
+/** With a `subject`, it is the small button of a row that is about that subject. */
+export function WriteButton({ to, subject }: ComposeProps): JSX.Element | null {
   if (!useLogin().isOverseer) return null;
   return (
     <button
       type="button"
-      class={to ? undefined : "primary"}
-      onClick={() => openDialog(<Compose chosen={to ? [to] : []} />)}
+      class={subject ? "small" : to ? undefined : "primary"}
+      onClick={() => openDialog(<Compose to={to} subject={subject} />)}
     >
-      <Icon name="write" />
-      {to ? `Write to ${to}` : "Write"}
+      {!subject && <Icon name="write" />}
+      <span class="clip">{to ? `Write to ${to}` : "Write"}</span>
     </button>
   );
 }

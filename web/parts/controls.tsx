@@ -1,22 +1,10 @@
 import { signal } from "@preact/signals";
 import type { ComponentChildren, JSX } from "preact";
 import { useId, useLayoutEffect, useRef } from "preact/hooks";
-import { useAction } from "../state/query.ts";
+import { useAction } from "../state/action.ts";
+import { announce, toast } from "../state/toast.ts";
 import { Icon } from "./icon.tsx";
 import { type Parent, Problem } from "./layout.tsx";
-
-const TOAST_MS = 5000;
-
-const toast = signal("");
-let toastTimer: number | undefined;
-
-export function announce(text: string): void {
-  toast.value = text;
-  clearTimeout(toastTimer);
-  toastTimer = window.setTimeout(() => {
-    toast.value = "";
-  }, TOAST_MS);
-}
 
 /** A dialog is drawn here, so that a live update to the row that opened it can't close it. */
 const dialog = signal<JSX.Element | undefined>(undefined);
@@ -59,7 +47,7 @@ export function Form({ verb, danger, aside, submit, children }: FormProps): JSX.
       onSubmit={(event) => {
         event.preventDefault();
         const form = event.currentTarget;
-        action.run(() => submit(new FormData(form)).then(() => form.reset()));
+        action.run(() => submit(new FormData(form)));
       }}
       onKeyDown={({ key, ctrlKey, metaKey, currentTarget }) => {
         if (key === "Enter" && (ctrlKey || metaKey)) currentTarget.requestSubmit();
@@ -77,11 +65,15 @@ export function Form({ verb, danger, aside, submit, children }: FormProps): JSX.
   );
 }
 
+/** What a dialog's `submit` gives if there is more to do in it. */
+export const STAY_OPEN = Symbol();
+
 export function FormDialog({
   title,
   submit,
+  aside,
   ...form
-}: Omit<FormProps, "aside"> & { title: string }): JSX.Element {
+}: FormProps & { title: string }): JSX.Element {
   const element = useRef<HTMLDialogElement>(null);
   const id = useId();
   useLayoutEffect(() => element.current?.showModal(), []);
@@ -91,11 +83,14 @@ export function FormDialog({
       <h2 id={id}>{title}</h2>
       <Form
         {...form}
-        submit={(data) => submit(data).then(close)}
+        submit={(data) => submit(data).then((result) => result === STAY_OPEN || close())}
         aside={
-          <button type="button" onClick={close}>
-            Cancel
-          </button>
+          <>
+            {aside}
+            <button type="button" onClick={close}>
+              Cancel
+            </button>
+          </>
         }
       />
     </dialog>
@@ -116,7 +111,7 @@ export function ActionButton({
       class="small"
       aria-label={label}
       aria-disabled={busy}
-      onClick={() => run(() => work().then(announce))}
+      onClick={({ detail }) => detail < 2 && run(() => work().then(announce))}
     >
       {children}
     </button>

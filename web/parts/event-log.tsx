@@ -1,11 +1,12 @@
 import type { ComponentChildren, JSX } from "preact";
-import { useMemo, useState } from "preact/hooks";
+import { useMemo } from "preact/hooks";
 import type { ProjectEvent } from "../../client/index.ts";
 import { recipientsOf, useFeed } from "../state/feed.ts";
-import { useAction } from "../state/query.ts";
 import { href, messageHref } from "../state/route.ts";
+import { titleOf } from "../state/titles.ts";
+import { useKept } from "../state/visit.ts";
 import { Icon, type IconName } from "./icon.tsx";
-import { counted, Empty, More, Problem } from "./layout.tsx";
+import { counted, Empty, More } from "./layout.tsx";
 import { Name, Names } from "./names.tsx";
 import { Ago } from "./time.tsx";
 import { Paths } from "./waits.tsx";
@@ -85,13 +86,13 @@ function describe(event: ProjectEvent, subject: string | undefined): ComponentCh
       return (
         <>
           <Name name={event.from} /> to <Names names={recipientsOf(event)} />:{" "}
-          <a href={messageHref(event)}>{event.subject}</a>
+          <a href={messageHref(event)}>{titleOf(event)}</a>
         </>
       );
     case "message.delivered":
       return (
         <>
-          {who} received held mail: <a href={messageHref(event)}>{event.subject}</a>
+          {who} received held mail: <a href={messageHref(event)}>{titleOf(event)}</a>
         </>
       );
     case "message.read":
@@ -198,8 +199,8 @@ function Line({
 
 export function EventLog({ events }: { events: ProjectEvent[] }): JSX.Element {
   const subjects = new Map<number, string>();
-  for (const event of useFeed().events.value) {
-    if ("subject" in event) subjects.set(event.id, event.subject);
+  for (const event of [...useFeed().events.value, ...events]) {
+    if ("subject" in event) subjects.set(event.id, titleOf(event));
   }
   if (events.length === 0) return <Empty icon="activity" title="Nothing recent" />;
   return (
@@ -218,8 +219,7 @@ export function EventLog({ events }: { events: ProjectEvent[] }): JSX.Element {
 /** Shows more of what is loaded on request, and after that reads further back. */
 export function LongLog({ events }: { events: ProjectEvent[] }): JSX.Element {
   const feed = useFeed();
-  const [shown, setShown] = useState(LINES_AT_A_TIME);
-  const { busy, failure, run } = useAction();
+  const [shown, setShown] = useKept("lines", LINES_AT_A_TIME);
   const isLoaded = events.length > shown;
   async function showEarlier(): Promise<void> {
     if (!isLoaded) await feed.showEarlier();
@@ -228,9 +228,8 @@ export function LongLog({ events }: { events: ProjectEvent[] }): JSX.Element {
   return (
     <>
       <EventLog events={events.slice(0, shown)} />
-      <Problem failure={failure} />
-      <More onClick={isLoaded || feed.earlierSeq.value > 0 ? () => run(showEarlier) : undefined}>
-        {busy ? "Loading…" : "Show earlier"}
+      <More onClick={isLoaded || feed.earlierSeq.value > 0 ? showEarlier : undefined}>
+        Show earlier
       </More>
     </>
   );

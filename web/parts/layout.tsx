@@ -1,7 +1,10 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useEffect, useId } from "preact/hooks";
-import type { Failure } from "../state/login.ts";
-import type { List, Query } from "../state/query.ts";
+import { useAction } from "../state/action.ts";
+import { viewTitle } from "../state/alerts.ts";
+import type { Failure } from "../state/failure.ts";
+import type { List } from "../state/paging.ts";
+import type { Query } from "../state/query.ts";
 import { Icon, type IconName } from "./icon.tsx";
 
 export interface Parent {
@@ -19,7 +22,7 @@ export function Heading({
   children,
 }: Parent & { title: string; note?: ComponentChildren }): JSX.Element {
   useEffect(() => {
-    document.title = `${title} · Agent Mail`;
+    viewTitle.value = title;
   }, [title]);
   return (
     <div class="heading">
@@ -138,12 +141,16 @@ export function LoadedView<Value>(props: LoadedProps<Value>): JSX.Element {
 export function More({
   onClick,
   children,
-}: Parent & { onClick: (() => void) | undefined }): JSX.Element | null {
+}: Parent & { onClick: (() => unknown) | undefined }): JSX.Element | null {
+  const { busy, failure, run } = useAction();
   if (!onClick) return null;
   return (
-    <button type="button" class="more" onClick={onClick}>
-      {children ?? "Show more"}
-    </button>
+    <>
+      <Problem failure={failure} />
+      <button type="button" class="more" aria-disabled={busy} onClick={() => run(onClick)}>
+        {children ?? "Show more"}
+      </button>
+    </>
   );
 }
 
@@ -159,6 +166,12 @@ export function Rows<Item>({ list, empty, children }: RowsProps<Item>): JSX.Elem
     <Loaded query={list}>
       {(items) => (
         <>
+          {list.warnings.map((warning) => (
+            <p key={warning} class="notice warn" role="alert">
+              <Icon name="alert" />
+              {warning}
+            </p>
+          ))}
           {items.length === 0 ? empty : <ul class="rows">{items.map((item) => children(item))}</ul>}
           <More onClick={list.more} />
         </>

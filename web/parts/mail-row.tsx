@@ -1,11 +1,12 @@
 import type { JSX } from "preact";
+import { titleOf } from "../state/titles.ts";
 import { Importance, type Parent } from "./layout.tsx";
 import { Avatar } from "./names.tsx";
 import { Ago } from "./time.tsx";
 
 interface MailRowProps extends Parent {
   href: string;
-  mail: { from: string; subject: string; importance: string };
+  mail: { id: number; from: string; subject: string; importance: string };
   ts: string;
   badge?: JSX.Element | false;
 }
@@ -17,7 +18,7 @@ export function MailRow({ href, mail, ts, badge, children }: MailRowProps): JSX.
       <a class="row" href={href}>
         <Avatar name={mail.from} />
         <div class="grow">
-          <b>{mail.subject}</b> <Importance of={mail.importance} /> {badge}
+          <b>{titleOf(mail)}</b> <Importance of={mail.importance} /> {badge}
           <p class="soft">{children}</p>
         </div>
         <span class="when">

@@ -2,12 +2,30 @@ import { Lexer, type Token, Tokenizer, type Tokens } from "marked";
 
 const MOST_DEPTH = 24;
 
-/** Short rows are padded to the header's width, so 20 KB could ask for millions of cells. */
-class BoundedTokenizer extends Tokenizer {
+function cellsIn(row: string): number {
+  return row
+    .trim()
+    .replace(/^\||\|$/g, "")
+    .split(/(?<!\\)\|/).length;
+}
+
+class PlainTokenizer extends Tokenizer {
+  /** A link's definition is never drawn, and a line such as `[TODO]: x` looks like one. */
+  override def(): undefined {}
+
+  /**
+   * Short rows are padded to the header's width, so 20 KB could ask for millions of cells. Long
+   * rows are cut to it, which would hide text. Either table stays plain.
+   */
   override table(source: string): Tokens.Table | undefined {
     const [text, , rule = "", rows = ""] = this.rules.block.table.exec(source) ?? [];
-    const cells = rule.split("|").filter(Boolean).length * rows.split("\n").length;
-    return text && cells <= text.length ? super.table(source) : undefined;
+    const columns = cellsIn(rule);
+    const lines = rows.split("\n");
+    const fits =
+      text &&
+      columns * lines.length <= text.length &&
+      lines.every((line) => cellsIn(line) <= columns);
+    return fits ? super.table(source) : undefined;
   }
 }
 
@@ -38,9 +56,7 @@ class BoundedLexer extends Lexer {
 /** Gives nothing for a text that is not worth reading as Markdown. */
 export function readMarkdown(text: string): Token[] | undefined {
   try {
-    return new BoundedLexer({ gfm: true, breaks: true, tokenizer: new BoundedTokenizer() }).lex(
-      text,
-    );
+    return new BoundedLexer({ gfm: true, breaks: true, tokenizer: new PlainTokenizer() }).lex(text);
   } catch {
     return undefined;
   }

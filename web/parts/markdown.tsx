@@ -17,14 +17,25 @@ function unescaped(text: string): string {
   return text.replace(/&(\w+);/g, (whole, name: string) => ENTITIES.get(name) ?? whole);
 }
 
-function link(address: string, children: ComponentChildren): ComponentChildren {
-  const url = URL.parse(address);
-  if (!url || !LINK_SCHEMES.includes(url.protocol)) return children;
+/** A link that can't be followed from here, such as a relative one, is shown as it was written. */
+function link(token: Tokens.Link | Tokens.Image, children: ComponentChildren): ComponentChildren {
+  const url = URL.parse("autolink" in token && token.autolink ? token.href : unescaped(token.href));
+  if (!url || !LINK_SCHEMES.includes(url.protocol)) return token.raw;
   return (
-    <a href={url.href} title={url.href} target="_blank" rel="noopener noreferrer nofollow">
-      {children}
-    </a>
+    <>
+      <a href={url.href} title={url.href} target="_blank" rel="noopener noreferrer nofollow">
+        {children}
+      </a>
+      {token.title && ` (${token.title})`}
+    </>
   );
+}
+
+/** Whether the marks belong to a name, a glob or a sum, as in `__init__.py`, `a/*.ts` or `2*3*4`. */
+function isCode({ type, raw }: Token, before = "", after = ""): boolean {
+  if (type !== "strong" && type !== "em" && type !== "del") return false;
+  const touchesText = /[\w/.]$/.test(before) || /^([\w/]|\.\w)/.test(after);
+  return touchesText || /^__\w+__$|^~[^~]|^\*+[/.]|\/\*+$/.test(raw);
 }
 
 function table({ header, rows }: Tokens.Table): JSX.Element {
@@ -48,12 +59,13 @@ function drawToken(token: MarkedToken): ComponentChildren {
   const inner = "tokens" in token && token.tokens && draw(token.tokens);
   switch (token.type) {
     case "space":
-    case "def":
       return null;
     case "text":
       return inner || unescaped(token.text);
+    // A backslash is more often part of a Windows path or a regular expression than an escape.
     case "escape":
-      return token.text;
+    case "def":
+      return token.raw;
     case "paragraph":
       return <p>{inner}</p>;
     case "heading":
@@ -72,17 +84,18 @@ function drawToken(token: MarkedToken): ComponentChildren {
     case "code":
       return (
         <pre>
+          {token.lang && <small>{token.lang}</small>}
           <code>{token.text}</code>
         </pre>
       );
     case "list":
-      return token.ordered ? (
-        <ol start={Number(token.start)}>{draw(token.items)}</ol>
-      ) : (
-        <ul>{draw(token.items)}</ul>
-      );
+      return token.ordered ? <ol>{draw(token.items)}</ol> : <ul>{draw(token.items)}</ul>;
     case "list_item":
-      return <li class={token.task ? "task" : undefined}>{inner}</li>;
+      return (
+        <li class={token.task ? "task" : undefined} value={/^\s*(\d+)/.exec(token.raw)?.[1]}>
+          {inner}
+        </li>
+      );
     case "checkbox":
       return (
         <span
@@ -96,9 +109,9 @@ function drawToken(token: MarkedToken): ComponentChildren {
     case "table":
       return table(token);
     case "link":
-      return link(token.autolink ? token.href : unescaped(token.href), inner);
+      return link(token, inner);
     case "image":
-      return link(token.href, `[image: ${token.text || token.href}]`);
+      return link(token, `[image: ${token.text || token.href}]`);
     case "html":
       return token.block ? <p class="verbatim">{token.raw}</p> : token.raw;
   }
@@ -106,7 +119,9 @@ function drawToken(token: MarkedToken): ComponentChildren {
 
 function draw(tokens: Token[]): ComponentChildren {
   // Only an extension makes other tokens, and none is installed.
-  return (tokens as MarkedToken[]).map((token) => drawToken(token));
+  return (tokens as MarkedToken[]).map((token, at) =>
+    isCode(token, tokens[at - 1]?.raw, tokens[at + 1]?.raw) ? token.raw : drawToken(token),
+  );
 }
 
 function drawText(text: string): ComponentChildren {

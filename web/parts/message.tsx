@@ -1,16 +1,20 @@
 import type { JSX } from "preact";
-import { useEffect } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import type { Result } from "../../client/index.ts";
+import { useAction } from "../state/action.ts";
+import { useHasDraft } from "../state/drafts.ts";
 import { useFeed } from "../state/feed.ts";
 import { OVERSEER, useLogin } from "../state/login.ts";
-import { useAction, useQuery } from "../state/query.ts";
+import { useCall } from "../state/query.ts";
 import { href, messageHref } from "../state/route.ts";
 import { ActionButton } from "./controls.tsx";
+import { ErrorText } from "./error-text.tsx";
 import { Icon } from "./icon.tsx";
 import { Badge, Importance, Loaded, Problem, type Tone } from "./layout.tsx";
 import { Markdown } from "./markdown.tsx";
 import { Avatar, Name, Names } from "./names.tsx";
 import { Fields } from "./payload.tsx";
+import { Reply, replyDraftName } from "./reply.tsx";
 import { Ago } from "./time.tsx";
 
 type Message = Result<"get_message">;
@@ -33,7 +37,10 @@ function sizeOf(bytes: number): string {
 function Attachment({ file }: { file: Message["attachments"][number] }): JSX.Element {
   const { client } = useFeed();
   async function download(): Promise<string> {
-    const bytes = await (await client.download(file.sha256)).arrayBuffer();
+    const response = await client.download(file.sha256);
+    const bytes = await response.arrayBuffer().catch(() => {
+      throw new Error(`The download of ${file.name} was cut off. Try again.`);
+    });
     // A blob has this page's origin, so it must never have a type that a browser would show.
     const url = URL.createObjectURL(new Blob([bytes], { type: "application/octet-stream" }));
     Object.assign(document.createElement("a"), { href: url, download: file.name }).click();
@@ -66,8 +73,15 @@ function OwnReceipt({ message, own }: { message: Message; own: Recipient }): JSX
   const marking = useAction();
   const args = { agent_name: OVERSEER, message_id: message.id };
   useEffect(() => {
-    if (!own.read_at) marking.run(() => client.call("mark_message_read", args));
-  }, []);
+    // Mail that arrives in a hidden tab has not been read, and must still be announced.
+    function markIfSeen(): void {
+      if (!document.hidden) marking.run(() => client.call("mark_message_read", args));
+    }
+    if (own.read_at) return;
+    markIfSeen();
+    document.addEventListener("visibilitychange", markIfSeen);
+    return () => document.removeEventListener("visibilitychange", markIfSeen);
+  }, [own.read_at]);
   async function acknowledge(): Promise<string> {
     await client.call("acknowledge_message", args);
     return "Acknowledged.";
@@ -82,10 +96,18 @@ function OwnReceipt({ message, own }: { message: Message; own: Recipient }): JSX
   );
 }
 
-function Content({ message, title }: { message: Message; title: string }): JSX.Element {
+function Content({
+  message,
+  title,
+  replying,
+}: Omit<FullMessageProps, "id"> & { message: Message }): JSX.Element {
   const { isOverseer } = useLogin();
   const { from, subject, task, recipients, attachments } = message;
   const own = recipients.find(({ name }) => isOverseer && name === OVERSEER);
+  const [showsSource, setShowsSource] = useState(false);
+  const [form, setForm] = useState<"closed" | "open" | "focused">(replying ? "open" : "closed");
+  const isReplying = useHasDraft(replyDraftName(message)) || form !== "closed";
+  const isBlank = !message.body_md?.trim() && !message.payload && !message.error;
   return (
     <>
       <header>
@@ -102,8 +124,14 @@ function Content({ message, title }: { message: Message; title: string }): JSX.E
         </a>
       </header>
       {subject.replace(/^re: /i, "") !== title.replace(/^re: /i, "") && <b>{subject}</b>}
-      {message.error && <p class="notice bad">{message.error}</p>}
-      {message.body_md && <Markdown text={message.body_md} />}
+      {message.error && <ErrorText text={message.error} />}
+      {message.body_md &&
+        (showsSource ? (
+          <pre class="source">{message.body_md}</pre>
+        ) : (
+          <Markdown text={message.body_md} />
+        ))}
+      {isBlank && <p class="soft">This message has no text.</p>}
       {message.payload && (
         <div class="payload">
           <p class="soft">
@@ -133,16 +161,39 @@ function Content({ message, title }: { message: Message; title: string }): JSX.E
           </a>
         )}
         {own && <OwnReceipt message={message} own={own} />}
+        <span class="grow" />
+        {message.body_md && (
+          <button
+            type="button"
+            class="small quiet"
+            aria-pressed={showsSource}
+            onClick={() => setShowsSource(!showsSource)}
+          >
+            Source
+          </button>
+        )}
+        {isOverseer && !isReplying && (
+          <button type="button" class="small" onClick={() => setForm("focused")}>
+            {from === OVERSEER ? "Follow up" : "Reply"}
+          </button>
+        )}
       </footer>
+      {isOverseer && isReplying && (
+        <Reply message={message} focused={form === "focused"} close={() => setForm("closed")} />
+      )}
     </>
   );
 }
 
-/** `title` is the thread's, which a message need not repeat. */
-export function FullMessage({ id, title }: { id: number; title: string }): JSX.Element {
-  const { client } = useFeed();
-  const message = useQuery(String(id), () => client.call("get_message", { message_id: id }), {
-    on: [`message:${id}`],
-  });
-  return <Loaded query={message}>{(value) => <Content message={value} title={title} />}</Loaded>;
+interface FullMessageProps {
+  id: number;
+  /** The thread's title, which a message need not repeat. */
+  title: string;
+  /** Whether the form for a reply starts open. */
+  replying: boolean;
+}
+
+export function FullMessage({ id, ...props }: FullMessageProps): JSX.Element {
+  const message = useCall("get_message", { message_id: id }, { on: [`message:${id}`] });
+  return <Loaded query={message}>{(value) => <Content message={value} {...props} />}</Loaded>;
 }

@@ -1,5 +1,6 @@
 import type { JSX } from "preact";
 import { useEffect, useRef } from "preact/hooks";
+import { useFeed } from "../state/feed.ts";
 import { href, route } from "../state/route.ts";
 import { textOf } from "./controls.tsx";
 import { Icon } from "./icon.tsx";
@@ -15,6 +16,7 @@ interface QueryBoxProps {
 
 /** A field whose text goes into a view's address, so that the answer has a link. */
 export function QueryBox({ view, name, label, shortcut }: QueryBoxProps): JSX.Element {
+  const feed = useFeed();
   const input = useRef<HTMLInputElement>(null);
   const asked = route.value.query.get(name) ?? "";
   useEffect(() => {
@@ -23,7 +25,7 @@ export function QueryBox({ view, name, label, shortcut }: QueryBoxProps): JSX.El
   useEffect(() => {
     function focusOnShortcut(event: KeyboardEvent): void {
       const isTyping =
-        event.target instanceof Element && event.target.closest("input, textarea, dialog");
+        event.target instanceof Element && event.target.closest("input, textarea, select, dialog");
       if (event.key !== shortcut || isTyping || event.ctrlKey || event.metaKey) return;
       event.preventDefault();
       input.current?.focus();
@@ -37,8 +39,10 @@ export function QueryBox({ view, name, label, shortcut }: QueryBoxProps): JSX.El
       onSubmit={(event) => {
         event.preventDefault();
         const text = textOf(new FormData(event.currentTarget), name);
-        if (text) location.hash = `${href(view)}?${new URLSearchParams({ [name]: text })}`;
-        else if (asked) location.hash = href(view);
+        // Asking again changes no address, so the view must be told.
+        if (text === asked) feed.tell(["search"]);
+        else if (text) location.hash = `${href(view)}?${new URLSearchParams({ [name]: text })}`;
+        else location.hash = href(view);
       }}
     >
       <Icon name="search" />

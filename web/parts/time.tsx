@@ -1,10 +1,6 @@
-import { signal, useComputed } from "@preact/signals";
+import { useComputed } from "@preact/signals";
 import type { JSX } from "preact";
-
-const nowMs = signal(Date.now());
-setInterval(() => {
-  if (!document.hidden) nowMs.value = Date.now();
-}, 1000);
+import { secondsSince } from "../state/clock.ts";
 
 const UNITS = [
   ["d", 86_400],
@@ -24,10 +20,6 @@ export function span(seconds: number, parts = 1): string {
       return `${count}${unit}`;
     })
     .join(" ");
-}
-
-export function secondsSince(ts: string): number {
-  return (nowMs.value - Date.parse(ts)) / 1000;
 }
 
 const FULL = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });

@@ -3,8 +3,9 @@ import { createContext } from "preact";
 import { useContext } from "preact/hooks";
 import type { AgentMail, ProjectEvent, Result } from "../../client/index.ts";
 import type { REDACTED } from "../../contract/erasure.ts";
-import { type Failure, toFailure } from "./login.ts";
+import { type Failure, toFailure } from "./failure.ts";
 import { threadOf } from "./route.ts";
+import { forgetKeptValues } from "./visit.ts";
 
 /** How much of the log is read on opening, whatever its length. */
 const OPENING_EVENTS = 100;
@@ -17,7 +18,7 @@ const FLOOD_GATHER_MS = 1000;
 
 const ERASED: typeof REDACTED = "[redacted]";
 
-/** A kind of event, or one message or thread. `everything` reaches every listener. */
+/** A kind of event, or one agent, message or thread. `everything` reaches every listener. */
 export type ChangeKind =
   | "everything"
   | "agent"
@@ -25,13 +26,25 @@ export type ChangeKind =
   | "message.sent"
   | "reservation"
   | "task"
+  | "search"
+  | `agent:${string}`
   | `message:${number}`
   | `thread:${string}`;
+
+export function recipientsOf({ to, cc, bcc }: Record<"to" | "cc" | "bcc", string[]>): string[] {
+  return [...to, ...cc, ...bcc];
+}
+
+function agentsIn(event: ProjectEvent): (string | undefined)[] {
+  if (event.type === "message.sent") return [event.from, ...recipientsOf(event)];
+  const { agent, worker, by } = event as { agent?: string; worker?: string; by?: string };
+  return [agent, worker, by];
+}
 
 function kindsOf(event: ProjectEvent): string[] {
   if ("ids" in event) return ["everything"];
   const [kind = ""] = event.type.split(".");
-  const kinds = [kind, event.type];
+  const kinds = [kind, event.type, ...agentsIn(event).map((name) => `agent:${name}`)];
   if ("id" in event && kind !== "reservation") kinds.push(`message:${event.id}`);
   if ("thread_id" in event) kinds.push(`thread:${threadOf(event)}`);
   return kinds;
@@ -87,7 +100,7 @@ export class Feed {
 
   async follow(signal: AbortSignal): Promise<void> {
     const onStatus = (status: "open" | "reconnecting"): void => {
-      if (status === "open" && this.status.value === "reconnecting") this.#tell(["everything"]);
+      if (status === "open" && this.status.value === "reconnecting") this.tell(["everything"]);
       this.status.value = status;
     };
     try {
@@ -135,11 +148,12 @@ export class Feed {
     this.#unseen = arrived.concat(this.#unseen).slice(0, EARLIER_EVENTS + 1);
     const erased = new Set(arrived.flatMap((event) => ("ids" in event ? event.ids : [])));
     if (erased.size > 0) {
+      forgetKeptValues();
       this.#unseen = scrubbed(erased, this.#unseen);
       this.events.value = scrubbed(erased, this.events.value);
     }
     if (!this.paused.value) this.#showUnseen();
-    this.#tell(arrived.flatMap(kindsOf));
+    this.tell(arrived.flatMap(kindsOf));
   }
 
   #showUnseen(): void {
@@ -150,14 +164,11 @@ export class Feed {
     this.events.value = events.slice(0, this.#room);
   }
 
-  #tell(kinds: string[]): void {
+  /** Has the views that listen for any of these load again. */
+  tell(kinds: string[]): void {
     const touched = new Set(kinds);
     for (const listener of this.#listeners) listener(touched);
   }
-}
-
-export function recipientsOf({ to, cc, bcc }: Record<"to" | "cc" | "bcc", string[]>): string[] {
-  return [...to, ...cc, ...bcc];
 }
 
 export const FeedContext = createContext<Feed | undefined>(undefined);

@@ -1,5 +1,6 @@
 import type { Row } from "../../client/index.ts";
-import { type List, SLOW_POLL_MS, useList } from "./query.ts";
+import { type List, useList } from "./paging.ts";
+import { SLOW_POLL_MS } from "./query.ts";
 
 export type Agent = Row<"list_agents">;
 export type Mail = Row<"list_messages">;
@@ -28,5 +29,5 @@ export function useWaits(): List<Wait> {
 }
 
 export function useQueues(): List<Queue> {
-  return useList("list_queues", {}, { on: ["task"], everyMs: SLOW_POLL_MS });
+  return useList("list_queues", { limit: 100 }, { on: ["task"], everyMs: SLOW_POLL_MS });
 }

@@ -1,8 +1,14 @@
 import { signal } from "@preact/signals";
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
-import { AgentMail, AgentMailError, type Result } from "../../client/index.ts";
+import { isToken } from "../../client/address.ts";
+import { AgentMail, AgentMailError, type Result, type Sending } from "../../client/index.ts";
 import type * as access from "../../contract/access.ts";
+import { setClock } from "./clock.ts";
+import { BAD_KEY, toFailure } from "./failure.ts";
+import { withStorage } from "./storage.ts";
+import { timedFetch } from "./timed-fetch.ts";
+import { announce } from "./toast.ts";
 
 export const OVERSEER: typeof access.OVERSEER = "overseer";
 
@@ -17,15 +23,6 @@ export interface Login {
   isOverseer: boolean;
 }
 
-/** A browser that blocks site data throws on any use of storage. The page then forgets on reload. */
-export function withStorage<Value>(use: () => Value): Value | undefined {
-  try {
-    return use();
-  } catch {
-    return undefined;
-  }
-}
-
 function storedKey(): string | undefined {
   return (
     withStorage(() => sessionStorage.getItem(STORED_KEY) ?? localStorage.getItem(STORED_KEY)) ??
@@ -36,20 +33,51 @@ function storedKey(): string | undefined {
 export const currentKey = signal(storedKey());
 /** Why the page signed itself out. */
 export const signOutReason = signal<string | undefined>(undefined);
+/** True while the key of a sign-in link is being tried. */
+export const isTryingLink = signal(false);
 
-export function signOut(reason?: string): void {
+/** Leaves nothing behind on this device: no key, and none of this tab's drafts. */
+export function signOut(): void {
   withStorage(() => {
     localStorage.removeItem(STORED_KEY);
-    sessionStorage.removeItem(STORED_KEY);
+    sessionStorage.clear();
   });
-  signOutReason.value = reason;
+  currentKey.value = undefined;
+}
+
+/** Forgets a key that the server refused, and only that one: other tabs may be using another. */
+function dropKey(key: string): void {
+  withStorage(() => {
+    for (const storage of [localStorage, sessionStorage]) {
+      if (storage.getItem(STORED_KEY) === key) storage.removeItem(STORED_KEY);
+    }
+  });
+  if (currentKey.peek() !== key) return;
+  signOutReason.value = BAD_KEY;
   currentKey.value = undefined;
 }
 
 export function signIn(key: string, remember: boolean): void {
-  signOut();
-  withStorage(() => (remember ? localStorage : sessionStorage).setItem(STORED_KEY, key));
+  withStorage(() => {
+    sessionStorage.removeItem(STORED_KEY);
+    (remember ? localStorage : sessionStorage).setItem(STORED_KEY, key);
+  });
+  signOutReason.value = undefined;
   currentKey.value = key;
+}
+
+/** A link may be old, so its key replaces the stored one only once the server has accepted it. */
+export async function signInByLink(key: string): Promise<void> {
+  isTryingLink.value = true;
+  try {
+    await openLogin(key);
+    signIn(key, true);
+  } catch (error) {
+    if (toFailure(error).code !== "UNAUTHENTICATED") signIn(key, false);
+    else if (currentKey.peek()) announce("That link no longer works. You are still signed in.");
+    else signOutReason.value = BAD_KEY;
+  }
+  isTryingLink.value = false;
 }
 
 /** Signing out in one tab signs out the others that share its key. */
@@ -57,34 +85,29 @@ addEventListener("storage", ({ key }) => {
   if (key === STORED_KEY || key === null) currentKey.value = storedKey();
 });
 
-export async function openLogin(token: string): Promise<Login> {
-  // Anything else can't go in a header, which would look like a server that does not answer.
-  if (!/^[!-~]+$/.test(token)) {
-    const message = "A key has only ASCII characters, and no spaces.";
-    throw new AgentMailError({ code: "UNAUTHENTICATED", message, retryable: false, details: {} });
-  }
-  const client = new AgentMail({ url: location.origin, token, retries: 2 });
+/** Asks whether the key still works, and what time it is. */
+export async function checkHealth(client: AgentMail): Promise<Login["health"]> {
   const health = await client.call("health_check", {});
+  setClock(health.now_ts);
+  return health;
+}
+
+export async function openLogin(token: string): Promise<Login> {
+  if (!isToken(token)) {
+    dropKey(token);
+    const code = "UNAUTHENTICATED";
+    throw new AgentMailError({ code, message: BAD_KEY, retryable: false, details: {} });
+  }
+  async function fetch(url: string, init: Sending): Promise<Response> {
+    const response = await timedFetch(url, init);
+    if (response.status === 401) dropKey(token);
+    return response;
+  }
+  const client = new AgentMail({ url: location.origin, token, retries: 1, fetch });
+  const health = await checkHealth(client);
   const isAdmin = health.role === "admin";
   const isOverseer = isAdmin && (health.agent ?? OVERSEER).toLowerCase() === OVERSEER;
   return { client, health, isAdmin, isOverseer };
-}
-
-export interface Failure {
-  code?: AgentMailError["code"];
-  message: string;
-  retryable: boolean;
-}
-
-/** Words an error for the reader. One that says the key is no good also signs the page out. */
-export function toFailure(error: unknown): Failure {
-  if (!(error instanceof AgentMailError)) {
-    return { message: error instanceof Error ? error.message : String(error), retryable: false };
-  }
-  if (error.code !== "UNAUTHENTICATED") return error;
-  const message = "That key is unknown or revoked.";
-  if (currentKey.peek()) signOut(message);
-  return { message, retryable: false };
 }
 
 export const LoginContext = createContext<Login | undefined>(undefined);

@@ -1,9 +1,10 @@
 import { useContext, useEffect, useRef, useState } from "preact/hooks";
-import type { Arguments, OperationName, Row } from "../../client/index.ts";
-import type { Page } from "../../contract/fields.ts";
+import type { AgentMail, Arguments, OperationName, Result } from "../../client/index.ts";
+import { type Failure, toFailure } from "./failure.ts";
 import { type ChangeKind, FeedContext } from "./feed.ts";
-import { type Failure, toFailure, useLogin } from "./login.ts";
+import { useLogin } from "./login.ts";
 import { Reloader } from "./reloader.ts";
+import { keptValues } from "./visit.ts";
 
 /** For what changes with no event: presence, and what has become overdue. */
 export const SLOW_POLL_MS = 30_000;
@@ -11,7 +12,9 @@ export const SLOW_POLL_MS = 30_000;
 export interface Freshness {
   /** Load again after an event about any of these, an erasure or a lost connection. */
   on?: readonly ChangeKind[];
-  everyMs?: number;
+  everyMs?: number | undefined;
+  /** Without this, a tab that nobody looks at asks for nothing, and catches up when it is shown. */
+  whileHidden?: boolean;
 }
 
 export interface Query<Value> {
@@ -21,36 +24,61 @@ export interface Query<Value> {
   refresh(): void;
 }
 
-/** Loads a value and keeps it current, with one request at a time. A new `key` starts afresh. */
+interface Extensible<Value> extends Query<Value> {
+  /** Makes a new value from the current one, between two loads. Rejects if that fails. */
+  extend(work: Load<Value>): Promise<void>;
+}
+
+type Load<Value> = (before: Value | undefined) => Promise<Value>;
+
+/**
+ * Loads a value and keeps it current, with one request at a time. A new `key` starts afresh. With
+ * `keep`, Back shows the last value at once while it is loaded again, and `key` must be unique.
+ */
 export function useQuery<Value>(
   key: string,
-  load: () => Promise<Value>,
-  { on, everyMs }: Freshness = {},
-): Query<Value> {
+  load: Load<Value>,
+  { on, everyMs, whileHidden, keep }: Freshness & { keep?: boolean } = {},
+): Extensible<Value> {
+  type State = { key: string; value?: Value | undefined; failure?: Failure };
   const feed = useContext(FeedContext);
-  const [state, setState] = useState<{ key: string; value?: Value; failure?: Failure }>({ key });
-  const latest = useRef({ load, refresh: () => {} });
+  const [stored, setState] = useState<State | undefined>(undefined);
+  const state: State =
+    stored?.key === key
+      ? stored
+      : { key, value: keep ? (keptValues().get(key) as Value | undefined) : undefined };
+  const latest = useRef({ load, refresh() {}, async extend(_: Load<Value>) {} });
   latest.current.load = load;
 
   useEffect(() => {
     let ended = false;
-    const reloader = new Reloader(async () => {
-      try {
-        const value = await latest.current.load();
-        if (!ended) setState({ key, value });
-      } catch (error) {
+    let { value } = state;
+    let turn: Promise<unknown> = Promise.resolve();
+    function update(work: Load<Value>): Promise<void> {
+      const done = turn.then(async () => {
+        value = await work(value);
+        if (ended) return;
+        if (keep) keptValues().set(key, value);
+        setState({ key, value });
+      });
+      turn = done.catch(() => {});
+      return done;
+    }
+    const reloader = new Reloader(() =>
+      update((before) => latest.current.load(before)).catch((error: unknown) => {
         if (ended) return;
         const failure = toFailure(error);
-        setState((before) => ({ ...(before.key === key && before), key, failure }));
+        setState({ key, value, failure });
         if (failure.retryable) changed();
-      }
-    });
-    // A tab that nobody looks at asks for nothing, and catches up when it is shown.
-    const changed = (): void => {
-      if (document.hidden) document.addEventListener("visibilitychange", changed, { once: true });
-      else reloader.markStale();
-    };
+      }),
+    );
+    function changed(): void {
+      if (whileHidden || !document.hidden) reloader.markStale();
+      else document.addEventListener("visibilitychange", changed, { once: true });
+    }
     latest.current.refresh = () => reloader.loadNow();
+    latest.current.extend = update;
+    if (value !== undefined) setState({ key, value });
     reloader.loadNow();
     const stopListening = on && feed?.listen(on, changed);
     const poller = everyMs && setInterval(changed, everyMs);
@@ -62,8 +90,29 @@ export function useQuery<Value>(
     };
   }, [key, feed, everyMs, String(on)]);
 
-  const { value, failure } = state.key === key ? state : {};
-  return { value, failure, refresh: () => latest.current.refresh() };
+  return {
+    value: state.value,
+    failure: state.failure,
+    refresh: () => latest.current.refresh(),
+    extend: (work) => latest.current.extend(work),
+  };
+}
+
+/** The client of the project on show, or else of the workspace. */
+export function useClient(): AgentMail {
+  const login = useLogin();
+  return (useContext(FeedContext) ?? login).client;
+}
+
+/** The result of one operation, kept current. */
+export function useCall<Name extends OperationName>(
+  name: Name,
+  args: Arguments<Name>,
+  freshness?: Freshness,
+): Query<Result<Name>> {
+  const client = useClient();
+  const key = JSON.stringify([name, args]);
+  return useQuery(key, () => client.call(name, args), { ...freshness, keep: true });
 }
 
 /** Several queries as one, which has a value once they all do. */
@@ -78,58 +127,4 @@ export function allOf<Values extends unknown[]>(
       for (const query of queries) query.refresh();
     },
   };
-}
-
-export interface List<Item> extends Query<Item[]> {
-  /** Absent at the end of the list. */
-  more: (() => void) | undefined;
-}
-
-/** The first page of a list, and as many more as the reader asks for. */
-export function useList<Name extends OperationName>(
-  name: Name,
-  args: Arguments<Name>,
-  freshness?: Freshness,
-): List<Row<Name>> {
-  const login = useLogin();
-  const { client } = useContext(FeedContext) ?? login;
-  const key = JSON.stringify([name, args]);
-  const wanted = useRef({ key, pages: 1 });
-  if (wanted.current.key !== key) wanted.current = { key, pages: 1 };
-
-  async function load(): Promise<{ rows: Row<Name>[]; hasMore: boolean }> {
-    const pages: Page<Row<Name>>[] = [];
-    do {
-      pages.push((await client.call(name, { ...args, ...pages.at(-1)?.next })) as Page<Row<Name>>);
-    } while (pages.at(-1)?.has_more && pages.length < wanted.current.pages);
-    return { rows: pages.flatMap(({ result }) => result), hasMore: !!pages.at(-1)?.has_more };
-  }
-  const query = useQuery(key, load, freshness);
-  function more(): void {
-    wanted.current.pages += 1;
-    query.refresh();
-  }
-  return { ...query, value: query.value?.rows, more: query.value?.hasMore ? more : undefined };
-}
-
-export interface Action {
-  busy: boolean;
-  failure: Failure | undefined;
-  run(work: () => Promise<unknown>): Promise<void>;
-}
-
-/** Something the reader asked for. It runs once at a time, and keeps its failure to show. */
-export function useAction(): Action {
-  const [state, setState] = useState<{ busy: boolean; failure?: Failure }>({ busy: false });
-  async function run(work: () => Promise<unknown>): Promise<void> {
-    if (state.busy) return;
-    setState({ busy: true });
-    try {
-      await work();
-      setState({ busy: false });
-    } catch (error) {
-      setState({ busy: false, failure: toFailure(error) });
-    }
-  }
-  return { busy: state.busy, failure: state.failure, run };
 }

@@ -1,5 +1,6 @@
 import { signal } from "@preact/signals";
-import { signIn } from "./login.ts";
+import { signInByLink } from "./login.ts";
+import { enterVisit, type Visit } from "./visit.ts";
 
 /** Views live in the fragment, so that no path of the page can clash with one of the API. */
 export interface Route {
@@ -8,6 +9,7 @@ export interface Route {
   /** The thread, agent or queue that the view shows. */
   item: string | undefined;
   query: URLSearchParams;
+  visit: Visit;
 }
 
 function decoded(part: string): string {
@@ -22,12 +24,12 @@ function readRoute(): Route {
   const linked = /^#key=(.+)/.exec(location.hash)?.[1];
   if (linked) {
     history.replaceState(null, "", location.pathname);
-    signIn(decoded(linked), true);
+    signInByLink(decoded(linked));
   }
   const [path = "", query] = location.hash.slice(1).split("?");
   const parts = path.split("/").filter(Boolean).map(decoded);
   const [project, view = "", item] = parts[0] === "p" ? parts.slice(1) : [undefined, ...parts];
-  return { project, view, item, query: new URLSearchParams(query) };
+  return { project, view, item, query: new URLSearchParams(query), visit: enterVisit() };
 }
 
 export const route = signal(readRoute());

@@ -1,5 +1,5 @@
 import { effect, signal } from "@preact/signals";
-import { withStorage } from "./login.ts";
+import { withStorage } from "./storage.ts";
 
 const STORED_THEME = "agent-mail.theme";
 const THEMES = ["system", "light", "dark"] as const;

@@ -5,10 +5,12 @@ import { LongLog } from "../parts/event-log.tsx";
 import { Badge, Card, Empty, Heading, LoadedView, Rows } from "../parts/layout.tsx";
 import { Avatar } from "../parts/names.tsx";
 import { ReservationMap } from "../parts/reservation-map.tsx";
-import { Ago, secondsSince } from "../parts/time.tsx";
+import { Ago } from "../parts/time.tsx";
+import { secondsSince } from "../state/clock.ts";
 import { recipientsOf, useFeed } from "../state/feed.ts";
 import { type Agent, useReservations, useWaits, type Wait } from "../state/lists.ts";
-import { type List, SLOW_POLL_MS, useQuery } from "../state/query.ts";
+import type { List } from "../state/paging.ts";
+import { SLOW_POLL_MS, useQuery } from "../state/query.ts";
 import { href } from "../state/route.ts";
 
 const ACTIVE_SECONDS = 5 * 60;

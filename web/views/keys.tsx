@@ -1,12 +1,13 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { Arguments, Result, Row } from "../../client/index.ts";
-import { announce, Copyable, FormDialog, openDialog, textOf } from "../parts/controls.tsx";
+import { Copyable, FormDialog, openDialog, textOf } from "../parts/controls.tsx";
 import { Icon } from "../parts/icon.tsx";
 import { Badge, Card, Empty, Heading, Rows } from "../parts/layout.tsx";
 import { Ago } from "../parts/time.tsx";
 import { useLogin } from "../state/login.ts";
-import { useList } from "../state/query.ts";
+import { useList } from "../state/paging.ts";
+import { announce } from "../state/toast.ts";
 
 type Key = Row<"list_keys">;
 
@@ -98,7 +99,7 @@ function KeyRow({ item, revoked }: { item: Key; revoked(): void }): JSX.Element 
 }
 
 export function Keys(): JSX.Element {
-  const keys = useList("list_keys", {});
+  const keys = useList("list_keys", { limit: 100 });
   const [fresh, setFresh] = useState<Result<"create_key"> | undefined>(undefined);
   function made(key: Result<"create_key">): void {
     setFresh(key);

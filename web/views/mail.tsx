@@ -1,11 +1,14 @@
 import type { ComponentChildren, JSX } from "preact";
+import { ActionButton } from "../parts/controls.tsx";
+import { Icon } from "../parts/icon.tsx";
 import { Badge, counted, Empty, Heading, Rows } from "../parts/layout.tsx";
 import { MailRow } from "../parts/mail-row.tsx";
 import { Names } from "../parts/names.tsx";
+import { allowNotifications, notifications } from "../state/alerts.ts";
 import { recipientsOf } from "../state/feed.ts";
 import { type Mail, useMail } from "../state/lists.ts";
 import { OVERSEER } from "../state/login.ts";
-import { useList } from "../state/query.ts";
+import { useList } from "../state/paging.ts";
 import { href, messageHref, threadOf } from "../state/route.ts";
 
 export function Threads(): JSX.Element {
@@ -54,7 +57,14 @@ export function Inbox(): JSX.Element {
   );
   return (
     <>
-      <Heading title="Inbox" note="Mail to you, the overseer." />
+      <Heading title="Inbox" note="Mail to you, the overseer.">
+        {notifications.value === "default" && (
+          <ActionButton work={allowNotifications}>
+            <Icon name="bell" />
+            Notify me of new mail
+          </ActionButton>
+        )}
+      </Heading>
       <div class="card">
         <Rows list={inbox} empty={empty}>
           {(message) => (
@@ -92,7 +102,7 @@ function withoutMarkup(snippet: string): string {
 }
 
 export function Search({ query }: { query: string }): JSX.Element {
-  const hits = useList("search_messages", { query }, { on: [] });
+  const hits = useList("search_messages", { query, limit: 20 }, { on: ["search"] });
   const empty = (
     <Empty icon="search" title="No mail matches">
       Try fewer words, a <code>prefix*</code>, or <code>this OR that</code>.

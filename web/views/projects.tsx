@@ -5,7 +5,7 @@ import { Icon } from "../parts/icon.tsx";
 import { Card, Heading, Rows } from "../parts/layout.tsx";
 import { Ago } from "../parts/time.tsx";
 import { useLogin } from "../state/login.ts";
-import { useList } from "../state/query.ts";
+import { useList } from "../state/paging.ts";
 import { projectHref } from "../state/route.ts";
 
 /** A workspace has no socket to say that a project is new. */
@@ -77,7 +77,7 @@ export function Connect({ first = false }: { first?: boolean }): JSX.Element {
 
 /** At `home`, a lone project opens at once. */
 export function Projects({ home }: { home: boolean }): JSX.Element {
-  const projects = useList("list_projects", {}, { everyMs: POLL_MS });
+  const projects = useList("list_projects", { limit: 100 }, { everyMs: POLL_MS });
   const lone = home && projects.value?.length === 1 ? projects.value[0]?.slug : undefined;
   useEffect(() => {
     if (lone) location.replace(projectHref(lone));

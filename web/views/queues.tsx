@@ -1,6 +1,7 @@
 import type { JSX } from "preact";
 import type { Row } from "../../client/index.ts";
 import { ActionButton } from "../parts/controls.tsx";
+import { ErrorText } from "../parts/error-text.tsx";
 import { MessageLink } from "../parts/event-log.tsx";
 import { Badge, Card, Empty, Heading, Importance, Loaded, More, Rows } from "../parts/layout.tsx";
 import { Name } from "../parts/names.tsx";
@@ -8,8 +9,9 @@ import { Ago, Countdown, span } from "../parts/time.tsx";
 import { useFeed } from "../state/feed.ts";
 import { type Queue, useQueues } from "../state/lists.ts";
 import { OVERSEER, useLogin } from "../state/login.ts";
-import { type List, useList } from "../state/query.ts";
+import { type List, useList } from "../state/paging.ts";
 import { href } from "../state/route.ts";
+import { titleOf } from "../state/titles.ts";
 
 type Task = Row<"list_tasks">;
 
@@ -67,7 +69,7 @@ function TaskRow({ task }: { task: Task }): JSX.Element {
   return (
     <li class="row">
       <div class="grow">
-        <MessageLink id={task.id}>{task.subject}</MessageLink> <Importance of={task.importance} />
+        <MessageLink id={task.id}>{titleOf(task)}</MessageLink> <Importance of={task.importance} />
         <p class="soft">
           From <Name name={task.from} /> <Ago ts={task.created_ts} />
           {task.attempt > 0 && ` · attempt ${task.attempt} of ${task.max_attempts}`}
@@ -78,7 +80,7 @@ function TaskRow({ task }: { task: Task }): JSX.Element {
             </>
           )}
         </p>
-        {task.last_error && <p class="error">{task.last_error}</p>}
+        {task.last_error && <ErrorText text={task.last_error} />}
       </div>
       {task.due_ts && (
         <span class="when">
@@ -86,7 +88,7 @@ function TaskRow({ task }: { task: Task }): JSX.Element {
         </span>
       )}
       {isOverseer && task.state === "dead" && (
-        <ActionButton work={requeue} label={`Requeue ${task.subject}`}>
+        <ActionButton work={requeue} label={`Requeue ${titleOf(task)}`}>
           Requeue
         </ActionButton>
       )}

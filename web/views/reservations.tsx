@@ -3,17 +3,17 @@ import { Card, Empty, Heading, Loaded, Rows } from "../parts/layout.tsx";
 import { QueryBox } from "../parts/query-box.tsx";
 import { ReservationMap, Tree } from "../parts/reservation-map.tsx";
 import { WaitRow } from "../parts/waits.tsx";
-import { useFeed } from "../state/feed.ts";
 import { useReservations, useWaits, type Wait } from "../state/lists.ts";
-import { useQuery } from "../state/query.ts";
+import { useCall } from "../state/query.ts";
 import { href } from "../state/route.ts";
 
 /** The server matches the path, since the page has only the first of many reservations. */
 function Holders({ path, waits }: { path: string; waits: Wait[] }): JSX.Element {
-  const { client } = useFeed();
-  const check = useQuery(path, () => client.call("check_file_reservations", { paths: [path] }), {
-    on: ["reservation"],
-  });
+  const check = useCall(
+    "check_file_reservations",
+    { paths: [path] },
+    { on: ["reservation", "search"] },
+  );
   return (
     <Card title={`Who holds ${path}`} aside={<a href={href("reservations")}>Show all</a>}>
       <Loaded query={check}>
@@ -49,16 +49,13 @@ export function Reservations({ path }: { path: string | null }): JSX.Element {
       <Heading title="Reservations" note="Who holds which files, and who is in line for them.">
         <QueryBox view="reservations" name="path" label="Who holds a path or glob?" />
       </Heading>
+      {path && <Holders path={path} waits={waits.value ?? []} />}
       <Card title="Who blocks whom">
         <Rows list={waits} empty={<p class="row soft">Nobody is waiting.</p>}>
           {(wait) => <WaitRow key={wait.id} wait={wait} />}
         </Rows>
       </Card>
-      {path ? (
-        <Holders path={path} waits={waits.value ?? []} />
-      ) : (
-        <Everything waits={waits.value ?? []} />
-      )}
+      {!path && <Everything waits={waits.value ?? []} />}
     </>
   );
 }

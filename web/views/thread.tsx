@@ -1,16 +1,17 @@
 import type { JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { Row } from "../../client/index.ts";
-import { chosenIn, Recipients } from "../parts/compose.tsx";
-import { announce, Form, textOf } from "../parts/controls.tsx";
 import { counted, Heading, Loaded, LoadedView, More, NotFound } from "../parts/layout.tsx";
 import { FullMessage } from "../parts/message.tsx";
 import { Avatar } from "../parts/names.tsx";
+import { replyDraftName } from "../parts/reply.tsx";
 import { Ago } from "../parts/time.tsx";
-import { useFeed } from "../state/feed.ts";
-import { OVERSEER, useLogin } from "../state/login.ts";
-import { useList, useQuery } from "../state/query.ts";
-import { messageHref } from "../state/route.ts";
+import { useHasDraft } from "../state/drafts.ts";
+import { useList } from "../state/paging.ts";
+import { useCall } from "../state/query.ts";
+import { messageHref, route } from "../state/route.ts";
+import { titleOf } from "../state/titles.ts";
+import { useKept } from "../state/visit.ts";
 
 /** Each open message is a request for its body and receipts, so older ones start folded. */
 const OPEN_MESSAGES = 8;
@@ -38,18 +39,29 @@ interface EntryProps {
   /** What to show until it is opened. Without it, the message starts open. */
   folded?: Head | undefined;
   linked: boolean;
+  /** Whether it is the thread's only message. */
+  alone?: boolean;
 }
 
-function Entry({ id, title, folded, linked }: EntryProps): JSX.Element {
-  const [head, setHead] = useState(folded);
+function Entry({ id, title, folded, linked, alone = false }: EntryProps): JSX.Element {
+  const [head] = useState(folded);
+  const [isOpened, setOpened] = useKept(`opened ${id}`, false);
+  const hasDraft = useHasDraft(head ? replyDraftName(head) : "");
   const article = useRef<HTMLElement>(null);
-  useEffect(() => (linked && article.current ? keepInView(article.current) : undefined), [linked]);
-  if (head && !linked) {
+  const standsOut = linked && !alone;
+  useEffect(() => {
+    const isReturning = route.peek().visit.scrollY > 0;
+    return standsOut && !isReturning && article.current ? keepInView(article.current) : undefined;
+  }, [linked]);
+  useEffect(() => {
+    if (hasDraft) setOpened(true);
+  }, [hasDraft]);
+  if (head && !linked && !isOpened) {
     return (
-      <button type="button" class="card row folded" onClick={() => setHead(undefined)}>
+      <button type="button" class="card row folded" onClick={() => setOpened(true)}>
         <Avatar name={head.from} />
         <b>{head.from}</b>
-        <span class="grow clip soft">{head.subject}</span>
+        <span class="grow clip soft">{titleOf(head)}</span>
         <span class="when">
           <Ago ts={head.created_ts} />
         </span>
@@ -57,47 +69,14 @@ function Entry({ id, title, folded, linked }: EntryProps): JSX.Element {
     );
   }
   return (
-    <article ref={article} class={linked ? "card message linked" : "card message"}>
-      <FullMessage id={id} title={title} />
+    <article ref={article} class={standsOut ? "card message linked" : "card message"}>
+      {/* Where there is any doubt which message the reader means, they press its Reply. */}
+      <FullMessage id={id} title={title} replying={linked || alone} />
     </article>
   );
 }
 
-function Reply({ heads }: { heads: Head[] }): JSX.Element | null {
-  const { client } = useFeed();
-  const last = heads.at(-1);
-  if (!last) return null;
-  const senders = [...new Set(heads.map(({ from }) => from))].filter(
-    (name) => name !== OVERSEER && name !== "postmaster",
-  );
-  if (senders.length === 0 && last.from !== OVERSEER) return null;
-  const message_id = last.id;
-  async function send(form: FormData): Promise<void> {
-    const to =
-      senders.length > 0 ? chosenIn(form) : (await client.call("get_message", { message_id })).to;
-    await client.call("reply_message", {
-      message_id,
-      sender_name: OVERSEER,
-      to,
-      body_md: textOf(form, "body"),
-    });
-    announce("Sent.");
-  }
-  return (
-    <div class="card message">
-      <Form verb="Send reply" submit={send}>
-        {senders.length > 0 && <Recipients names={senders} chosen={senders} />}
-        <label>
-          {senders.length > 0 ? "Reply" : "Reply to the same recipients"}
-          <textarea name="body" required rows={3} placeholder="Markdown works here." />
-        </label>
-      </Form>
-    </div>
-  );
-}
-
 export function Thread({ thread, linkedId }: { thread: string; linkedId: number }): JSX.Element {
-  const { isOverseer } = useLogin();
   const list = useList(
     "get_thread",
     { thread_id: thread, include_bodies: false, limit: 200 },
@@ -107,27 +86,27 @@ export function Thread({ thread, linkedId }: { thread: string; linkedId: number 
     <div class="narrow">
       <Loaded query={list}>
         {(heads) => {
-          const title = heads[0]?.subject;
-          if (title === undefined) return <NotFound>This thread has no messages.</NotFound>;
+          const [first] = heads;
+          if (!first) return <NotFound>This thread has no messages.</NotFound>;
           const isBeyond = list.more && linkedId > (heads.at(-1)?.id ?? 0);
           return (
             <>
               <Heading
-                title={title}
+                title={titleOf(first)}
                 note={`Thread ${thread} · ${list.more ? "more than " : ""}${counted(heads.length, "message")}`}
               />
               {heads.map((head, at) => (
                 <Entry
                   key={head.id}
                   id={head.id}
-                  title={title}
-                  linked={heads.length > 1 && head.id === linkedId}
+                  title={first.subject}
+                  linked={head.id === linkedId}
+                  alone={heads.length === 1}
                   folded={at < heads.length - OPEN_MESSAGES ? head : undefined}
                 />
               ))}
               <More onClick={list.more}>Show later messages</More>
-              {isBeyond && <Entry key={linkedId} id={linkedId} title={title} linked />}
-              {isOverseer && <Reply heads={heads} />}
+              {isBeyond && <Entry key={linkedId} id={linkedId} title={first.subject} linked />}
             </>
           );
         }}
@@ -138,8 +117,7 @@ export function Thread({ thread, linkedId }: { thread: string; linkedId: number 
 
 /** Sends a link that has only a message's id on to its thread. */
 export function ToThread({ id }: { id: number }): JSX.Element {
-  const { client } = useFeed();
-  const message = useQuery(String(id), () => client.call("get_message", { message_id: id }));
+  const message = useCall("get_message", { message_id: id });
   useEffect(() => message.value && location.replace(messageHref(message.value)), [message.value]);
   return <LoadedView query={message}>{() => null}</LoadedView>;
 }

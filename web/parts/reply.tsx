@@ -1,0 +1,164 @@
+import type { JSX } from "preact";
+import { useEffect, useRef, useState } from "preact/hooks";
+import type { Result } from "../../client/index.ts";
+import { useDraft } from "../state/drafts.ts";
+import { recipientsOf, useFeed } from "../state/feed.ts";
+import { OVERSEER } from "../state/login.ts";
+import { useCall } from "../state/query.ts";
+import { titleOf } from "../state/titles.ts";
+import { announce } from "../state/toast.ts";
+import { Form } from "./controls.tsx";
+import { Loaded } from "./layout.tsx";
+import { type Addressed, addressesIn, Recipients } from "./recipients.tsx";
+import { type Entries, type Field, fieldsOf, payloadOf, SchemaForm } from "./schema-form.tsx";
+
+type Message = Result<"get_message">;
+
+interface Answer extends Addressed {
+  body: string;
+  entries: Entries;
+  /** The answer is an error, which owes no payload. */
+  declines: boolean;
+}
+
+/** With the time in it, since a restored backup can give the same id to another message. */
+export function replyDraftName({ id, created_ts }: Pick<Message, "id" | "created_ts">): string {
+  return `reply ${id} ${created_ts}`;
+}
+
+/** Mail to a queue would be a second task, and the postmaster takes none. */
+function canBeAnswered(name: string): boolean {
+  return name !== OVERSEER && name !== "postmaster" && !name.startsWith("queue:");
+}
+
+/** An answer goes to the sender. A follow-up goes where the message went, or to its task's worker. */
+function audienceOf(message: Message) {
+  const { from, task, cc, bcc } = message;
+  const isOwn = from === OVERSEER;
+  const involved = [from, ...recipientsOf(message), ...(task?.worker ? [task.worker] : [])];
+  const offered = involved.filter(canBeAnswered);
+  const kinds = new Map<string, "cc" | "bcc">();
+  if (isOwn) for (const name of cc) kinds.set(name, "cc");
+  for (const name of bcc) kinds.set(name, "bcc");
+  return { offered, kinds, ticked: isOwn ? offered : [from].filter(canBeAnswered) };
+}
+
+interface ReplyProps {
+  message: Message;
+  /** The reader asked for the form, so it takes the focus. */
+  focused: boolean;
+  close(): void;
+}
+
+function ReplyForm({
+  message,
+  focused,
+  close,
+  fields,
+}: ReplyProps & { fields: Field[] }): JSX.Element {
+  const { client } = useFeed();
+  const [{ offered, kinds, ticked }] = useState(() => audienceOf(message));
+  const blank = { ticked, others: "", body: "", entries: {}, declines: false };
+  const draft = useDraft<Answer>(replyDraftName(message), blank);
+  const { values, change } = draft;
+  const isTyped = fields.length > 0 && !values.declines;
+  const box = useRef<HTMLDivElement>(null);
+  useEffect(() => {
+    if (focused) box.current?.querySelector<HTMLElement>("select, textarea")?.focus();
+  }, []);
+
+  async function deliver(answer: Answer, idempotency_key: string): Promise<void> {
+    const { to, cc, bcc } = Object.groupBy(addressesIn(answer), (name) => kinds.get(name) ?? "to");
+    const text = answer.body.trim();
+    const sent = await client.call("reply_message", {
+      message_id: message.id,
+      sender_name: OVERSEER,
+      // With no `to`, the server would add the message's sender.
+      ...(to ? { to, cc } : { to: cc ?? [OVERSEER] }),
+      bcc,
+      ...(answer.declines ? { error: text } : { body_md: text }),
+      payload: isTyped ? payloadOf(fields, answer.entries) : undefined,
+      idempotency_key,
+    });
+    announce([`Sent to ${recipientsOf(sent).join(", ")}.`, ...(sent.warnings ?? [])].join(" "));
+  }
+
+  function discard(): void {
+    draft.discard();
+    close();
+  }
+
+  const isOwn = message.from === OVERSEER;
+  return (
+    <div class="reply" ref={box}>
+      <Form
+        verb="Send reply"
+        submit={async () => (await draft.send(deliver)) && close()}
+        aside={
+          <button type="button" class="quiet" onClick={discard}>
+            Discard
+          </button>
+        }
+      >
+        <p>
+          <b>{isOwn ? "Following up on your" : `Answering ${message.from}'s`} message</b>{" "}
+          <span class="soft">
+            {message.id}: “{titleOf(message)}”
+          </span>
+        </p>
+        {isOwn && message.task && !message.task.worker && (
+          <p class="notice warn">No worker has this task, so there is nobody to follow up with.</p>
+        )}
+        <Recipients offered={offered} notes={kinds} values={values} change={change} />
+        {isTyped && (
+          <SchemaForm
+            fields={fields}
+            entries={values.entries}
+            change={(entries) => change({ entries })}
+          />
+        )}
+        <label>
+          <span>Reply {isTyped && <span class="soft">(optional)</span>}</span>
+          <textarea
+            required={!isTyped}
+            rows={isTyped ? 2 : 3}
+            placeholder={values.declines ? "Say why." : "Markdown works here."}
+            value={values.body}
+            onInput={({ currentTarget }) => change({ body: currentTarget.value })}
+          />
+        </label>
+        {fields.length > 0 && (
+          <label class="check">
+            <input
+              type="checkbox"
+              checked={values.declines}
+              onChange={() => change({ declines: !values.declines })}
+            />
+            I can't answer this: send my words as an error
+          </label>
+        )}
+      </Form>
+    </div>
+  );
+}
+
+function TypedReply({ name, ...props }: ReplyProps & { name: string }): JSX.Element {
+  const type = useCall("get_message_type", { name, version: props.message.type_version });
+  return (
+    <Loaded query={type}>
+      {({ reply_schema }) => (
+        <ReplyForm {...props} fields={reply_schema ? fieldsOf(reply_schema) : []} />
+      )}
+    </Loaded>
+  );
+}
+
+/** The form that answers one message. It is drawn inside that message, and never moves to another. */
+export function Reply(props: ReplyProps): JSX.Element {
+  const { from, message_type, type_version } = props.message;
+  if (!message_type || from === OVERSEER) return <ReplyForm {...props} fields={[]} />;
+  if (type_version) return <TypedReply {...props} name={message_type} />;
+  // Another project keeps this type's schemas, and checks the answer when it gets there.
+  const fields = fieldsOf({}).map((field) => ({ ...field, required: false }));
+  return <ReplyForm {...props} fields={fields} />;
+}

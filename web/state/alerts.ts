@@ -1,0 +1,71 @@
+import { effect, signal } from "@preact/signals";
+import { useEffect, useRef } from "preact/hooks";
+import { useFeed } from "./feed.ts";
+import { OVERSEER } from "./login.ts";
+import { useList } from "./paging.ts";
+import { messageHref } from "./route.ts";
+import { titleOf } from "./titles.ts";
+
+const MOST_COUNTED = 20;
+
+export const viewTitle = signal("");
+/** How much of the overseer's mail is unread, such as `3` or `20+`. Empty if none is. */
+export const unreadCount = signal("");
+
+effect(() => {
+  const count = unreadCount.value && `(${unreadCount.value}) `;
+  document.title = `${count}${viewTitle.value && `${viewTitle.value} · `}Agent Mail`;
+});
+
+/** Browsers offer notifications only over HTTPS or on loopback, and those on phones not at all. */
+export const notifications = signal(
+  isSecureContext && "Notification" in window ? Notification.permission : "denied",
+);
+
+export async function allowNotifications(): Promise<string> {
+  notifications.value = await Notification.requestPermission();
+  return notifications.value === "granted"
+    ? "New mail to you will be announced while this tab is open."
+    : "The browser did not allow notifications.";
+}
+
+/** Keeps `unreadCount` current, in a hidden tab too, and announces what arrives while nobody looks. */
+export function useMailAlerts(): void {
+  const { project } = useFeed();
+  const { value: unread, more } = useList(
+    "fetch_inbox",
+    { agent_name: OVERSEER, unread_only: true, limit: MOST_COUNTED },
+    { on: [`agent:${OVERSEER}`], whileHidden: true },
+  );
+  const newestId = useRef<number | undefined>(undefined);
+
+  useEffect(() => {
+    if (!unread) return;
+    unreadCount.value = unread.length > 0 ? `${unread.length}${more ? "+" : ""}` : "";
+    const knownId = newestId.current ?? Number.POSITIVE_INFINITY;
+    newestId.current = Math.max(newestId.current ?? 0, unread[0]?.id ?? 0);
+    if (notifications.value !== "granted" || (!document.hidden && document.hasFocus())) return;
+    const fresh = unread.filter(({ id, importance }) => id > knownId && importance !== "low");
+    const [message] = fresh;
+    if (!message) return;
+    const address = messageHref(message);
+    const others = fresh.length > 1 ? `\nand ${fresh.length - 1} more` : "";
+    // With the same tag, several tabs on one project show a single notification.
+    const shown = new Notification(`${message.from} in ${project.slug}`, {
+      body: titleOf(message) + others,
+      tag: `${project.slug} ${message.id}`,
+    });
+    shown.onclick = () => {
+      focus();
+      location.hash = address;
+      shown.close();
+    };
+  }, [unread]);
+
+  useEffect(
+    () => () => {
+      unreadCount.value = "";
+    },
+    [],
+  );
+}
