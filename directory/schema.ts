@@ -40,6 +40,7 @@ export const aliases = sqliteTable(
   (table) => [primaryKey({ columns: [table.workspace, table.alias, table.projectId] })],
 );
 
+/** Keys, and the OAuth apps that were approved with them. An app's tokens are kept in KV. */
 export const keys = sqliteTable(
   "keys",
   {
@@ -52,6 +53,13 @@ export const keys = sqliteTable(
     role: text({ enum: roles }).notNull(),
     createdAtMs: integer().notNull(),
     revokedAtMs: integer(),
+    usedAtMs: integer(),
+    /** Set only for an app: the id of the key that approved it. */
+    approvedBy: text(),
+    /** For an app that the root token approved, a hash that tells which root token it was. */
+    rootMark: text(),
+    /** When an app's grant ends, unless the app refreshes it. */
+    expiresAtMs: integer(),
   },
   (table) => [
     uniqueIndex("keys_by_token").on(table.tokenHash),
