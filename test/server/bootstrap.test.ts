@@ -147,6 +147,7 @@ describe("tasks", () => {
       "tsc@1 -p .",
       "tsc@1 -p tsconfig.node.json",
       "tsc@1 -p web",
+      "node@v24.0.0 scripts/check-imports.ts",
       "node@v24.0.0 scripts/generate.ts --check",
       `vitest@1 ${vitest} --project unit`,
     ]);
