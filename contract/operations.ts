@@ -1,5 +1,6 @@
 import * as agents from "./agents.ts";
 import * as attachments from "./attachments.ts";
+import * as changes from "./changes.ts";
 import * as contacts from "./contacts.ts";
 import * as erasure from "./erasure.ts";
 import * as events from "./events.ts";
@@ -81,6 +82,11 @@ const projectGroups = {
     reservations.transferReservations,
     reservations.forceReleaseReservation,
     macros.reservationCycle,
+  ],
+  "Conflicts between checkouts": [
+    changes.listConflicts,
+    changes.reportChanges,
+    changes.compareChanges,
   ],
   "Erasure and restore": [
     erasure.redactMessage,

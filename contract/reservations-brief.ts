@@ -1,4 +1,5 @@
 import { count, facts, type Lines, left, some, term, words } from "./brief.ts";
+import { type Notes, noteLines } from "./changes-brief.ts";
 
 // The parts of the contract's shapes that these views read.
 interface Granted {
@@ -61,14 +62,14 @@ export function conflictLines(conflicts: readonly Conflict[], nowMs: number): Li
   ];
 }
 
-interface Grant {
+interface Grant extends Notes {
   granted: Granted[];
   conflicts: Conflict[];
   code?: string;
 }
 
 /** The paths are repeated because the server may have stored them under other names. */
-export function grantLines({ granted, conflicts, code }: Grant, nowMs: number): Lines {
+export function grantLines({ granted, conflicts, code, ...notes }: Grant, nowMs: number): Lines {
   if (code) {
     return [
       `${code}: nothing was reserved, so don't edit these yet.`,
@@ -77,7 +78,7 @@ export function grantLines({ granted, conflicts, code }: Grant, nowMs: number): 
     ];
   }
   const [soonest] = granted.map(({ expires_ts }) => expires_ts).sort();
-  return soonest && `Reserved ${pathsOf(granted)} for ${left(soonest, nowMs)}.`;
+  return [soonest && `Reserved ${pathsOf(granted)} for ${left(soonest, nowMs)}.`, noteLines(notes)];
 }
 
 export function skippedLine(skipped: readonly Skip[] | undefined): Lines {

@@ -1,5 +1,7 @@
 import { z } from "zod";
 import { count, left, rows, some, term } from "./brief.ts";
+import { changeNotes } from "./changes.ts";
+import { noteLines } from "./changes-brief.ts";
 import {
   afterId,
   asAgent,
@@ -89,6 +91,7 @@ export const grant = z.object({
   granted: z.array(granted),
   conflicts: z.array(conflict),
   code: z.literal(CONFLICT).optional(),
+  ...changeNotes,
 });
 
 const skip = z.object({
@@ -135,9 +138,11 @@ export const checkReservations = defineOperation({
     exclusive: z.boolean().default(true),
     literal: z.boolean().default(false),
   },
-  output: z.object({ conflicts: z.array(conflict) }),
-  brief: ({ conflicts }, { nowMs }) =>
+  output: z.object({ conflicts: z.array(conflict), ...changeNotes }),
+  brief: ({ conflicts, ...notes }, { nowMs }) => [
     conflicts.length === 0 ? "Nobody else holds them." : conflictLines(conflicts, nowMs),
+    noteLines(notes),
+  ],
 });
 
 export const listReservations = defineOperation({

@@ -1,5 +1,6 @@
 import agents from "./agents/feature.ts";
 import attachments from "./attachments/feature.ts";
+import changes from "./changes/feature.ts";
 import contacts from "./contacts/feature.ts";
 import type { Replays, Rules } from "./core/feature.ts";
 import type { TimedJob } from "./core/tx.ts";
@@ -19,6 +20,7 @@ const features = [
   registration,
   agents,
   reservations,
+  changes,
   mail,
   tasks,
   contacts,

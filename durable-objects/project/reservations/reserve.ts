@@ -2,6 +2,7 @@ import type { InputOf, ResultOf } from "../../../contract/operation.ts";
 import type * as contract from "../../../contract/reservations.ts";
 import { CONFLICT } from "../../../contract/reservations.ts";
 import { actorOf, type Named } from "../agents/records.ts";
+import { changeNotes } from "../changes/notes.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
 import type { Pattern } from "../glob/pattern.ts";
 import { Blocking } from "./blocking.ts";
@@ -54,7 +55,7 @@ export function reservePaths(
   }
   const terms = { exclusive, reason, expiresAtMs: tx.nowMs + ttl_seconds * 1000 };
   const granted = patterns.map((pattern) => grantedView(grant(tx, agent, pattern, terms)));
-  return { granted, conflicts };
+  return { granted, conflicts, ...changeNotes(tx, patterns) };
 }
 
 export function checkReservations(
@@ -63,5 +64,5 @@ export function checkReservations(
 ): ResultOf<typeof contract.checkReservations> {
   const patterns = parsePaths(tx, paths, literal);
   const { conflicts } = new Blocking(tx).against({ agent: tx.actor, patterns, exclusive });
-  return { conflicts };
+  return { conflicts, ...changeNotes(tx, patterns) };
 }

@@ -1,0 +1,109 @@
+import { eq, lt } from "drizzle-orm";
+import type * as contract from "../../../contract/changes.ts";
+import { type FileChange, MERGED, type Place } from "../../../contract/changes.ts";
+import type { InputOf, ResultOf } from "../../../contract/operation.ts";
+import { findAgent } from "../agents/records.ts";
+import { db, type Params, statement } from "../core/statement.ts";
+import type { CallTx, Tx } from "../core/tx.ts";
+import { listForNotice, notify } from "../mail/post.ts";
+import { rivalsOf } from "./compare.ts";
+import * as records from "./records.ts";
+import { changeReporters, changes } from "./schema.ts";
+
+type Report = InputOf<typeof contract.reportChanges>;
+
+const placesOf = statement((p: Params<{ checkout: string }>) =>
+  db
+    .select({ path: changes.path, source: changes.source })
+    .from(changes)
+    .where(eq(changes.checkout, p.checkout)),
+);
+const longSilent = statement((p: Params<{ beforeMs: number }>) =>
+  db.select().from(changeReporters).where(lt(changeReporters.reportedAtMs, p.beforeMs)).limit(5),
+);
+
+function keyOf({ path, source }: Place): string {
+  return `${source}\0${path}`;
+}
+
+/** Whoever made a change keeps it, when another session of the checkout is the one to report it. */
+function authorOf(tx: CallTx, checkout: string, { path, result }: FileChange): string | null {
+  for (const row of records.rowsFor(tx, path)) {
+    if (row.checkout !== checkout) continue;
+    const planned = records.plannedIn(tx, row);
+    if (planned) return planned.agent;
+    if (row.agent && row.contents?.startsWith(`{"result":"${result}"`)) return row.agent;
+  }
+  return tx.actor?.name ?? records.findReporter(tx, checkout)?.agent ?? null;
+}
+
+/** Says whether the change is news. */
+function record(tx: CallTx, { checkout, position }: Report, change: FileChange): boolean {
+  const { result, diffs, state, source, path } = change;
+  const stored = records.findChange(tx, checkout, { path, source });
+  const contents = JSON.stringify({ result, diffs });
+  if (stored?.contents === contents && stored.state === state && !stored.planned) return false;
+  const row = { ...(stored ?? records.blankChange(tx, checkout, change)), state };
+  const news = row.contents !== contents;
+  if (news) {
+    row.agent = authorOf(tx, checkout, change);
+    row.contents = contents;
+    row.changedAtMs = tx.nowMs - change.age_seconds * 1000;
+    row.mergedIn = source === MERGED && position.tip ? JSON.stringify(position.tip) : null;
+    row.clashes = null;
+  }
+  records.saveChange(tx, { ...row, planned: null, plannedUntilMs: 0 }, stored);
+  return news;
+}
+
+/** What a whole report leaves out has ended, but for an edit that another session has under way. */
+function leftOut(tx: Tx, { checkout, changed }: Report): Place[] {
+  const kept = new Set(changed.map(keyOf));
+  return placesOf.all(tx, { checkout }).filter((place) => {
+    const row = kept.has(keyOf(place)) ? undefined : records.findChange(tx, checkout, place);
+    return row && !(row.contents === null && records.plannedIn(tx, row));
+  });
+}
+
+function tellOthers(tx: CallTx, { went_ahead, position }: Report): void {
+  const met = went_ahead.flatMap(({ path, checkout }) =>
+    records.rowsFor(tx, path).filter((row) => row.checkout === checkout),
+  );
+  const who = tx.actor?.name ?? "Someone";
+  const where = position.branch ? `on branch ${JSON.stringify(position.branch)}` : "elsewhere";
+  for (const [name, rows] of Map.groupBy(met, (row) => records.changeView(tx, row)?.agent)) {
+    const agent = name ? findAgent(tx, name) : undefined;
+    if (!agent || agent.deregisteredAtMs !== null) continue;
+    notify(tx, agent, {
+      subject: `[conflicts] ${who} edited lines that you have changed`,
+      body: `${who}, ${where}, was warned of your change to these files and went ahead. Whoever merges second may get a conflict.\n\n${listForNotice([...new Set(rows.map(({ path }) => path))])}`,
+      // An agent whose change is merged has nothing to do about it, and should not be woken.
+      importance: rows.every(({ source }) => source === MERGED) ? "low" : "normal",
+    });
+  }
+}
+
+export function reportChanges(tx: CallTx, report: Report): ResultOf<typeof contract.reportChanges> {
+  const { checkout, position, digest, previous } = report;
+  const known = records.findReporter(tx, checkout);
+  if (previous !== undefined && known?.digest !== previous) return { resend: true, contested: [] };
+  // Only a new checkout makes the tables grow for good, so it clears away those that are long gone.
+  const beforeMs = tx.nowMs - records.CHANGE_LIFE_MS;
+  for (const gone of known ? [] : longSilent.all(tx, { beforeMs })) {
+    records.forgetCheckout(tx, gone.checkout);
+  }
+  records.saveReporter(tx, checkout, position, digest, tx.actor?.name ?? null);
+
+  const news = report.changed.filter((change) => record(tx, report, change));
+  for (const place of [...report.ended, ...(previous === undefined ? leftOut(tx, report) : [])]) {
+    records.removeChange.run(tx, records.blankChange(tx, checkout, place));
+  }
+  for (const { with: clashes, ...place } of report.conflicts) {
+    const row = records.findChange(tx, checkout, place);
+    const json = clashes.length > 0 ? JSON.stringify(clashes) : null;
+    if (row && row.clashes !== json) records.setClashes.run(tx, { ...row, clashes: json });
+  }
+  tellOthers(tx, report);
+  const contested = news.filter((change) => !rivalsOf(tx, report, change).next().done);
+  return { contested: contested.map(({ path, source }) => ({ path, source })) };
+}

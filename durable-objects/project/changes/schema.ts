@@ -1,0 +1,53 @@
+import { sql } from "drizzle-orm";
+import { index, integer, primaryKey, sqliteTable, text } from "drizzle-orm/sqlite-core";
+import type { ChangeState } from "../../../contract/changes.ts";
+
+// Both tables are passing state. No event records them, and a checkout can send them again.
+
+/** A working tree that has reported its changes. */
+export const changeReporters = sqliteTable(
+  "change_reporters",
+  {
+    checkout: text().primaryKey(),
+    /** The agent that reported last. */
+    agent: text(),
+    target: text(),
+    branch: text(),
+    /** JSON: the newest commit of the target that it contains. */
+    base: text(),
+    digest: text().notNull(),
+    reportedAtMs: integer().notNull(),
+  },
+  (table) => [index("change_reporters_by_agent").on(table.agent)],
+);
+
+export const changes = sqliteTable(
+  "changes",
+  {
+    /** The folded path, which is what patterns are compared with. */
+    pathKey: text().notNull(),
+    checkout: text().notNull(),
+    source: text().notNull(),
+    path: text().notNull(),
+    agent: text(),
+    state: text().$type<ChangeState>().notNull(),
+    /** JSON: `result` and `diffs`. Null while the file has only an edit that is under way. */
+    contents: text(),
+    changedAtMs: integer().notNull(),
+    /** JSON: for a merged change, a commit of the target that has it. */
+    mergedIn: text(),
+    /** JSON: the edit that is under way, with its agent. It counts until `plannedUntilMs`. */
+    planned: text(),
+    plannedUntilMs: integer().notNull(),
+    /** JSON: the changes that its checkout found it to conflict with. */
+    clashes: text(),
+  },
+  (table) => [
+    primaryKey({ columns: [table.pathKey, table.checkout, table.source, table.path] }),
+    index("changes_by_checkout").on(table.checkout),
+    index("changes_in_conflict").on(table.pathKey).where(sql`clashes is not null`),
+  ],
+);
+
+export type ChangeRow = typeof changes.$inferSelect;
+export type ReporterRow = typeof changeReporters.$inferSelect;
