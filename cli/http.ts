@@ -37,7 +37,7 @@ let proxies: Dispatcher | undefined;
 
 /** Undici is slow to load, so a command loads it only for a socket, for MCP or for a proxy. */
 async function undiciFor(url: string | URL) {
-  const undici = await import("undici");
+  const undici = await import("./undici.ts");
   if (!proxyVariableFor(url)) return { undici, route: {} };
   proxies ??= new undici.EnvHttpProxyAgent();
   return { undici, route: { dispatcher: proxies } };
