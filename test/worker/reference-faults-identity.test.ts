@@ -97,6 +97,7 @@ it("17: goes by the key and not by where a call came from, and tells nothing of 
   expect(await shared.mcp("health_check")).toEqual({
     status: "ok",
     version: expect.any(String),
+    now_ts: expect.any(String),
     environment: "production",
     http_host: "mail.test",
     http_port: 443,
