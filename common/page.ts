@@ -1,11 +1,13 @@
 import type { Page } from "../contract/fields.ts";
 import { limits } from "../contract/limits.ts";
 
-interface Paging<Row, View> {
+export interface Paging<Row, View> {
   limit: number;
   view(row: Row): View;
   /** An upper bound on the bytes that the row adds. */
   bytes(row: Row): number;
+  /** The bytes that the rows may take, if that is less than the limit of every page. */
+  room?: number;
   next(last: Row): Page<View>["next"];
   /** The cursor to give when no row follows, for a list that grows at the end being read. */
   resume?: Page<View>["next"];
@@ -20,7 +22,7 @@ export function rowsToRead(limit: number): number {
 export function takePage<Row, View>(rows: Iterable<Row>, paging: Paging<Row, View>): Page<View> {
   const result: View[] = [];
   const most = rowsToRead(paging.limit) - 1;
-  let room: number = limits.page_bytes.max;
+  let room = paging.room ?? limits.page_bytes.max;
   let last: Row | undefined;
   for (const row of rows) {
     room -= paging.bytes(row);

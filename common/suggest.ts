@@ -8,11 +8,6 @@ export function nearNames(typed: string, known: Iterable<string>): string[] {
     .map(({ name }) => name);
 }
 
-export function nearestName(typed: string, known: Iterable<string>): string | undefined {
-  const ranked = byDistance(typed, known);
-  return (ranked.find(({ name }) => contains(name, typed)) ?? ranked[0])?.name;
-}
-
 /** A sentence to append to an error, or nothing. */
 export function didYouMean(names: readonly string[]): string {
   return names.length ? ` Did you mean ${names.map((name) => `'${name}'`).join(" or ")}?` : "";

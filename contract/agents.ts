@@ -35,7 +35,7 @@ export function joinedLine({ name, resumed }: z.output<typeof registration>): st
 }
 
 function agentLine(row: Agent, nowMs: number, ...more: (string | false)[]): string {
-  const about = facts(row.name, ...more, `active ${ago(row.last_active_ts, nowMs)}`);
+  const about = facts(row.name, ...more, ago(row.last_active_ts, nowMs));
   return row.task_description ? `${about}: ${words(row.task_description, 120)}` : about;
 }
 
@@ -47,8 +47,7 @@ export const profile = {
 
 export const registerAgent = defineOperation({
   name: "register_agent",
-  description:
-    "Join a project. Omit name to be given one. The same name again resumes that agent and its inbox.",
+  description: "Set your task_description, or join as name. A known name resumes that agent.",
   listed: "core",
   role: "write",
   effect: "write",
@@ -105,18 +104,20 @@ export const whois = defineOperation({
 const agentPage = pageOf(agent.extend({ unread_count: z.int() }));
 
 function roster(page: z.output<typeof agentPage>, { nowMs }: { nowMs: number }): Lines {
-  return rows(page, "No agents.", (row) =>
-    agentLine(row, nowMs, row.unread_count > 0 && `${row.unread_count} unread`),
-  );
+  return [
+    page.result.length > 0 && "Name, last active: task",
+    rows(page, "No agents.", (row) => agentLine(row, nowMs)),
+  ];
 }
 
 export const listAgents = defineOperation({
   name: "list_agents",
-  description: "List a project's agents with their tasks and last activity.",
+  description: "See who is here, and their tasks.",
   listed: "core",
   role: "read",
   effect: "read",
   route: ["GET", "/v1/projects/{project}/agents"],
+  rare: ["limit"],
   input: { ...inProject, limit: pageSize(100), after_id: afterId.optional() },
   output: agentPage,
   brief: roster,

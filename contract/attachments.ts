@@ -74,11 +74,12 @@ export const downloadAttachment = defineOperation({
 
 export const getAttachment = defineOperation({
   name: "get_attachment",
-  description: "Read an attachment of up to 1 MB: as text if it is UTF-8, or else as base64.",
-  listed: "all",
+  description: "Read an attachment of up to 1 MB.",
+  listed: "core",
   role: "read",
   effect: "read",
   route: ["GET", "/v1/projects/{project}/attachments/{sha256}/content"],
+  readInParts: true,
   input: { ...inProject, sha256 },
   output: blob.extend({ text: z.string().optional(), base64: z.string().optional() }),
   brief: ({ bytes, sha256, text, base64 = "" }, { part }) => [

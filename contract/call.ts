@@ -18,6 +18,9 @@ export interface ProjectRecord {
 
 export type Arguments = Record<string, unknown>;
 
+/** The form in which a model will read an answer, which must then stay within `ANSWER_BYTES`. */
+export type Fit = "brief" | "json";
+
 /** What the Worker hands a project's object: authenticated, authorised and validated. */
 export interface Call {
   operation: string;
@@ -32,6 +35,9 @@ export interface Call {
   /** What the directory has to say about how the project was named. */
   warnings?: string[] | undefined;
   wait?: Wait;
+  /** If this try finds too little, the Worker will drop its result and wait. */
+  mayWait?: boolean;
+  fit?: Fit | undefined;
   /** For the object's log lines. */
   requestId?: string | undefined;
 }

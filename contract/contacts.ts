@@ -58,13 +58,14 @@ export const setContactPolicy = defineOperation({
 
 export const requestContact = defineOperation({
   name: "request_contact",
-  description: "Ask an agent to approve your mail. Only one that chose contacts_only needs asking.",
-  listed: "all",
+  description: "Ask an agent to accept your mail, if a send says to.",
+  listed: "core",
   role: "write",
   effect: "write",
   route: ["POST", "/v1/projects/{project}/contacts/requests"],
   actor: "from_agent",
   ignored: ["register_if_missing", "program", "model", "task_description"],
+  rare: ["to_project", "ttl_seconds", "reason"],
   input: {
     ...inProject,
     from_agent: plainName,
@@ -79,12 +80,13 @@ export const requestContact = defineOperation({
 
 export const respondContact = defineOperation({
   name: "respond_contact",
-  description: "As to_agent, approve or deny mail from from_agent, whether or not it has asked.",
-  listed: "all",
+  description: "Answer a contact request. You are to_agent.",
+  listed: "core",
   role: "write",
   effect: "write",
   route: ["POST", "/v1/projects/{project}/contacts/responses"],
   actor: "to_agent",
+  rare: ["from_project", "ttl_seconds"],
   input: {
     ...inProject,
     to_agent: plainName,

@@ -38,8 +38,12 @@ export const jsonObject = z
   })
   .meta({ type: "object" }) as z.ZodType<JsonObject, JsonObject>;
 
-/** Short of the 60 seconds after which MCP clients give up on a call. */
-export const waitSeconds = z.int().min(0).max(LONGEST_WAIT_SECONDS);
+/** A longer wait is cut short of the 60 seconds after which MCP clients give up on a call. */
+export const waitSeconds = z
+  .int()
+  .min(0)
+  .overwrite((seconds) => Math.min(seconds, LONGEST_WAIT_SECONDS))
+  .describe(`Up to ${LONGEST_WAIT_SECONDS}`);
 
 /** Template text such as `YOUR_AGENT_NAME` or `<project>` that someone forgot to fill in. */
 const PLACEHOLDER = /^\/?(your[_-](project|agent)([_-]\w+)?|<.*>|\$\{?\w+\}?|\{\{?\w+\}?\})$/i;

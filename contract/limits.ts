@@ -38,6 +38,12 @@ export const limits = {
 /** Under the 60 seconds after which MCP clients give up on a call. */
 export const LONGEST_WAIT_SECONDS = 50;
 
+/** Coding clients cut a longer answer off, and the model then misses what its cursor skips. */
+export const ANSWER_BYTES = 32_000;
+
+/** What a rule may fill of that with rows. The rest is for the cursor, warnings and the notice. */
+export const ANSWER_ROWS_BYTES = ANSWER_BYTES - 1500;
+
 export type LimitName = keyof typeof limits;
 
 /** Refuses `actual` if it is past the limit. `subject` names the argument at fault. */

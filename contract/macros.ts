@@ -23,13 +23,19 @@ import { grantLines } from "./reservations-brief.ts";
 export const startSession = defineOperation({
   name: "macro_start_session",
   description:
-    "Start here: ensure the project, register (or resume agent_name), reserve files and fetch the inbox.",
+    "Start here: join the project and see what waits for you. agent_name resumes an agent.",
   listed: "core",
   role: "write",
   effect: "write",
   route: ["POST", "/v1/sessions"],
   actor: "agent_name",
   creates: ["project", "agent"],
+  rare: [
+    "file_reservation_paths",
+    "file_reservation_reason",
+    "file_reservation_ttl_seconds",
+    "inbox_limit",
+  ],
   input: {
     ...joinProject,
     ...profile,

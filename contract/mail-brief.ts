@@ -62,6 +62,11 @@ type Fact = string | false | null | undefined;
 /** Newer mail than this needs no age. */
 const JUST_NOW_MS = 120_000;
 
+/** A heading's age, and its words on whether the message is read and acknowledged. */
+const CHANGING_FACTS_BYTES = 60;
+
+const utf8 = new TextEncoder();
+
 /** Such as `#12 from Ada, urgent, 5 min ago: "Subject"`. The sender's own words come last. */
 export function heading(message: Head, nowMs: number, ...more: Fact[]): string {
   const { id, importance = "normal", thread_id, topic, reply_to, message_type } = message;
@@ -97,6 +102,12 @@ export function contentLines(message: Message, part = 1): Lines {
 /** Whether a brief answer has all of it, and not only the first part. */
 export function isShownWhole(message: Message): boolean {
   return partsOf(contentOf(message)).length === 1;
+}
+
+/** An upper bound on what a message adds to a brief answer, whenever that is put into words. */
+export function briefBytesOf(message: Message): number {
+  const lines = messageLines(message, 0);
+  return utf8.encode(textOf(lines)).length + CHANGING_FACTS_BYTES;
 }
 
 export function messageLines(message: Message, nowMs: number, ...more: Fact[]): Lines {

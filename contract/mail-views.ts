@@ -108,7 +108,9 @@ export function digestLines(
 }
 
 export function threadIdsIn(list: string): string[] {
-  return [...new Set(list.split(",").map((id) => id.trim()))].filter((id) => id !== "");
+  return [...new Set(list.split(",").map((id) => id.trim().replace(/^#/, "")))].filter(
+    (id) => id !== "",
+  );
 }
 
 export const summarizeThread = defineOperation({
@@ -124,7 +126,7 @@ export const summarizeThread = defineOperation({
     ...maybeAsAgent,
     thread_id: note.refine(
       (list) => z.array(threadId).min(1).safeParse(threadIdsIn(list)).success,
-      "must be a thread id (1 to 128 letters, digits, '.', '_' or '-'), or several with commas between them",
+      "must be a thread id (1 to 128 letters, digits or . _ - / : # @ +), or several with commas between them",
     ),
     include_examples: z.boolean().default(false),
     per_thread_limit: pageSize(50),

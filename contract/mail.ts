@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { attachingList, attachment } from "./attachments.ts";
-import { count, rows } from "./brief.ts";
+import { count, rows, some } from "./brief.ts";
 import {
   address,
   afterId,
@@ -31,7 +31,7 @@ import {
   sentLine,
   taskLine,
 } from "./mail-brief.ts";
-import { defineOperation } from "./operation.ts";
+import { defineOperation, retrySafe } from "./operation.ts";
 
 export const SUBJECT_CHARACTERS = 200;
 export const DEFAULT_ATTEMPTS = 3;
@@ -48,16 +48,19 @@ export const threadId = z
   .string()
   .trim()
   .regex(
-    /^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$/,
-    "must be 1 to 128 letters, digits, '.', '_' or '-', starting with a letter or digit",
-  );
+    /^#?[A-Za-z0-9][\w./:#@+-]{0,127}$/,
+    "must be 1 to 128 letters, digits or . _ - / : # @ +, starting with a letter or digit",
+  )
+  // A brief answer writes the id of a thread's first message as #12.
+  .overwrite((text) => text.replace(/^#/, ""));
 export const topic = z
   .string()
   .trim()
   .regex(
     /^[A-Za-z0-9_-]{1,64}$/,
     "is not valid. Topic names are 1 to 64 letters, digits, '_' or '-'",
-  );
+  )
+  .describe("Up to 64 letters, digits, _ or -");
 export const body = limited(z.string(), "body_bytes");
 const names = limited(z.array(address), "recipients");
 
@@ -155,23 +158,24 @@ const draft = {
   ...content,
   importance: importance.default("normal"),
   ack_required: z.boolean().default(false),
-  thread_id: threadId.optional(),
+  thread_id: threadId.optional().describe("Any name without spaces"),
   topic: topic.optional(),
-  broadcast: z.boolean().default(false),
-  hold_seconds: duration.optional(),
+  broadcast: z.boolean().default(false).describe("To everyone, instead of to"),
+  hold_seconds: duration.optional().describe("Keep for an agent not yet registered"),
   max_attempts: z.int().min(1).max(100).default(DEFAULT_ATTEMPTS),
 };
 
 export const sendMessage = defineOperation({
   name: "send_message",
   description:
-    "Mail a subject with body_md or a payload to agents, 'Name@project', 'overseer' (the human), 'queue:NAME' (a task for one worker), or all by broadcast. hold_seconds keeps it for an agent not yet registered.",
+    "Send a subject with body_md, or a payload. to takes agent names, Name@project, overseer (the human) or queue:NAME (a task for one worker).",
   listed: "core",
   role: "write",
   effect: "write",
   route: ["POST", "/v1/projects/{project}/messages"],
   actor: "sender_name",
   ignored: ["convert_images", "auto_contact_if_blocked"],
+  rare: ["bcc", "topic", "max_attempts", "attachments"],
   input: { ...inProject, sender_name: plainName, ...draft },
   output: sent,
   brief: sentLine,
@@ -200,13 +204,23 @@ export const sendMessageBatch = defineOperation({
 
 export const replyMessage = defineOperation({
   name: "reply_message",
-  description:
-    "Reply in a message's thread, to its sender unless you give to. error reports a failure.",
+  description: "Answer a message's sender. error reports a failure.",
   listed: "core",
   role: "write",
   effect: "write",
   route: ["POST", "/v1/projects/{project}/messages/{message_id}/replies"],
   actor: "sender_name",
+  marksWhenBrief: true,
+  rare: [
+    "cc",
+    "bcc",
+    "subject_prefix",
+    "importance",
+    "ack_required",
+    "attachments",
+    "message_type",
+    "mark_read",
+  ],
   input: {
     ...inProject,
     message_id: id,
@@ -217,25 +231,34 @@ export const replyMessage = defineOperation({
     subject_prefix: label.default("Re:"),
     importance: importance.optional(),
     ack_required: z.boolean().default(false),
+    mark_read: z.boolean().optional().describe("Marks the answered message read."),
   },
   output: addressed.extend(delivery),
   brief: sentLine,
 });
 
+/** A call that marks mail read takes an idempotency key, so that a lost answer loses no mail. */
+const marking = { mark_read: z.boolean().default(false), ...retrySafe };
+const inbox = pageOf(inboxMessage).extend({
+  marked_read: z.array(id).optional().describe("With mark_read, those that were unread until now."),
+});
+
 export const fetchInbox = defineOperation({
   name: "fetch_inbox",
   description:
-    "List your mail, newest first; with after_id or since_ts, oldest first. Marks nothing read.",
+    "List your mail, newest first; oldest first with after_id or since_ts. mark_read gives the bodies and marks them read.",
   listed: "core",
   role: "read",
   effect: "read",
   route: ["GET", "/v1/projects/{project}/agents/{agent}/inbox"],
   actor: "agent_name",
+  rare: ["urgent_only", "unacknowledged_only", "thread_id", "topic", "message_type"],
   input: {
     ...asAgent,
     limit: pageSize(20),
-    include_bodies: z.boolean().default(false),
+    include_bodies: z.boolean().optional(),
     unread_only: z.boolean().default(false),
+    ...marking,
     urgent_only: z.boolean().default(false),
     unacknowledged_only: z.boolean().default(false),
     thread_id: threadId.optional(),
@@ -245,36 +268,39 @@ export const fetchInbox = defineOperation({
     after_id: afterId.optional(),
     before_id: id.optional(),
   },
-  output: pageOf(inboxMessage),
+  output: inbox,
   brief: (page, { input, nowMs }) => [
     inboxPage(page, {
       none: input.unread_only ? "No unread mail." : "No mail.",
       unreadOnly: input.unread_only,
       nowMs,
     }),
-    page.result.length > 0 && !input.include_bodies && "Pass include_bodies to read them.",
+    page.result.length > 0 &&
+      !(input.include_bodies ?? input.mark_read) &&
+      "Pass include_bodies to read them.",
   ],
 });
 
 export const waitForMail = defineOperation({
   name: "wait_for_mail",
-  description:
-    "Wait up to 50 s for unread mail, instead of polling. Pass the last id as after_id to skip what you have seen.",
+  description: "Wait for unread mail. mark_read marks what it returns.",
   listed: "core",
   role: "read",
   effect: "read",
   route: ["GET", "/v1/projects/{project}/agents/{agent}/inbox/wait"],
   actor: "agent_name",
+  rare: ["message_type", "limit", "include_bodies"],
   input: {
     ...asAgent,
     wait_seconds: waitSeconds.default(30),
+    ...marking,
     after_id: afterId.default(0),
     thread_id: threadId.optional(),
     message_type: plainName.optional(),
     limit: pageSize(20),
     include_bodies: z.boolean().default(true),
   },
-  output: pageOf(inboxMessage),
+  output: inbox,
   brief: (page, { input, nowMs }) =>
     inboxPage(page, {
       none: `No new mail in ${count(input.wait_seconds, "second")}.`,
@@ -310,12 +336,13 @@ export const listUnacknowledged = defineOperation({
 
 export const getMessage = defineOperation({
   name: "get_message",
-  description: "Read one message, and see which recipients have read or acknowledged it.",
+  description: "Read a message or task, and see who has read it.",
   listed: "core",
   role: "read",
   effect: "read",
   route: ["GET", "/v1/projects/{project}/messages/{message_id}"],
   actor: "agent_name",
+  readInParts: true,
   input: { ...maybeAsAgent, message_id: id },
   output: addressed.extend({
     recipients: z.array(
@@ -347,12 +374,13 @@ export const getMessage = defineOperation({
 
 export const getThread = defineOperation({
   name: "get_thread",
-  description: "Read a thread, oldest first.",
+  description: "Read a thread. A message's id names the thread that it began.",
   listed: "core",
   role: "read",
   effect: "read",
   route: ["GET", "/v1/projects/{project}/threads/{thread_id}"],
   actor: "agent_name",
+  rare: ["include_bodies", "limit"],
   input: {
     ...maybeAsAgent,
     thread_id: threadId,
@@ -367,28 +395,47 @@ export const getThread = defineOperation({
     ),
 });
 
+const namedMessages = {
+  ...asAgent,
+  message_id: id.optional(),
+  message_ids: limited(z.array(id).min(1), "paths").optional(),
+};
+const marked = {
+  message_id: id.describe("The first that was named. The times are its times."),
+  message_ids: z.array(id).optional().describe("With message_ids, those that are marked now."),
+  warnings,
+};
+
+function markedIds(result: { message_id: number; message_ids?: number[] }, all: boolean): string {
+  const ids = result.message_ids ?? (all ? [result.message_id] : []);
+  return some(ids.map((each) => `#${each}`)) || "nothing";
+}
+
 export const markMessageRead = defineOperation({
   name: "mark_message_read",
-  description: "Mark a message to you as read.",
+  description: "Mark mail as read.",
   listed: "core",
   role: "write",
   effect: "write",
-  route: ["POST", "/v1/projects/{project}/messages/{message_id}/read"],
+  route: ["POST", "/v1/projects/{project}/messages/read"],
+  routeForOne: ["POST", "/v1/projects/{project}/messages/{message_id}/read"],
   actor: "agent_name",
-  input: { ...asAgent, message_id: id },
-  output: z.object({ message_id: id, read: z.boolean(), read_at: readState.read_at, warnings }),
-  brief: ({ message_id, read }) => read && `Marked #${message_id} read.`,
+  rare: ["message_id"],
+  input: namedMessages,
+  output: z.object({ ...marked, read: z.boolean(), read_at: readState.read_at }),
+  brief: (result) => `Marked ${markedIds(result, result.read)} read.`,
 });
 
 export const acknowledgeMessage = defineOperation({
   name: "acknowledge_message",
-  description: "Acknowledge a message to you, which also marks it read.",
+  description: "Confirm mail that asks for it. Marks it read.",
   listed: "core",
   role: "write",
   effect: "write",
-  route: ["POST", "/v1/projects/{project}/messages/{message_id}/acknowledge"],
+  route: ["POST", "/v1/projects/{project}/messages/acknowledge"],
+  routeForOne: ["POST", "/v1/projects/{project}/messages/{message_id}/acknowledge"],
   actor: "agent_name",
-  input: { ...asAgent, message_id: id },
-  output: z.object({ message_id: id, acknowledged: z.boolean(), ...readState, warnings }),
-  brief: ({ message_id, acknowledged }) => acknowledged && `Acknowledged #${message_id}.`,
+  input: namedMessages,
+  output: z.object({ ...marked, acknowledged: z.boolean(), ...readState }),
+  brief: (result) => `Acknowledged ${markedIds(result, result.acknowledged)}.`,
 });

@@ -28,11 +28,12 @@ function typeLine({ name, version, description }: z.output<typeof summary>): str
 
 export const defineMessageType = defineOperation({
   name: "define_message_type",
-  description: "Set the JSON Schemas that a message_type's payloads, and their replies, must fit.",
+  description: "Set JSON Schemas for a message_type's payloads and replies.",
   listed: "core",
   role: "write",
   effect: "write",
   route: ["PUT", "/v1/projects/{project}/message-types/{name}"],
+  rare: ["description"],
   input: {
     ...inProject,
     name: plainName,
@@ -58,11 +59,12 @@ export const listMessageTypes = defineOperation({
 
 export const getMessageType = defineOperation({
   name: "get_message_type",
-  description: "Show a message type's schemas: the newest, or those of an earlier version.",
-  listed: "all",
+  description: "See a message_type's schemas.",
+  listed: "core",
   role: "read",
   effect: "read",
   route: ["GET", "/v1/projects/{project}/message-types/{name}"],
+  readInParts: true,
   input: { ...inProject, name: plainName, version: z.int().min(1).optional() },
   output: summary.extend({ schema: jsonObject, reply_schema: jsonObject.optional() }),
   brief: (type, { part }) => [

@@ -24,6 +24,8 @@ interface Definition<
   effect: Does;
   /** `{project}` stands for `project_key`, `{agent}` for `agent_name`, others for themselves. */
   route: Route;
+  /** A second route, for one item of those that `route` takes as a list. */
+  routeForOne?: Route;
   /** The argument that names the agent acting. A key bound to an agent fills it in. */
   actor?: keyof Shape & string;
   /** The actor's name is only a wish: if it is off limits, the call acts as nobody. */
@@ -36,6 +38,12 @@ interface Definition<
   creates?: readonly ("project" | "agent")[];
   /** Arguments of mcp_agent_mail that mean nothing here. They are accepted and dropped. */
   ignored?: readonly string[];
+  /** Arguments that few calls need. Only the full list of tools shows them. */
+  rare?: readonly (keyof Shape & string)[];
+  /** Its brief answer may be long, so a brief connection adds the argument `part`. */
+  readInParts?: boolean;
+  /** On a brief connection, its `mark_read` is true unless it is given. */
+  marksWhenBrief?: boolean;
   /** Over REST, this body is the file itself and not JSON. */
   bytes?: "request" | "response";
   input: Shape;
@@ -62,7 +70,7 @@ export type InputOf<Op extends Operation> = z.output<Op["input"]>;
 export type ArgumentsOf<Op extends Operation> = z.input<Op["input"]>;
 export type ResultOf<Op extends Operation> = z.output<Op["output"]>;
 
-const retrySafe = { idempotency_key: label.min(1).optional() };
+export const retrySafe = { idempotency_key: label.min(1).optional() };
 
 /** Adds what all operations share: every write takes an `idempotency_key`. */
 export function defineOperation<
@@ -76,6 +84,16 @@ export function defineOperation<
 ): Operation<Name, z.ZodObject<Shape>, Output, Does> {
   const { input, effect } = definition;
   return { ...definition, input: z.object(effect === "read" ? input : { ...input, ...retrySafe }) };
+}
+
+/** An operation that reads mail writes too when it is asked to mark it. */
+export function writes({ effect }: Operation, input: Record<string, unknown>): boolean {
+  return effect !== "read" || input.mark_read === true;
+}
+
+/** Whether a coding client may run it without asking its person. */
+export function runsUnattended({ listed, effect, role }: Operation): boolean {
+  return listed === "core" || (listed === "all" && effect !== "destroy" && role !== "admin");
 }
 
 export function returnsPage({ output }: Operation): boolean {

@@ -21,12 +21,14 @@ export const project = z.object({
   created_at: timestamp,
 });
 
-export const joinProject = { human_key: projectKey.optional(), git_remote: projectKey.optional() };
+export const joinProject = {
+  human_key: projectKey.optional().describe("Your checkout's absolute path, or a name"),
+  git_remote: projectKey.optional().describe("Makes all clones one project"),
+};
 
 export const ensureProject = defineOperation({
   name: "ensure_project",
-  description:
-    "Create or find a project. human_key is the checkout's absolute path, a git remote or a name. Add git_remote so that all clones meet.",
+  description: "Create or find a project.",
   listed: "core",
   role: "write",
   effect: "write",

@@ -105,7 +105,7 @@ const skipped = z.array(skip).optional().describe("What was asked for and not do
 export const reservePaths = defineOperation({
   name: "file_reservation_paths",
   description:
-    "Reserve repo-relative paths or globs before editing: all or none. Edit only what is in granted. wait_seconds queues for a conflict to clear.",
+    "Reserve repo-relative paths or globs, all or none. wait_seconds waits out a conflict.",
   listed: "core",
   role: "write",
   effect: "write",
@@ -125,12 +125,13 @@ export const reservePaths = defineOperation({
 
 export const checkReservations = defineOperation({
   name: "check_file_reservations",
-  description: "See who else holds these paths, reserving nothing. literal reads them as files.",
+  description: "See who else holds these paths.",
   listed: "core",
   role: "read",
   effect: "read",
   route: ["POST", "/v1/projects/{project}/reservations/check"],
   actor: "agent_name",
+  rare: ["exclusive", "literal"],
   input: {
     ...maybeAsAgent,
     // A file that exists may lie deeper than a pattern may be long. Parsing holds patterns to that.
@@ -197,12 +198,13 @@ export const listReservationWaits = defineOperation({
 
 export const renewReservations = defineOperation({
   name: "renew_file_reservations",
-  description: "Extend your reservations: those named, or all. Reserve an expired one again.",
+  description: "Extend your reservations: these paths, or all.",
   listed: "core",
   role: "write",
   effect: "write",
   route: ["POST", "/v1/projects/{project}/reservations/renew"],
   actor: "agent_name",
+  rare: ["file_reservation_ids"],
   input: { ...selection, extend_seconds: duration.default(1800) },
   output: z.object({
     renewed: z.int(),
@@ -229,12 +231,13 @@ export const renewReservations = defineOperation({
 
 export const releaseReservations = defineOperation({
   name: "release_file_reservations",
-  description: "Release your reservations: those named, or all.",
+  description: "Release your reservations: these paths, or all.",
   listed: "core",
   role: "write",
   effect: "write",
   route: ["POST", "/v1/projects/{project}/reservations/release"],
   actor: "agent_name",
+  rare: ["file_reservation_ids"],
   input: selection,
   output: z.object({ released: z.int(), released_at: timestamp, skipped }),
   brief: ({ released, skipped }) => [

@@ -6,7 +6,9 @@ const SHORT_NAMES: Readonly<Record<string, string>> = {
 };
 
 /** The parameters in an operation's path, each with the argument that it stands for. */
-export function pathParameters({ route }: Operation): { parameter: string; field: string }[] {
+export function pathParameters({
+  route,
+}: Pick<Operation, "route">): { parameter: string; field: string }[] {
   return Array.from(route[1].matchAll(/\{(\w+)\}/g), ([, parameter = ""]) => ({
     parameter,
     field: SHORT_NAMES[parameter] ?? parameter,

@@ -26,8 +26,7 @@ function hitLines(row: z.output<typeof hit>, nowMs: number): Lines {
 
 export const searchMessages = defineOperation({
   name: "search_messages",
-  description:
-    'Search the project\'s mail, best match first. Takes words, "phrases", prefix*, AND, OR, NOT, subject:, body:.',
+  description: 'Search all mail. Takes words, "phrases", prefix*, AND, OR, NOT, subject:, body:.',
   listed: "core",
   role: "read",
   effect: "read",

@@ -34,13 +34,13 @@ const lease = { claim_id: z.string(), lease_expires_ts: timestamp };
 
 export const collectReplies = defineOperation({
   name: "collect_replies",
-  description:
-    "Gather the replies to messages or tasks you sent, and who is missing. wait_seconds waits for all, or for min_replies.",
+  description: "Get the replies to mail or tasks you sent. wait_seconds waits for all.",
   listed: "core",
   role: "read",
   effect: "read",
   route: ["POST", "/v1/projects/{project}/agents/{agent}/collect"],
   actor: "agent_name",
+  rare: ["min_replies"],
   input: {
     ...asAgent,
     message_ids: limited(z.array(id).min(1), "paths"),
@@ -60,7 +60,7 @@ export const collectReplies = defineOperation({
 
 export const claimTask = defineOperation({
   name: "claim_task",
-  description: "Take a queue's next task, or null. Call finish_task before the lease ends.",
+  description: "Take a queue's next task. Call finish_task before its lease ends.",
   listed: "core",
   role: "write",
   effect: "write",
@@ -86,7 +86,7 @@ export const claimTask = defineOperation({
 
 export const extendClaim = defineOperation({
   name: "extend_claim",
-  description: "Keep your claim for lease_seconds from now.",
+  description: "Restart your claim's lease.",
   listed: "core",
   role: "write",
   effect: "write",
@@ -100,12 +100,13 @@ export const extendClaim = defineOperation({
 export const finishTask = defineOperation({
   name: "finish_task",
   description:
-    "End your claim: reply with the result, pass it on with forward_to ('queue:NAME' or an agent), or give error to have it retried.",
+    "End your claim with a result, or an error to have it retried. forward_to passes it to an agent or queue:NAME.",
   listed: "core",
   role: "write",
   effect: "write",
   route: ["POST", "/v1/projects/{project}/claims/{claim_id}/finish"],
   actor: "agent_name",
+  rare: ["attachments", "message_type"],
   input: { ...claim, ...content, error: failure, forward_to: label.min(1).optional() },
   output: z.object({
     task_id: id,
@@ -121,9 +122,8 @@ const namedTask = { ...asAgent, task_id: id };
 
 export const cancelTask = defineOperation({
   name: "cancel_task",
-  description:
-    "Cancel a task that you sent, at whichever stage it has reached. Its worker's claim is lost.",
-  listed: "all",
+  description: "Cancel a task you sent.",
+  listed: "core",
   role: "write",
   effect: "destroy",
   route: ["POST", "/v1/projects/{project}/tasks/{task_id}/cancel"],
@@ -135,8 +135,8 @@ export const cancelTask = defineOperation({
 
 export const requeueTask = defineOperation({
   name: "requeue_task",
-  description: "Offer a dead task that you sent again, with its attempts reset.",
-  listed: "all",
+  description: "Retry a dead task you sent.",
+  listed: "core",
   role: "write",
   effect: "write",
   route: ["POST", "/v1/projects/{project}/tasks/{task_id}/requeue"],
@@ -185,11 +185,12 @@ export const listQueues = defineOperation({
 
 export const listTasks = defineOperation({
   name: "list_tasks",
-  description: "List a queue's tasks in one state, oldest first.",
-  listed: "all",
+  description: "List a queue's tasks.",
+  listed: "core",
   role: "read",
   effect: "read",
   route: ["GET", "/v1/projects/{project}/queues/{queue}/tasks"],
+  rare: ["limit"],
   input: {
     ...inProject,
     queue,

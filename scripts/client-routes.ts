@@ -5,7 +5,7 @@ import { hasBody, pathParameters } from "../contract/routes.ts";
 /** The little of the contract that a client needs at run time, so that it need not load zod. */
 export function clientRoutes(): string {
   const lines = operations.map((operation) => {
-    const { name, route, effect, bytes, actor } = operation;
+    const { name, route, bytes, actor } = operation;
     const path = pathParameters(operation).reduce(
       (template, { parameter, field }) => template.replace(`{${parameter}}`, `{${field}}`),
       route[1],
@@ -14,7 +14,7 @@ export function clientRoutes(): string {
       method: route[0],
       path,
       json: hasBody(operation),
-      writes: effect !== "read",
+      writes: "idempotency_key" in operation.input.shape,
       project: projectField(operation) ?? null,
       actor: actor && inputSchemaOf(operation).required?.includes(actor) ? actor : null,
       bytes: bytes ?? null,

@@ -1,6 +1,6 @@
 import { fingerprintOf } from "../common/idempotency.ts";
 import type { Answer, Arguments } from "../contract/call.ts";
-import type { Operation } from "../contract/operation.ts";
+import { type Operation, writes } from "../contract/operation.ts";
 import { withSeed } from "../directory/receipts.ts";
 import type { Connection } from "./access/connection.ts";
 import { storeAttachments } from "./project/attachments.ts";
@@ -20,7 +20,16 @@ export async function dispatch(
   given: Arguments,
   response?: EarlyResponse,
 ): Promise<Answer> {
-  const input = readInput(connection, operation, given);
+  return dispatchInput(connection, operation, readInput(connection, operation, given), response);
+}
+
+/** For input that `readInput` has checked. */
+export async function dispatchInput(
+  connection: Connection,
+  operation: Operation,
+  input: Common,
+  response?: EarlyResponse,
+): Promise<Answer> {
   if (Object.hasOwn(workspaceHandlers, operation.name)) {
     return { json: JSON.stringify(await runInWorkspace(connection, operation, input)) };
   }
@@ -39,7 +48,7 @@ async function runInProject(
   if (files.length > 0) await storeAttachments(connection.env, call, files);
   const answer = await askProject(connection.env, call);
   if (!answer.pending || !input.wait_seconds) return answer;
-  const takes = operation.effect !== "read";
+  const takes = writes(operation, input);
   return waitFor(connection, call, { seconds: input.wait_seconds, takes, response });
 }
 

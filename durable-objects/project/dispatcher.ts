@@ -3,6 +3,7 @@ import { currentRequest } from "../../common/log.ts";
 import type { Answer, Arguments, Call, Outcome } from "../../contract/call.ts";
 import { MailError } from "../../contract/errors.ts";
 import { enforceLimit } from "../../contract/limits.ts";
+import { writes } from "../../contract/operation.ts";
 import { operationsByName } from "../../contract/operations.ts";
 import { CONFLICT } from "../../contract/reservations.ts";
 import { findAgent, recordActivity, requireAgent } from "./agents/records.ts";
@@ -12,7 +13,7 @@ import type { Store } from "./core/store.ts";
 import type { CallTx, Services } from "./core/tx.ts";
 import { gone } from "./erasure/deletion.ts";
 import { rules } from "./features.ts";
-import { unreadNotice } from "./mail/inbox.ts";
+import { unreadNotice } from "./mail/notice.ts";
 import { Lookups, NEEDS_LOOKUP } from "./peers/lookups.ts";
 import type { WaitSockets } from "./sockets/wait-sockets.ts";
 
@@ -89,7 +90,7 @@ export class Dispatcher {
     if (call.wait && !this.#waits.isOpen(call.wait.ticket)) {
       throw new MailError("UNAVAILABLE", "The wait was interrupted, and took nothing. Call again.");
     }
-    const reads = operation.effect === "read";
+    const reads = !writes(operation, call.input);
     if (this.#store.restoring && !reads && !operation.duringRestore) {
       throw new MailError(
         "UNAVAILABLE",
@@ -126,7 +127,7 @@ export class Dispatcher {
   }
 
   #begin(call: Call, reads: boolean, lookups: Lookups): CallTx {
-    const { project, caller, actor, root, warnings, wait } = call;
+    const { project, caller, actor, root, warnings, wait, mayWait, fit } = call;
     return Object.assign(this.#store.begin(), {
       project,
       services: this.#services,
@@ -138,6 +139,8 @@ export class Dispatcher {
       root,
       projectWarnings: warnings,
       wait,
+      mayWait,
+      fit,
       awaits: undefined,
     });
   }

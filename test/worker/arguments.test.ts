@@ -53,6 +53,10 @@ describe("sloppy arguments", () => {
 
   it.each([
     [{ subjet: "x" }, "Unknown argument 'subjet'. Did you mean 'subject'?"],
+    [{ priority: "high" }, "Did you mean 'importance'?"],
+    [{ ackRequired: true }, "Did you mean 'ack_required'?"],
+    [{ progress: "half" }, "nothing like it"],
+    [{ wait_seconds: 5 }, "nothing like it"],
     [{ thread: "x" }, "Did you mean 'thread_id'?"],
     [JSON.parse('{"__proto__": {"importance": "high"}}'), "Unknown argument '__proto__'"],
     [{ constructor: "x" }, "Unknown argument 'constructor'"],

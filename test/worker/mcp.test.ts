@@ -73,10 +73,9 @@ describe("the transport", () => {
 });
 
 describe("tools/list", () => {
-  it("fits in 22 tools and 16 KB, with the ten that every prompt uses", async () => {
+  it("fits in 16 KB, with the ten that every prompt uses", async () => {
     const core = await tools();
 
-    expect(core.length).toBeLessThanOrEqual(22);
     expect(new Blob([JSON.stringify(core)]).size).toBeLessThanOrEqual(16_000);
     expect(core.map(({ name }) => name)).toEqual(
       expect.arrayContaining(

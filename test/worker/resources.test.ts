@@ -53,8 +53,9 @@ describe("resources", () => {
   it("names the URI of the next page", async () => {
     const { ada, shared } = await projectWith("ada");
     for (const _ of range(3)) await ada.send(["ada"]);
-    const [first, { next_uri }] = await blocksOf(shared, "outbox/ada?limit=2");
+    const [{ next_uri, ...first }, ...others] = await blocksOf(shared, "outbox/ada?limit=2");
 
+    expect(others).toEqual([]);
     expect(ids(first.messages)).toEqual([3, 2]);
     expect(await blocksOf(shared, next_uri)).toMatchObject([
       { messages: [{ id: 1, to: ["ada"] }] },

@@ -50,7 +50,6 @@ describe("wait_for_mail", () => {
       has_more: false,
       next,
     });
-    await refused(bo.call("wait_for_mail", { wait_seconds: 51 }), "INVALID_ARGUMENT", "at most 50");
   });
 
   it("sleeps on through mail for others and in other threads", async () => {

@@ -1,6 +1,7 @@
 import type { Context } from "hono";
 import { noteRequest } from "../../common/log.ts";
 import { CALLER_HEADER, type Caller, callerKinds } from "../../contract/access.ts";
+import type { Fit } from "../../contract/call.ts";
 import { MailError } from "../../contract/errors.ts";
 import { callerOfToken } from "../../directory/keys.ts";
 import { callerOfAccessToken, isAccessToken } from "../oauth/access-token.ts";
@@ -14,6 +15,8 @@ export interface Connection {
   caller: Caller;
   pin: string | undefined;
   url: string;
+  /** Set for a call whose answer a model will read. */
+  fit?: Fit | undefined;
   /** Aborted when the caller goes away. */
   signal: AbortSignal;
 }

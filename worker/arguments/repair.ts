@@ -1,9 +1,9 @@
-import { nearestName } from "../../common/suggest.ts";
 import type { Arguments } from "../../contract/call.ts";
 import { MailError, quoted } from "../../contract/errors.ts";
 import { isObject } from "../../contract/fields.ts";
 import type { FieldSchema } from "../../contract/json-schema.ts";
 import { enforceLimit, type LimitName, limits } from "../../contract/limits.ts";
+import { intendedName } from "./intended.ts";
 import { enforceDepth, parseJson } from "./json.ts";
 
 /** Names for one thing. An operation takes any of them for the one that it has. */
@@ -100,8 +100,10 @@ function refuseUnlessHarmless(
       "attachment_paths can't work, as the server can't read your disk. Pass attachments: [{name, text or base64}], or upload the file with POST /v1/projects/{project}/attachments and pass [{name, sha256}].",
     );
   }
-  const nearest = nearestName(name, Object.keys(fields));
-  const advice = nearest ? `Did you mean '${nearest}'?` : "This call takes none.";
+  const nearest = intendedName(name, Object.keys(fields));
+  const advice = nearest
+    ? `Did you mean '${nearest}'?`
+    : "This call takes nothing like it, so leave it out.";
   throw invalid(`Unknown argument ${quoted(path + name)}. ${advice}`, { nearest });
 }
 
@@ -135,7 +137,8 @@ function asType(value: unknown, field: FieldSchema): unknown {
       return VALUE_SYNONYMS.get(word) ?? word;
     }
     case "integer":
-      return /^\s*-?\d+\s*$/.test(value) ? Number(value) : value;
+      // Brief answers write an id as #12.
+      return /^\s*[-#]?\d+\s*$/.test(value) ? Number(value.replace("#", "")) : value;
     case "boolean":
       return /^(true|false|1|0)$/i.test(value) ? /^(true|1)$/i.test(value) : value;
     case "object":

@@ -36,9 +36,17 @@ async function serve(c: Context<HonoEnv>): Promise<Response> {
   if (body === undefined) return rpcError(400, PARSE_ERROR, "The request body is empty.");
   // One request must not carry a hundred calls past the rate limit.
   if (Array.isArray(body)) return rpcError(400, INVALID_REQUEST, "Send one message per request.");
-  const listsAll = c.req.query("tools") === "all";
+  const { tools, answers = "json" } = c.req.query();
+  if (answers !== "brief" && answers !== "json") {
+    return rpcError(400, INVALID_REQUEST, "In the address, answers must be brief or json.");
+  }
+  const request = {
+    connection,
+    brief: answers === "brief",
+    retryKey: c.req.header("idempotency-key"),
+  };
   return respondEarlyIfNeeded({ heartbeats: true }, (response) =>
-    serveMcp(c.req.raw, body, createServer(connection, listsAll, response)),
+    serveMcp(c.req.raw, body, createServer({ ...request, response }, tools === "all")),
   );
 }
 

@@ -2,7 +2,7 @@ import type { Tool } from "@modelcontextprotocol/server";
 import { didYouMean, nearNames } from "../../common/suggest.ts";
 import { MailError, quoted } from "../../contract/errors.ts";
 import { type FieldSchema, inputSchemaOf, projectField } from "../../contract/json-schema.ts";
-import { type Operation, returnsPage } from "../../contract/operation.ts";
+import { type Operation, returnsPage, runsUnattended } from "../../contract/operation.ts";
 import { operations, operationsByName } from "../../contract/operations.ts";
 
 const tools = operations.filter(({ listed }) => listed !== "never");
@@ -25,38 +25,78 @@ const WRAPPED_LIST = {
   "x-fastmcp-wrap-result": true,
 } as const;
 
-/** Only what a model needs: bounds and patterns cost tokens, and an error explains them. */
-function slim(schema: FieldSchema): Partial<FieldSchema> {
+/** The kind of connection that a list of tools is for. */
+export interface Listing {
+  all: boolean;
+  brief: boolean;
+  pinned: boolean;
+  /** It belongs to a session, which has a name, a program and a model. */
+  session: boolean;
+}
+
+const PART: FieldSchema = { type: "integer" };
+
+/** Only what a model needs. A bound that it might meet is in the description. */
+function slim(schema: FieldSchema): FieldSchema {
   const { type, description, items, properties, required } = schema;
   return {
     type,
     ...(description && { description }),
     ...(schema.enum && { enum: schema.enum }),
     ...(schema.default ? { default: schema.default } : {}),
-    ...(items && { items: slim(items) as FieldSchema }),
+    ...(items && { items: slim(items) }),
     ...(properties && {
       properties: Object.fromEntries(
-        Object.entries(properties).map(([name, field]) => [name, slim(field) as FieldSchema]),
+        Object.entries(properties).map(([name, field]) => [name, slim(field)]),
       ),
     }),
     ...(required?.length && { required }),
   };
 }
 
-function toolOf(operation: Operation, pinned: boolean): Tool {
-  const { name, description, effect } = operation;
+/** A call still takes these, but the connection supplies them or few calls need them. */
+function unlistedArguments(operation: Operation, listing: Listing): unknown[] {
+  const { all, brief, pinned, session } = listing;
+  return [
+    ...(all ? [] : (operation.rare ?? [])),
+    (brief || operation.effect === "read") && "idempotency_key",
+    brief && operation.marksWhenBrief && "mark_read",
+    // Deleting a project takes its name even so.
+    pinned && !inputSchemaOf(operation).required?.includes("project_key") && "project_key",
+    ...(session ? ["human_key", "git_remote", "program", "model"] : []),
+  ];
+}
+
+function inputSchemaFor(operation: Operation, listing: Listing): FieldSchema {
   const schema = inputSchemaOf(operation);
-  const project = pinned ? undefined : projectField(operation);
-  const required = [...(project ? [project] : []), ...(schema.required ?? [])];
+  const unlisted = unlistedArguments(operation, listing);
+  const fields = Object.entries(schema.properties ?? {}).filter(
+    ([name]) => !unlisted.includes(name),
+  );
+  if (listing.brief && operation.readInParts) fields.push(["part", PART]);
+  const needed = [listing.pinned ? undefined : projectField(operation), ...(schema.required ?? [])];
+  const required = fields
+    .map(([name]) => name)
+    .filter((name) => needed.includes(name) && !(listing.session && name === operation.actor));
+  return slim({ ...schema, properties: Object.fromEntries(fields), required });
+}
+
+/** Codex runs a tool unasked if it only reads, or if it neither destroys nor reaches outside. */
+function annotationsOf(operation: Operation): Tool["annotations"] {
+  if (operation.effect === "read") return { readOnlyHint: true, openWorldHint: false };
+  return { destructiveHint: !runsUnattended(operation), openWorldHint: false };
+}
+
+function toolOf(operation: Operation, listing: Listing): Tool {
   return {
-    name,
-    description,
-    inputSchema: slim({ ...schema, required }) as Tool["inputSchema"],
-    ...(isWrappedList(operation) && {
-      outputSchema: WRAPPED_LIST as unknown as Tool["outputSchema"],
-    }),
-    annotations:
-      effect === "read" ? { readOnlyHint: true } : { destructiveHint: effect === "destroy" },
+    name: operation.name,
+    description: operation.description,
+    inputSchema: inputSchemaFor(operation, listing) as unknown as Tool["inputSchema"],
+    ...(!listing.brief &&
+      isWrappedList(operation) && {
+        outputSchema: WRAPPED_LIST as unknown as Tool["outputSchema"],
+      }),
+    annotations: annotationsOf(operation),
   };
 }
 
@@ -67,13 +107,13 @@ export function isWrappedList(operation: Operation): boolean {
 
 const lists = new Map<string, Tool[]>();
 
-export function listTools({ all, pinned }: { all: boolean; pinned: boolean }): Tool[] {
-  const variant = `${all} ${pinned}`;
+export function listTools(listing: Listing): Tool[] {
+  const variant = JSON.stringify(listing);
   let list = lists.get(variant);
   if (!list) {
     list = tools
-      .filter(({ listed }) => all || listed === "core")
-      .map((operation) => toolOf(operation, pinned));
+      .filter(({ listed }) => listing.all || listed === "core")
+      .map((operation) => toolOf(operation, listing));
     lists.set(variant, list);
   }
   return list;

@@ -29,13 +29,15 @@ export function readInput({ caller }: Connection, operation: Operation, given: A
   if (actor && caller.agent !== null && (schema.required?.includes(actor) || creates)) {
     repaired[actor] ??= caller.agent;
   }
-  return validateArguments(operation, repaired);
+  const input = validateArguments(operation, repaired);
+  if (input.mark_read) authorizeRole(caller, { ...operation, name: "mark_read", role: "write" });
+  return input;
 }
 
 export async function prepareCall(
   connection: Connection,
   operation: Operation,
-  { project_key, human_key, git_remote, idempotency_key, wait_seconds: _, ...input }: Common,
+  { project_key, human_key, git_remote, idempotency_key, wait_seconds, ...input }: Common,
 ): Promise<Call> {
   const { env, caller } = connection;
   const named = operation.actor && (input[operation.actor] as string | undefined);
@@ -62,6 +64,8 @@ export async function prepareCall(
     project,
     root,
     warnings,
+    mayWait: Boolean(wait_seconds),
+    fit: connection.fit,
     requestId: currentRequest.getStore()?.request_id,
   };
 }

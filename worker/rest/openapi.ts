@@ -26,7 +26,7 @@ function json(description: string, schema: z.ZodType): RouteConfig["responses"][
 }
 
 function routeOf(operation: Operation, tag: string): RouteConfig {
-  const { name, description, role, effect, input, output, route, bytes } = operation;
+  const { name, description, role, input, output, route, bytes } = operation;
   const inPath = pathParameters(operation);
   const params = z.object(
     Object.fromEntries(
@@ -54,7 +54,9 @@ function routeOf(operation: Operation, tag: string): RouteConfig {
         ? { body: { required: true, content: { "application/json": { schema: rest } } } }
         : { query: rest }),
       ...(bytes === "request" && { body: { required: true, content: FILE } }),
-      ...(effect !== "read" && { headers: z.object({ "idempotency-key": z.string().optional() }) }),
+      ...("idempotency_key" in input.shape && {
+        headers: z.object({ "idempotency-key": z.string().optional() }),
+      }),
     },
     responses: {
       200:

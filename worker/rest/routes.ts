@@ -49,7 +49,8 @@ async function argumentsOf(
   }
   for (const { parameter, field } of parameters) give(given, field, req.param(parameter));
   const idempotencyKey = req.header("idempotency-key");
-  if (idempotencyKey && operation.effect !== "read") give(given, "idempotency_key", idempotencyKey);
+  if (idempotencyKey && "idempotency_key" in operation.input.shape)
+    give(given, "idempotency_key", idempotencyKey);
   return given;
 }
 
@@ -66,9 +67,13 @@ function responseOf({ json, notice, conflict }: Answer): Response {
 
 export const restRoutes = new Hono<HonoEnv>().route("/", archiveRoutes);
 
-for (const operation of operations) {
-  const [method, path] = operation.route;
-  const parameters = pathParameters(operation);
+const routed = operations.flatMap((operation) =>
+  [operation.route, operation.routeForOne].flatMap((route) => (route ? { operation, route } : [])),
+);
+
+for (const { operation, route } of routed) {
+  const [method, path] = route;
+  const parameters = pathParameters({ route });
   const openStream = streams[operation.name];
   restRoutes.on(method, path.replace(/\{(\w+)\}/g, ":$1"), async (c) => {
     if (openStream && c.req.header("upgrade")?.toLowerCase() === "websocket") {

@@ -1,17 +1,29 @@
-import { takePage } from "../../../common/page.ts";
+import { type Paging, takePage } from "../../../common/page.ts";
 import { hasRole } from "../../../contract/access.ts";
+import type { Fit } from "../../../contract/call.ts";
+import type { Page } from "../../../contract/fields.ts";
+import { ANSWER_ROWS_BYTES } from "../../../contract/limits.ts";
 import type * as contract from "../../../contract/mail.ts";
+import { briefBytesOf } from "../../../contract/mail-brief.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
 import { timestampToMicros, toTimestampOrNull } from "../../../contract/time.ts";
 import { actorOf, overseer, registeredAgents } from "../agents/records.ts";
-import type { AgentRow } from "../agents/schema.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
 import { type Delivered, type Filter, listMessages } from "./listing.ts";
-import { bytesOf, lastIdAt, messageView } from "./messages.ts";
-import { unreadCountsOf } from "./unread.ts";
+import { bytesOf, lastIdAt, type MessageHead, messageView } from "./messages.ts";
+import { markShown } from "./read-state.ts";
+
+declare module "../core/tx.ts" {
+  interface CallTx {
+    fit: Fit | undefined;
+    /** If this try finds too little, the Worker will drop its result and wait. */
+    mayWait: boolean | undefined;
+    /** How many messages in the result are still unread. */
+    unreadShown?: number;
+  }
+}
 
 const NO_BOUND = Number.MAX_SAFE_INTEGER;
-const SUBJECT_IN_A_NOTICE = 60;
 
 export type InboxQuery = Partial<InputOf<typeof contract.fetchInbox>> & { limit: number };
 type Cursors = Pick<InboxQuery, "after_id" | "before_id" | "since_ts">;
@@ -46,12 +58,36 @@ export function cursorsOf({ ascending, afterId }: Span): {
   };
 }
 
+interface MailPaging<Row, View> extends Pick<Paging<Row, View>, "limit" | "view" | "resume"> {
+  next(last: { id: number }): Record<string, number>;
+}
+
+/** For a model, the page ends where its answer is full, so that no body is read in vain. */
+function takeMail<Row extends MessageHead, View extends contract.Message>(
+  { fit }: CallTx,
+  rows: Iterable<Row>,
+  paging: MailPaging<Row, View>,
+): Page<View> {
+  if (!fit) return takePage(rows, { ...paging, bytes: bytesOf });
+  return takePage<View, View>(Iterator.from(rows).map(paging.view), {
+    ...paging,
+    view: (message) => message,
+    bytes: fit === "brief" ? briefBytesOf : jsonBytesOf,
+    room: ANSWER_ROWS_BYTES,
+  });
+}
+
+/** With room for the time and the id that marking it read adds. */
+function jsonBytesOf(message: contract.Message): number {
+  return Buffer.byteLength(JSON.stringify(message)) + 50;
+}
+
 export function readInbox(tx: CallTx, query: InboxQuery): ResultOf<typeof contract.fetchInbox> {
   const span = spanOf(tx, query);
   const rows = listMessages(tx, {
     ...span,
     agentId: actorOf(tx).id,
-    withContent: query.include_bodies ?? false,
+    withContent: query.include_bodies ?? query.mark_read ?? false,
     threadId: query.thread_id,
     topic: query.topic,
     messageType: query.message_type,
@@ -59,12 +95,19 @@ export function readInbox(tx: CallTx, query: InboxQuery): ResultOf<typeof contra
     urgentOnly: query.urgent_only,
     unacknowledgedOnly: query.unacknowledged_only,
   });
-  return takePage<Delivered, contract.InboxMessage>(rows, {
+  const page = takeMail(tx, rows, {
     ...cursorsOf(span),
     limit: query.limit,
     view: (row) => inboxView(tx, row),
-    bytes: bytesOf,
   });
+  const unread = page.result.filter(({ read_at }) => read_at === null);
+  const marked = query.mark_read ? markShown(tx, unread) : [];
+  tx.unreadShown = unread.length - marked.length;
+  if (!query.mark_read) return page;
+  // An empty poll is pending, so it leaves no receipt.
+  if (page.result.length === 0) tx.awaits = `mail:${actorOf(tx).id}`;
+  for (const message of marked) message.read_at = toTimestampOrNull(tx.nowMs);
+  return { ...page, marked_read: marked.map(({ id }) => id) };
 }
 
 export function waitForMail(
@@ -100,7 +143,7 @@ export function listUnacknowledged(
 }
 
 export function getThread(
-  tx: Tx,
+  tx: CallTx,
   input: InputOf<typeof contract.getThread>,
 ): ResultOf<typeof contract.getThread> {
   const rows = listMessages(tx, {
@@ -110,30 +153,9 @@ export function getThread(
     afterId: input.after_id ?? 0,
     beforeId: NO_BOUND,
   });
-  return takePage(rows, {
+  return takeMail(tx, rows, {
     limit: input.limit,
     view: (row) => messageView(tx, row),
-    bytes: bytesOf,
     next: ({ id }) => ({ after_id: id }),
   });
-}
-
-/** The line that rides on every result for an agent with unread mail. */
-export function unreadNotice(tx: Tx, agent: AgentRow): string | undefined {
-  const { unread, unreadUrgent } = unreadCountsOf(tx, agent.id);
-  if (unread === 0) return undefined;
-  const count = `${agent.name} has ${unread} unread message${unread === 1 ? "" : "s"}`;
-  if (unreadUrgent === 0) return `${count}.`;
-  const [newest] = listMessages(tx, {
-    agentId: agent.id,
-    withContent: false,
-    ascending: false,
-    afterId: 0,
-    beforeId: NO_BOUND,
-    unreadOnly: true,
-    urgentOnly: true,
-  });
-  // Quoted as JSON, so that the sender's words can't pass for the server's.
-  const subject = JSON.stringify(newest?.subject.slice(0, SUBJECT_IN_A_NOTICE));
-  return `${count}, ${unreadUrgent} urgent (newest: id ${newest?.id} from ${newest?.sender}, subject ${subject}). Read it now.`;
 }

@@ -1,8 +1,10 @@
 import { and, eq } from "drizzle-orm";
 import { hasRole, visibleBcc } from "../../../contract/access.ts";
 import { isForeign } from "../../../contract/address.ts";
+import { MailError } from "../../../contract/errors.ts";
 import type * as contract from "../../../contract/mail.ts";
 import { QUEUE_PREFIX, recipientKinds } from "../../../contract/mail.ts";
+import { isShownWhole } from "../../../contract/mail-brief.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
 import { toTimestampOrNull } from "../../../contract/time.ts";
 import { actorOf, findAgent, type Named } from "../agents/records.ts";
@@ -75,20 +77,47 @@ export function mark(
   return readStateOf(after);
 }
 
+/** Marks the mail in a result read, but for any that a brief answer shows only in part. */
+export function markShown<View extends contract.Message>(tx: CallTx, shown: View[]): View[] {
+  const whole = tx.fit === "brief" ? shown.filter(isShownWhole) : shown;
+  for (const { id } of whole) mark(tx, actorOf(tx), id, "read");
+  return whole;
+}
+
+type Marked = Omit<ResultOf<typeof contract.acknowledgeMessage>, "acknowledged">;
+
+function markNamed(
+  tx: CallTx,
+  { message_id, message_ids }: InputOf<typeof contract.markMessageRead>,
+  as: "read" | "acknowledged",
+): Marked & { all: boolean } {
+  const ids = new Set([message_id ?? [], message_ids ?? []].flat());
+  const states = Array.from(ids, (id) => ({ message_id: id, ...mark(tx, actorOf(tx), id, as) }));
+  if (!states[0]) throw new MailError("INVALID_ARGUMENT", "message_id or message_ids is required.");
+  const warnings = states.flatMap((state) => state.warnings ?? []);
+  const marked = states.filter((state) => !state.warnings).map((state) => state.message_id);
+  return {
+    ...states[0],
+    all: warnings.length === 0,
+    message_ids: message_ids && marked,
+    warnings: warnings.length > 0 ? warnings : undefined,
+  };
+}
+
 export function markMessageRead(
   tx: CallTx,
-  { message_id }: InputOf<typeof contract.markMessageRead>,
+  input: InputOf<typeof contract.markMessageRead>,
 ): ResultOf<typeof contract.markMessageRead> {
-  const { read_at, warnings } = mark(tx, actorOf(tx), message_id, "read");
-  return { message_id, read: read_at !== null, read_at, warnings };
+  const { all, acknowledged_at: _, ...marked } = markNamed(tx, input, "read");
+  return { ...marked, read: all };
 }
 
 export function acknowledgeMessage(
   tx: CallTx,
-  { message_id }: InputOf<typeof contract.acknowledgeMessage>,
+  input: InputOf<typeof contract.acknowledgeMessage>,
 ): ResultOf<typeof contract.acknowledgeMessage> {
-  const state = mark(tx, actorOf(tx), message_id, "acknowledged");
-  return { message_id, acknowledged: state.acknowledged_at !== null, ...state };
+  const { all, ...marked } = markNamed(tx, input, "acknowledged");
+  return { ...marked, acknowledged: all };
 }
 
 export function recipientState(
@@ -115,6 +144,8 @@ export function getMessage(tx: CallTx, { message_id }: InputOf<typeof contract.g
       .filter((name) => !name.startsWith(QUEUE_PREFIX))
       .map((name) => ({ name, kind, ...recipientState(tx, name, message_id) })),
   );
+  const own = recipients.find(({ name }) => name === tx.actor?.name);
+  if (own?.state === "delivered") tx.unreadShown = 1;
   const task = findTask(tx, message_id);
   return { ...messageView(tx, message), ...addresses, recipients, task: task && taskView(task) };
 }

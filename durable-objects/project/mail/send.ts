@@ -23,6 +23,7 @@ import {
   threadOf,
 } from "./messages.ts";
 import { type Letter, otherProjectsOf, post } from "./post.ts";
+import { mark } from "./read-state.ts";
 import {
   broadcastAudience,
   countOf,
@@ -197,6 +198,7 @@ export function replyMessage(tx: CallTx, input: InputOf<typeof contract.replyMes
     importance: input.importance ?? importanceOf(original),
     ackRequired: input.ack_required,
   });
+  if (input.mark_read) mark(tx, sender, original.id, "read");
   const slips = [
     !input.to?.length &&
       request.senderId === sender.id &&

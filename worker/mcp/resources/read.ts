@@ -65,14 +65,13 @@ async function contentsAt(connection: Connection, uri: string): Promise<ReadReso
     ),
   );
   const { body, page } = await resource.read({ connection, subject, projectKey, query });
-  const contents = [{ uri, mimeType: JSON_TYPE, text: JSON.stringify(body) }];
-  if (page?.has_more) {
-    for (const [name, value] of Object.entries(page.next ?? {})) search.set(name, String(value));
-    // A block of its own, because some bodies are bare lists with no room for a cursor.
-    const more = { has_more: true, next_uri: `${address}?${search}` };
-    contents.push({ uri, mimeType: JSON_TYPE, text: JSON.stringify(more) });
-  }
-  return { contents };
+  const block = { uri, mimeType: JSON_TYPE };
+  if (!page?.has_more) return { contents: [{ ...block, text: JSON.stringify(body) }] };
+  for (const [name, value] of Object.entries(page.next ?? {})) search.set(name, String(value));
+  const more = { has_more: true, next_uri: `${address}?${search}` };
+  // One block, as clients join several into text that is not JSON. A bare list has only `_meta`.
+  const text = JSON.stringify(Array.isArray(body) ? body : { ...body, ...more });
+  return { contents: [{ ...block, text, _meta: more }] };
 }
 
 export async function readResource(

@@ -16,7 +16,7 @@ export interface Reading {
 }
 
 export interface Contents {
-  body: unknown;
+  body: object;
   /** The page that the body's list came from. */
   page?: Pick<Page<unknown>, "has_more" | "next">;
 }

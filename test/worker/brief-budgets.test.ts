@@ -1,0 +1,74 @@
+import { countTokens } from "gpt-tokenizer";
+import { expect, it } from "vitest";
+import { advanceSeconds, profile, projectWith, range, stopClock } from "../support/api.ts";
+import { ask, BRIEF, briefly, idsIn } from "../support/brief.ts";
+
+function tokensIn(...answers) {
+  return answers.reduce((sum, text) => sum + countTokens(text), 0);
+}
+
+it("reserves, sends, fetches, replies and releases in 160 tokens", async () => {
+  stopClock();
+  const project = await projectWith("BlueLake", "GreenCastle");
+  const [blue, green] = [briefly(project, "BlueLake"), briefly(project, "GreenCastle")];
+  const answers = [
+    await blue("file_reservation_paths", { paths: ["src/api/*.py", "src/routes/*.py"] }),
+    await blue("send_message", {
+      to: ["GreenCastle"],
+      subject: "API design question",
+      body_md: "Should we use REST or GraphQL for the new endpoint?",
+    }),
+    await green("fetch_inbox", { include_bodies: true }),
+    await green("reply_message", { message_id: 1, body_md: "I agree, let's use GraphQL." }),
+    await blue("release_file_reservations"),
+  ];
+
+  expect(answers).toEqual([
+    "Reserved src/api/*.py, src/routes/*.py for 60 min.",
+    "Sent #1 to GreenCastle.",
+    '#1 from BlueLake, unread: "API design question"\n> Should we use REST or GraphQL for the new endpoint?',
+    "Sent #2 to BlueLake.",
+    "Released 2 reservations.\nBlueLake has 1 unread message.",
+  ]);
+  expect(tokensIn(...answers)).toBeLessThanOrEqual(160);
+});
+
+it("reads twenty one-line messages and marks them in one call of 650 tokens", async () => {
+  stopClock();
+  const project = await projectWith("BlueLake", "GreenCastle");
+  await project.BlueLake.sendBatch(
+    range(20).map((step) => ({
+      to: ["GreenCastle"],
+      subject: `Step ${step} is done`,
+      body_md: "The tests pass, and the branch is ready for your review.",
+    })),
+  );
+  advanceSeconds(900);
+  const green = briefly(project, "GreenCastle");
+  const text = await green("fetch_inbox", { unread_only: true, mark_read: true });
+
+  expect(idsIn(text)).toHaveLength(20);
+  expect(tokensIn(text)).toBeLessThanOrEqual(650);
+  expect(await green("fetch_inbox", { unread_only: true })).toBe("No unread mail.");
+});
+
+it("lists 29 agents in 600 tokens", async () => {
+  stopClock();
+  const project = await projectWith();
+  for (const index of range(29)) {
+    const task_description = `Working on the billing module, part ${index}`;
+    await project.call("register_agent", { ...profile, task_description });
+    advanceSeconds(90);
+  }
+  const text = await briefly(project)("list_agents");
+
+  expect(text.match(/billing module/g)).toHaveLength(29);
+  expect(tokensIn(text)).toBeLessThanOrEqual(600);
+});
+
+it("lists its tools in 2,700 tokens", async () => {
+  const { shared, slug } = await projectWith();
+  const { tools } = await ask(shared, `${BRIEF}&project=${slug}`, "tools/list");
+
+  expect(tokensIn(JSON.stringify(tools))).toBeLessThanOrEqual(2700);
+});
