@@ -1,4 +1,4 @@
-import { asc, eq, gt, ne } from "drizzle-orm";
+import { gt, ne } from "drizzle-orm";
 import type { z } from "zod";
 import { didYouMean, nearNames } from "../../../common/suggest.ts";
 import { hasRole, nameKey, OVERSEER, POSTMASTER } from "../../../contract/access.ts";
@@ -6,8 +6,9 @@ import type * as contract from "../../../contract/agents.ts";
 import { MailError, quoted } from "../../../contract/errors.ts";
 import { toTimestamp } from "../../../contract/time.ts";
 import { defineCache } from "../core/cache.ts";
+import { selectBy, updateBy } from "../core/queries.ts";
+import { db, type Params, statement } from "../core/statement.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
-import { db, param, statement } from "../core/untyped.ts";
 import { type AgentCounts, type AgentRow, agents } from "./schema.ts";
 
 declare module "../core/tx.ts" {
@@ -29,47 +30,25 @@ export type Named = Pick<AgentRow, "id" | "name">;
 /** By name key. */
 const recentAgents = defineCache<string, AgentRow>(256);
 
-const byName = statement(
-  db
-    .select()
-    .from(agents)
-    .where(eq(agents.nameKey, param("key"))),
-);
-const byId = statement(
-  db
-    .select()
-    .from(agents)
-    .where(eq(agents.id, param("id"))),
-);
-const allNames = statement(
+const byName = selectBy(agents, "nameKey");
+const byId = selectBy(agents, "id");
+const allNames = statement(() =>
   db.select({ name: agents.name }).from(agents).where(ne(agents.id, postmaster.id)),
 );
-const roster = statement(
-  db
-    .select()
-    .from(agents)
-    .where(gt(agents.id, param("afterId")))
-    .orderBy(asc(agents.id)),
+const roster = statement((p: Params<{ afterId: number }>) =>
+  db.select().from(agents).where(gt(agents.id, p.afterId)).orderBy(agents.id),
 );
-const update = statement(
-  db
-    .update(agents)
-    .set({
-      program: param("program"),
-      model: param("model"),
-      task: param("task"),
-      activeAtMs: param("activeAtMs"),
-      policy: param("policy"),
-      deregisteredAtMs: param("deregisteredAtMs"),
-    })
-    .where(eq(agents.id, param("id"))),
+const update = updateBy(
+  agents,
+  ["id"],
+  ["program", "model", "task", "activeAtMs", "policy", "deregisteredAtMs"],
 );
 
 export function findAgent(tx: Tx, name: string): AgentRow | undefined {
   const key = nameKey(name);
   const remembered = recentAgents(tx).get(key);
   if (remembered) return remembered;
-  const agent = byName.get(tx, { key });
+  const agent = byName.get(tx, { nameKey: key });
   if (agent) recentAgents(tx).set(key, agent);
   return agent;
 }

@@ -1,16 +1,25 @@
-import { sql } from "drizzle-orm";
+import { and, desc, gt, sql } from "drizzle-orm";
 import { boundOf, rowsToRead, takePage } from "../../../common/page.ts";
 import type * as contract from "../../../contract/agents.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
+import { asLimit } from "../core/queries.ts";
+import { db, type Params, statement } from "../core/statement.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
-import { param, statement } from "../core/untyped.ts";
 import { agentView, registeredAgents, requireAgent } from "./records.ts";
 import type { AgentCounts, AgentRow } from "./schema.ts";
+import { agents } from "./schema.ts";
 
 // An index on activity would cost each active agent another row a minute, so this sorts the roster.
-const byActivity = statement(sql<AgentRow & AgentCounts>`select * from agents
-  where id > 0 and (activeAtMs, id) < (${param("activeAtMs")}, ${param("id")})
-  order by activeAtMs desc, id desc limit ${param("rows")}`);
+const byActivity = statement((p: Params<{ activeAtMs: number; id: number; rows: number }>) =>
+  db
+    .select()
+    .from(agents)
+    .where(
+      and(gt(agents.id, 0), sql`(${agents.activeAtMs}, ${agents.id}) < (${p.activeAtMs}, ${p.id})`),
+    )
+    .orderBy(desc(agents.activeAtMs), desc(agents.id))
+    .limit(asLimit(p.rows)),
+);
 
 export function whois(
   tx: CallTx,

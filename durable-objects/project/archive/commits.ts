@@ -1,9 +1,10 @@
-import { desc, sql } from "drizzle-orm";
+import { and, desc, eq, getTableColumns, sql } from "drizzle-orm";
 import { nameKey } from "../../../contract/access.ts";
 import { toTimestamp } from "../../../contract/time.ts";
 import { formatCommit, objectId } from "../../../git/objects.ts";
 import { FRAME_BYTES, PackWriter } from "../../../git/pack.ts";
-import { db, everyColumnOf, param, statement } from "../core/untyped.ts";
+import { asLimit, insertInto, selectRaw } from "../core/queries.ts";
+import { type Database, db, type Params, statement } from "../core/statement.ts";
 import { readBatch } from "./files.ts";
 import { forgetFolders, packFiles, saveFolders } from "./folders.ts";
 import {
@@ -14,10 +15,6 @@ import {
   type PackRow,
 } from "./schema.ts";
 import { summarize } from "./summary.ts";
-
-interface Database {
-  sql: SqlStorage;
-}
 
 /** A commit that is built but not yet part of the archive. */
 export interface Draft {
@@ -34,19 +31,36 @@ export interface RecentCommit {
   authored_ts: string;
 }
 
-const newest = statement(
+const newest = statement(() =>
   db.select().from(archiveCommits).orderBy(desc(archiveCommits.lastSeq)).limit(1),
 );
-const byIds = statement(sql<CommitRow>`select c.* from json_each(${param("ids")}) j
-  cross join archive_commits c on c.id = j.value order by c.lastSeq desc limit 1`);
-const ofAgent = statement(sql<Pick<CommitRow, "id" | "atMs"> & { summary: string }>`
-  select c.id, c.atMs, a.summary from archive_activity a
-  cross join archive_commits c on c.lastSeq = a.lastSeq
-  where a.nameKey = ${param("nameKey")} order by a.lastSeq desc limit ${param("limit")}`);
-const insertCommit = statement(db.insert(archiveCommits).values(everyColumnOf(archiveCommits)));
-const insertActivity = statement(db.insert(archiveActivity).values(everyColumnOf(archiveActivity)));
-const clearCommits = statement(db.delete(archiveCommits));
-const clearActivity = statement(db.delete(archiveActivity));
+// A cross join fixes the order of the loops, so that each id is looked up in the index.
+const byIds = statement((p: Params<{ ids: string }>) =>
+  selectRaw(
+    getTableColumns(archiveCommits),
+    sql`from json_each(${p.ids}) wanted
+    cross join ${archiveCommits} on ${archiveCommits.id} = wanted.value
+    order by ${desc(archiveCommits.lastSeq)} limit 1`,
+  ),
+);
+const ofAgent = statement((p: Params<{ nameKey: string; limit: number }>) =>
+  db
+    .select({ id: archiveCommits.id, atMs: archiveCommits.atMs, summary: archiveActivity.summary })
+    .from(archiveActivity)
+    .crossJoin(archiveCommits)
+    .where(
+      and(
+        eq(archiveActivity.nameKey, p.nameKey),
+        eq(archiveCommits.lastSeq, archiveActivity.lastSeq),
+      ),
+    )
+    .orderBy(desc(archiveActivity.lastSeq))
+    .limit(asLimit(p.limit)),
+);
+const insertCommit = insertInto(archiveCommits);
+const insertActivity = insertInto(archiveActivity);
+const clearCommits = statement(() => db.delete(archiveCommits));
+const clearActivity = statement(() => db.delete(archiveActivity));
 
 export function headOf(database: Database): CommitRow | undefined {
   return newest.get(database);

@@ -1,4 +1,4 @@
-import { eq, gte } from "drizzle-orm";
+import { gte } from "drizzle-orm";
 import { toTimestamp } from "../../../contract/time.ts";
 import {
   agentPath,
@@ -10,9 +10,9 @@ import {
   reservationPath,
 } from "../../../git/archive-format.ts";
 import { events } from "../core/schema.ts";
-import { db, param, statement } from "../core/untyped.ts";
+import { type Database, db, type Params, statement } from "../core/statement.ts";
 import { frontMatterOf } from "../mail/archived.ts";
-import { messages } from "../mail/schema.ts";
+import { findMessage } from "../mail/messages.ts";
 
 // A batch is built in one go while the project's calls wait, so it is kept short.
 const EVENTS_PER_BATCH = 1000;
@@ -40,18 +40,8 @@ const ATTRIBUTES = `# Messages are kept byte for byte, so line endings must not 
 
 const utf8 = new TextEncoder();
 
-const eventsFrom = statement(
-  db
-    .select()
-    .from(events)
-    .where(gte(events.seq, param("seq")))
-    .orderBy(events.seq),
-);
-const messageById = statement(
-  db
-    .select()
-    .from(messages)
-    .where(eq(messages.id, param("id"))),
+const eventsFrom = statement((p: Params<{ seq: number }>) =>
+  db.select().from(events).where(gte(events.seq, p.seq)).orderBy(events.seq),
 );
 
 export interface ArchivedFile {
@@ -77,11 +67,11 @@ function stateFile({ seq, atMs }: BatchEvent, fields: object): string {
 }
 
 /** The path and text of the file that an event makes or replaces, beside the log. */
-function fileOf(database: { sql: SqlStorage }, event: BatchEvent): [string, string] | undefined {
+function fileOf(database: Database, event: BatchEvent): [string, string] | undefined {
   const { type, data } = event;
   const { id, agent, path_pattern: pattern } = data;
   if (type === "message.sent" && typeof id === "number") {
-    const row = messageById.get(database, { id });
+    const row = findMessage(database, id);
     if (!row) return undefined;
     const text = formatMessageFile({ frontMatter: frontMatterOf(row), body: row.body });
     return [messagePath(data), text];
@@ -101,11 +91,7 @@ function fileOf(database: { sql: SqlStorage }, event: BatchEvent): [string, stri
  * The events after `afterSeq` and the files that they change. The batch ends at `pinnedSeq` if
  * that lies ahead. Files don't depend on where batches end, so a rebuild gives the same tree.
  */
-export function readBatch(
-  database: { sql: SqlStorage },
-  afterSeq: number,
-  pinnedSeq: number,
-): Batch {
+export function readBatch(database: Database, afterSeq: number, pinnedSeq: number): Batch {
   const batch: Batch = { events: [], files: new Map() };
   if (afterSeq === 0) {
     batch.files.set("README.md", { content: Buffer.from(README) });

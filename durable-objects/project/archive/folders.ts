@@ -1,22 +1,16 @@
-import { eq, sql } from "drizzle-orm";
 import { formatTree, objectId, parseTree, type Tree } from "../../../git/objects.ts";
 import type { PackWriter } from "../../../git/pack.ts";
-import { db, param, statement } from "../core/untyped.ts";
+import { selectBy, upsertInto } from "../core/queries.ts";
+import { type Database, db, statement } from "../core/statement.ts";
 import type { ArchivedFile } from "./files.ts";
 import { archiveFolders, type FolderRow } from "./schema.ts";
 
 /** Git's own default. A longer chain would make every read of the folder slower. */
 const LONGEST_DELTA_CHAIN = 50;
 
-const load = statement(
-  db
-    .select()
-    .from(archiveFolders)
-    .where(eq(archiveFolders.path, param("path"))),
-);
-const save = statement(sql`insert or replace into archive_folders (path, deltas, content)
-  values (${param("path")}, ${param("deltas")}, ${param("content")})`);
-const clear = statement(db.delete(archiveFolders));
+const load = selectBy(archiveFolders, "path");
+const save = upsertInto(archiveFolders);
+const clear = statement(() => db.delete(archiveFolders));
 
 /** What a batch changes in one folder. The name of a folder ends in `/`. */
 interface Changes {
@@ -57,7 +51,7 @@ function packFile(pack: PackWriter, file: ArchivedFile, previousId: string | und
  * The changed folders are returned and not saved, as the pack has yet to be stored.
  */
 export function packFiles(
-  database: { sql: SqlStorage },
+  database: Database,
   pack: PackWriter,
   files: Map<string, ArchivedFile>,
 ): { rootId: string; folders: FolderRow[] } {
@@ -86,10 +80,10 @@ export function packFiles(
   return { rootId: packFolder("/", nest(files)), folders };
 }
 
-export function saveFolders(database: { sql: SqlStorage }, folders: readonly FolderRow[]): void {
+export function saveFolders(database: Database, folders: readonly FolderRow[]): void {
   for (const folder of folders) save.run(database, folder);
 }
 
-export function forgetFolders(database: { sql: SqlStorage }): void {
+export function forgetFolders(database: Database): void {
   clear.run(database);
 }

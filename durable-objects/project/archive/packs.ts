@@ -1,6 +1,7 @@
-import { eq, lte, sql } from "drizzle-orm";
+import { lte } from "drizzle-orm";
 import type { Slice } from "../../../git/pack.ts";
-import { db, everyColumnOf, param, statement } from "../core/untyped.ts";
+import { deleteBy, insertInto, leastOf } from "../core/queries.ts";
+import { db, type Params, statement } from "../core/statement.ts";
 import { archiveGarbage, archivePacks, type PackRow } from "./schema.ts";
 import { stateOf } from "./state.ts";
 
@@ -9,26 +10,20 @@ const LATE_WRITE_MS = 60_000;
 /** The most that R2 deletes in one call. */
 const KEYS_PER_DELETE = 1000;
 
-const everyPack = statement(db.select().from(archivePacks).orderBy(archivePacks.startByte));
-const insertPack = statement(db.insert(archivePacks).values(everyColumnOf(archivePacks)));
-const deletePack = statement(
-  db.delete(archivePacks).where(eq(archivePacks.startByte, param("startByte"))),
-);
-const insertGarbage = statement(db.insert(archiveGarbage).values(everyColumnOf(archiveGarbage)));
-const deleteGarbage = statement(
-  db.delete(archiveGarbage).where(eq(archiveGarbage.key, param("key"))),
-);
-const hastenGarbage = statement(db.update(archiveGarbage).set({ deleteAtMs: 0 }));
-const dueGarbage = statement(
+const everyPack = statement(() => db.select().from(archivePacks).orderBy(archivePacks.startByte));
+const insertPack = insertInto(archivePacks);
+const deletePack = deleteBy(archivePacks, "startByte");
+const insertGarbage = insertInto(archiveGarbage);
+const deleteGarbage = deleteBy(archiveGarbage, "key");
+const hastenGarbage = statement(() => db.update(archiveGarbage).set({ deleteAtMs: 0 }));
+const dueGarbage = statement((p: Params<{ nowMs: number }>) =>
   db
     .select()
     .from(archiveGarbage)
-    .where(lte(archiveGarbage.deleteAtMs, param("nowMs")))
+    .where(lte(archiveGarbage.deleteAtMs, p.nowMs))
     .limit(KEYS_PER_DELETE),
 );
-const firstGarbage = statement(
-  sql<{ atMs: number | null }>`select min(deleteAtMs) as atMs from archive_garbage`,
-);
+const firstGarbageAtMs = leastOf(archiveGarbage.deleteAtMs);
 
 /** A project's packs in R2. Every key there is in one of two tables: a pack, or garbage. */
 export class Packs {
@@ -101,7 +96,7 @@ export class Packs {
   }
 
   get garbageDueAtMs(): number {
-    return firstGarbage.one(this.#storage).atMs ?? Number.POSITIVE_INFINITY;
+    return firstGarbageAtMs(this.#storage) ?? Number.POSITIVE_INFINITY;
   }
 
   async deleteDueGarbage(): Promise<void> {

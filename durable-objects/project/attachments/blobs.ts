@@ -6,8 +6,8 @@ import type { Attaching, Attachment } from "../../../contract/attachments.ts";
 import { MailError } from "../../../contract/errors.ts";
 import { limits } from "../../../contract/limits.ts";
 import type { ResultOf } from "../../../contract/operation.ts";
+import { db, type Params, statement } from "../core/statement.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
-import { db, param, statement } from "../core/untyped.ts";
 import { blobs } from "./schema.ts";
 
 type Blob = ResultOf<typeof contract.uploadAttachment>;
@@ -15,20 +15,32 @@ type Blob = ResultOf<typeof contract.uploadAttachment>;
 /** How long an upload waits for a message to take it. */
 const UNUSED_MS = 24 * 3600 * 1000;
 
-const named = eq(blobs.sha256, param("sha256"));
-const find = statement(
+const find = statement((p: Params<{ sha256: string; nowMs: number }>) =>
   db
     .select({ sha256: blobs.sha256, bytes: blobs.bytes })
     .from(blobs)
-    .where(and(named, or(isNull(blobs.deleteAtMs), gt(blobs.deleteAtMs, param("nowMs"))))),
+    .where(
+      and(eq(blobs.sha256, p.sha256), or(isNull(blobs.deleteAtMs), gt(blobs.deleteAtMs, p.nowMs))),
+    ),
 );
-const register = statement(sql`insert into blobs (sha256, bytes, uses, deleteAtMs)
-  values (${param("sha256")}, ${param("bytes")}, 0, ${param("deleteAtMs")})
-  on conflict do update set deleteAtMs = excluded.deleteAtMs where uses = 0`);
-const changeUses = statement(sql<{
-  uses: number;
-}>`update blobs set uses = uses + ${param("change")},
-  deleteAtMs = case when uses + ${param("change")} = 0 then ${param("nowMs")} end where ${named} returning uses`);
+const register = statement((p: Params<{ sha256: string; bytes: number; deleteAtMs: number }>) =>
+  db
+    .insert(blobs)
+    .values({ sha256: p.sha256, bytes: p.bytes, uses: 0, deleteAtMs: p.deleteAtMs })
+    .onConflictDoUpdate({
+      target: blobs.sha256,
+      set: { deleteAtMs: p.deleteAtMs },
+      setWhere: eq(blobs.uses, 0),
+    }),
+);
+const changeUses = statement((p: Params<{ sha256: string; change: number; nowMs: number }>) => {
+  const uses = sql`${blobs.uses} + ${p.change}`;
+  return db
+    .update(blobs)
+    .set({ uses, deleteAtMs: sql`case when ${uses} = 0 then ${p.nowMs} end` })
+    .where(eq(blobs.sha256, p.sha256))
+    .returning({ uses: blobs.uses });
+});
 
 /** Comes before the bytes go to R2, so that there is never an object that nothing would delete. */
 export function registerBlob(tx: Tx, sweeping: ReadonlySet<string>, blob: Blob): Blob {

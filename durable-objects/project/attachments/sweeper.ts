@@ -1,9 +1,10 @@
-import { lte, sql } from "drizzle-orm";
+import { inArray, lte } from "drizzle-orm";
 import { attachmentKey } from "../../../common/bucket.ts";
 import { logFailure } from "../../../common/log.ts";
 import type { ProjectRecord } from "../../../contract/call.ts";
+import { itemsOf, leastOf } from "../core/queries.ts";
+import { type Database, db, type Params, statement } from "../core/statement.ts";
 import type { BackgroundJob, Tx } from "../core/tx.ts";
-import { db, param, statement } from "../core/untyped.ts";
 import { blobs } from "./schema.ts";
 
 declare module "../core/tx.ts" {
@@ -16,32 +17,28 @@ declare module "../core/tx.ts" {
 const KEYS_PER_DELETE = 1000;
 const RETRY_MS = 60_000;
 
-const due = statement(
+const due = statement((p: Params<{ nowMs: number }>) =>
   db
     .select({ sha256: blobs.sha256 })
     .from(blobs)
-    .where(lte(blobs.deleteAtMs, param("nowMs")))
+    .where(lte(blobs.deleteAtMs, p.nowMs))
     .limit(KEYS_PER_DELETE),
 );
-const forget = statement(
-  sql`delete from blobs where sha256 in (select value from json_each(${param("hashes")}))`,
+const forget = statement((p: Params<{ hashes: string }>) =>
+  db.delete(blobs).where(inArray(blobs.sha256, itemsOf(p.hashes))),
 );
-const earliest = statement(
-  sql<{
-    atMs: number | null;
-  }>`select min(deleteAtMs) as atMs from blobs where deleteAtMs is not null`,
-);
+const nextDeleteAtMs = leastOf(blobs.deleteAtMs);
 
 /** Deletes from R2 the attachments that no message has. */
 export class BlobSweeper implements BackgroundJob {
   /** The hashes whose deletion is in flight. */
   readonly sweeping = new Set<string>();
-  readonly #database: { sql: SqlStorage };
+  readonly #database: Database;
   readonly #env: Env;
   readonly #project: ProjectRecord;
   dueAtMs = Number.POSITIVE_INFINITY;
 
-  constructor(database: { sql: SqlStorage }, env: Env, project: ProjectRecord) {
+  constructor(database: Database, env: Env, project: ProjectRecord) {
     this.#database = database;
     this.#env = env;
     this.#project = project;
@@ -68,6 +65,6 @@ export class BlobSweeper implements BackgroundJob {
   }
 
   #reschedule(): void {
-    this.dueAtMs = earliest.one(this.#database).atMs ?? Number.POSITIVE_INFINITY;
+    this.dueAtMs = nextDeleteAtMs(this.#database) ?? Number.POSITIVE_INFINITY;
   }
 }

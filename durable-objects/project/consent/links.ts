@@ -1,4 +1,4 @@
-import { and, eq, gt, isNull, or, sql } from "drizzle-orm";
+import { and, eq, gt, isNull, or, type SQL } from "drizzle-orm";
 import { nameKey, OVERSEER } from "../../../contract/access.ts";
 import type { LinkStatus } from "../../../contract/contacts.ts";
 import { MailError } from "../../../contract/errors.ts";
@@ -6,8 +6,9 @@ import { toTimestampOrNull } from "../../../contract/time.ts";
 import { findAgent } from "../agents/records.ts";
 import type { AgentRow } from "../agents/schema.ts";
 import { emit } from "../core/log.ts";
+import { upsertInto } from "../core/queries.ts";
+import { db, type Params, statement } from "../core/statement.ts";
 import type { Tx } from "../core/tx.ts";
-import { db, param, statement } from "../core/untyped.ts";
 import { type LinkRow, links } from "./schema.ts";
 
 export interface Link {
@@ -22,27 +23,29 @@ export interface Link {
 /** Why a project is asked about its agent: to mail it, to ask it for contact, or only to name it. */
 export type Purpose = "mail" | "request" | "name";
 
-const fromAgent = and(
-  eq(links.fromKey, param("fromKey")),
-  or(isNull(links.expiresAtMs), gt(links.expiresAtMs, param("nowMs"))),
-);
-const find = statement(
+type LiveFrom = { fromKey: string; nowMs: number };
+
+function liveFrom(p: Params<LiveFrom>): SQL | undefined {
+  return and(
+    eq(links.fromKey, p.fromKey),
+    or(isNull(links.expiresAtMs), gt(links.expiresAtMs, p.nowMs)),
+  );
+}
+
+const find = statement((p: Params<LiveFrom & { toKey: string }>) =>
   db
     .select()
     .from(links)
-    .where(and(fromAgent, eq(links.toKey, param("toKey")))),
+    .where(and(liveFrom(p), eq(links.toKey, p.toKey))),
 );
-const outgoing = statement(
+const outgoing = statement((p: Params<LiveFrom & { after: string }>) =>
   db
     .select()
     .from(links)
-    .where(and(fromAgent, gt(links.toKey, param("after"))))
+    .where(and(liveFrom(p), gt(links.toKey, p.after)))
     .orderBy(links.toKey),
 );
-const save = statement(sql`insert or replace into links
-  (fromKey, toKey, fromName, toName, status, reason, updatedAtMs, expiresAtMs)
-  values (${param("fromKey")}, ${param("toKey")}, ${param("from")}, ${param("to")}, ${param("status")},
-    ${param("reason")}, ${param("nowMs")}, ${param("expiresAtMs")})`);
+const save = upsertInto(links);
 
 /** A link that has expired is no link. */
 export function findLink(tx: Tx, from: string, to: string): LinkRow | undefined {
@@ -55,7 +58,16 @@ export function linksFrom(tx: Tx, from: string, after = ""): Iterable<LinkRow> {
 
 export function saveLink(tx: Tx, link: Link): void {
   const { from, to, status, reason, expiresAtMs } = link;
-  save.run(tx, { ...link, fromKey: nameKey(from), toKey: nameKey(to), nowMs: tx.nowMs });
+  save.run(tx, {
+    fromKey: nameKey(from),
+    toKey: nameKey(to),
+    fromName: from,
+    toName: to,
+    status,
+    reason,
+    updatedAtMs: tx.nowMs,
+    expiresAtMs,
+  });
   const agents = [from, to].flatMap((name) => findAgent(tx, name)?.id ?? []);
   emit(
     tx,

@@ -1,19 +1,13 @@
-import { eq, sql } from "drizzle-orm";
 import { logFailure } from "../../../common/log.ts";
+import { selectBy, upsertInto } from "./queries.ts";
 import { cursors } from "./schema.ts";
-import { db, param, statement } from "./untyped.ts";
+import type { Database } from "./statement.ts";
 
 const FIRST_RETRY_MS = 2000;
 const LONGEST_RETRY_MS = 60_000;
 
-const load = statement(
-  db
-    .select()
-    .from(cursors)
-    .where(eq(cursors.follower, param("follower"))),
-);
-const save = statement(sql`insert or replace into cursors (follower, seq, failures, retryAtMs)
-  values (${param("follower")}, ${param("seq")}, ${param("failures")}, ${param("retryAtMs")})`);
+const load = selectBy(cursors, "follower");
+const save = upsertInto(cursors);
 
 /** Work that a sink has beside its batches. Only the alarm does it, so no caller waits for it. */
 export interface Upkeep {
@@ -34,7 +28,7 @@ export interface Sink {
 
 /** Keeps one sink's place in the log, and backs off for as long as the sink fails. */
 export class Follower {
-  readonly #database: { sql: SqlStorage };
+  readonly #database: Database;
   readonly #sink: Sink;
   #cursor: typeof cursors.$inferSelect;
   #lastSeq = 0;
@@ -42,7 +36,7 @@ export class Follower {
   #rewinds = 0;
   #batch: Promise<boolean> | undefined;
 
-  constructor(database: { sql: SqlStorage }, sink: Sink) {
+  constructor(database: Database, sink: Sink) {
     this.#database = database;
     this.#sink = sink;
     const follower = sink.name;

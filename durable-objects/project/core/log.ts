@@ -1,13 +1,13 @@
-import { sql } from "drizzle-orm";
+import { max, type SQL, sql } from "drizzle-orm";
 import type { EventData, EventType } from "../../../contract/events.ts";
+import { insertInto } from "./queries.ts";
 import { type EventRow, events, restores } from "./schema.ts";
+import { type Database, db, statement } from "./statement.ts";
 import type { Tx } from "./tx.ts";
-import { db, everyColumnOf, statement } from "./untyped.ts";
 
-const append = statement(db.insert(events).values(everyColumnOf(events)));
-const last = statement(sql<{ seq: number }>`select coalesce(max(seq), 0) as seq from events`);
-
-const anyRestore = statement(db.select().from(restores).limit(1));
+const append = insertInto(events);
+const last = statement(() => db.select({ seq: max(events.seq) }).from(events));
+const anyRestore = statement(() => db.select().from(restores).limit(1));
 
 export interface Audience {
   /** The ids of the agents that the event concerns. */
@@ -35,20 +35,23 @@ export function emit<Type extends EventType>(
   tx.logged.push({ seq, agents });
 }
 
-export function lastSeqOf(database: { sql: SqlStorage }): number {
-  return last.one(database).seq;
+type EventField = { [Type in EventType]: keyof EventData[Type] }[EventType];
+
+/** A field of an event's data, for a query over the log. */
+export function eventField<Value>(name: EventField): SQL<Value> {
+  return sql`${events.data} ->> ${name}`;
+}
+
+export function lastSeqOf(database: Database): number {
+  return last.one(database).seq ?? 0;
 }
 
 /** Stores an archived event as it was. */
-export function appendRestored(
-  tx: Tx,
-  event: Omit<EventRow, "type"> & { type: string },
-  agents: number[],
-): void {
+export function appendRestored(tx: Tx, event: EventRow, agents: number[]): void {
   append.run(tx, event);
   tx.logged.push({ seq: event.seq, agents });
 }
 
-export function isRestoring(database: { sql: SqlStorage }): boolean {
+export function isRestoring(database: Database): boolean {
   return anyRestore.get(database) !== undefined;
 }

@@ -118,6 +118,11 @@ export function selectRaw<Fields extends Record<string, SQLiteColumn | SQL>>(
   return sql`select ${sql.join(list, sql`, `)} ${rest}`;
 }
 
+/** For `selectRaw`. SQLite has no statistics here, so some queries must name their index. */
+export function indexedBy(table: SQLiteTable, index: string): SQL {
+  return sql`${table} indexed by ${sql.identifier(index)}`;
+}
+
 /** For `inArray`: the items of a list bound as JSON, which is one parameter however long it is. */
 export function itemsOf(json: SQL<string>): SQL {
   return sql`(select value from json_each(${json}))`;

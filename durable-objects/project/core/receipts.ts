@@ -1,22 +1,28 @@
-import { and, eq, gt, sql } from "drizzle-orm";
+import { and, eq, gt, inArray, lte } from "drizzle-orm";
 import { fingerprintOf, idempotencyConflict, RECEIPT_MS } from "../../../common/idempotency.ts";
 import { nameKey } from "../../../contract/access.ts";
 import type { Answer, Call } from "../../../contract/call.ts";
+import { upsertInto } from "./queries.ts";
 import { receipts } from "./schema.ts";
+import { db, type Params, statement } from "./statement.ts";
 import type { Tx } from "./tx.ts";
-import { db, param, statement } from "./untyped.ts";
 
-const find = statement(
+const find = statement((p: Params<{ key: string; nowMs: number }>) =>
   db
     .select()
     .from(receipts)
-    .where(and(eq(receipts.key, param("key")), gt(receipts.expiresAtMs, param("nowMs")))),
+    .where(and(eq(receipts.key, p.key), gt(receipts.expiresAtMs, p.nowMs))),
 );
-const save = statement(sql`insert or replace into receipts (key, fingerprint, expiresAtMs, result)
-  values (${param("key")}, ${param("fingerprint")}, ${param("expiresAtMs")}, ${param("result")})`);
+const save = upsertInto(receipts);
 // Each new receipt clears two old ones, so the table shrinks without an alarm on an idle project.
-const clearExpired = statement(sql`delete from receipts where key in
-  (select key from receipts where expiresAtMs <= ${param("nowMs")} limit 2)`);
+const clearExpired = statement((p: Params<{ nowMs: number }>) => {
+  const expired = db
+    .select({ key: receipts.key })
+    .from(receipts)
+    .where(lte(receipts.expiresAtMs, p.nowMs))
+    .limit(2);
+  return db.delete(receipts).where(inArray(receipts.key, expired));
+});
 
 /** Runs a write once per idempotency key, and gives its first answer to every repeat. */
 export function once(tx: Tx, call: Call, write: () => Answer): Answer {

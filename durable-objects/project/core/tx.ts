@@ -1,5 +1,6 @@
 import type { Caller } from "../../../contract/access.ts";
 import type { ProjectRecord, Wait } from "../../../contract/call.ts";
+import type { Database } from "./statement.ts";
 
 /**
  * Names something that a call or a background job can wait for. When a queue changes, one of its
@@ -62,7 +63,7 @@ export function scheduleAt(tx: Tx, dueAtMs: number): void {
 
 /** Something that happens when its time comes, such as an expiry. */
 export interface TimedJob {
-  nextDueAtMs(database: { sql: SqlStorage }): number | undefined;
+  nextDueAtMs(database: Database): number | undefined;
   /** Does a bounded part of what is due. */
   runDue(tx: Tx): void;
 }

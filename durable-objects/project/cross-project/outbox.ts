@@ -1,10 +1,10 @@
-import { and, eq, gt, lte, sql } from "drizzle-orm";
+import { and, count, desc, eq, gt, lte } from "drizzle-orm";
 import { splitAddress } from "../../../contract/address.ts";
 import type { ProjectRecord } from "../../../contract/call.ts";
 import { Follower } from "../core/follower.ts";
+import { type Database, db, type Params, statement } from "../core/statement.ts";
 import type { Store } from "../core/store.ts";
 import type { BackgroundJob, Tx } from "../core/tx.ts";
-import { db, param, statement } from "../core/untyped.ts";
 import { addressesOf, attachmentsOf, findMessage } from "../mail/messages.ts";
 import type { MessageRow } from "../mail/schema.ts";
 import { callPeer } from "../peers/protocol.ts";
@@ -26,28 +26,40 @@ const ATTACHMENTS_PER_BATCH = 250;
 const DELAY_MS = 1000;
 const BATCHES_PER_FLUSH = 4;
 
-const toProject = eq(outbox.projectId, param("projectId"));
-const lastOf = statement(db.select().from(outbox).where(toProject).orderBy(sql`id desc`).limit(1));
-const batch = statement(
+const lastOf = statement((p: Params<{ projectId: number }>) =>
   db
     .select()
     .from(outbox)
-    .where(and(toProject, gt(outbox.id, param("afterId"))))
+    .where(eq(outbox.projectId, p.projectId))
+    .orderBy(desc(outbox.id))
+    .limit(1),
+);
+const batch = statement((p: Params<{ projectId: number; afterId: number }>) =>
+  db
+    .select()
+    .from(outbox)
+    .where(and(eq(outbox.projectId, p.projectId), gt(outbox.id, p.afterId)))
     .orderBy(outbox.id)
     .limit(ENTRIES_PER_BATCH),
 );
-const remove = statement(db.delete(outbox).where(and(toProject, lte(outbox.id, param("lastId")))));
-const backlog = statement(sql<{ projectId: number; slug: string; waiting: number }>`
-  select projectId, slug, count(*) as waiting from outbox group by projectId`);
+const remove = statement((p: Params<{ projectId: number; lastId: number }>) =>
+  db.delete(outbox).where(and(eq(outbox.projectId, p.projectId), lte(outbox.id, p.lastId))),
+);
+const backlog = statement(() =>
+  db
+    .select({ projectId: outbox.projectId, slug: outbox.slug, waiting: count() })
+    .from(outbox)
+    .groupBy(outbox.projectId),
+);
 
 /** Sends other projects their mail, in order. Each has its own follower, so none blocks another. */
 export class Outbox implements BackgroundJob {
-  readonly #database: { sql: SqlStorage };
+  readonly #database: Database;
   readonly #env: Env;
   readonly #store: () => Store;
   readonly #followers = new Map<number, Follower>();
 
-  constructor(database: { sql: SqlStorage }, env: Env, store: () => Store) {
+  constructor(database: Database, env: Env, store: () => Store) {
     this.#database = database;
     this.#env = env;
     this.#store = store;

@@ -1,4 +1,3 @@
-import { eq, sql } from "drizzle-orm";
 import { attachmentKey } from "../../../common/bucket.ts";
 import { nameKey, POSTMASTER } from "../../../contract/access.ts";
 import { isForeign, readdress } from "../../../contract/address.ts";
@@ -10,10 +9,11 @@ import type { AgentRow } from "../agents/schema.ts";
 import { registerBlob } from "../attachments/blobs.ts";
 import { type Link, type Purpose, refusalBy, saveLink } from "../consent/links.ts";
 import { takeRequest } from "../contacts/contacts.ts";
+import type { Complete } from "../core/complete.ts";
 import { emit } from "../core/log.ts";
+import { selectBy, upsertInto } from "../core/queries.ts";
 import type { Store } from "../core/store.ts";
 import type { Services, Tx } from "../core/tx.ts";
-import { db, param, statement } from "../core/untyped.ts";
 import { checkAnswer, checkForeignPayload } from "../mail/message-types.ts";
 import {
   type Addresses,
@@ -25,7 +25,7 @@ import {
   payloadOf,
   threadOf,
 } from "../mail/messages.ts";
-import { byKind, type Content, notify, post, type Recipient } from "../mail/post.ts";
+import { byKind, type Content, type Letter, notify, post, type Recipient } from "../mail/post.ts";
 import { unknownRecipients } from "../mail/recipients.ts";
 import { refuseWhenFull } from "../mail/send.ts";
 import type { PeerReply, Question, Verdict } from "../peers/protocol.ts";
@@ -36,15 +36,8 @@ import type { Envelope, Parcel, PeerRequest } from "./envelope.ts";
 /** The sender id of mail from another project. No stand-in agent is made for its sender. */
 const FOREIGN_ID = 0;
 
-const taken = statement(
-  db
-    .select()
-    .from(inbound)
-    .where(eq(inbound.projectUid, param("uid"))),
-);
-const saveTaken = statement(
-  sql`insert or replace into inbound (projectUid, lastId) values (${param("uid")}, ${param("lastId")})`,
-);
+const taken = selectBy(inbound, "projectUid");
+const saveTaken = upsertInto(inbound);
 
 function accepting(
   tx: Tx,
@@ -127,7 +120,7 @@ function takeParcel(tx: Tx, env: Env, source: ProjectRecord, parcel: Parcel): vo
   const { message } = parcel;
   const sender = `${message.sender}@${source.slug}`;
   const request = requestOf(tx, sender, parcel);
-  const content: Content = {
+  const content: Complete<Content> = {
     body: message.body,
     payload: payloadOf(message),
     type:
@@ -168,7 +161,12 @@ function takeParcel(tx: Tx, env: Env, source: ProjectRecord, parcel: Parcel): vo
     replyTo: request?.id,
     topic: message.topic,
     foreignId: message.id,
-  });
+    // Holds, queues and pipelines stay within a project, and the copy is numbered here.
+    holdSeconds: undefined,
+    maxAttempts: undefined,
+    originId: undefined,
+    stamp: undefined,
+  } satisfies Complete<Letter>);
 }
 
 /** A project decides only for its own agents: from outside it takes a request, or word of an answer. */
@@ -225,7 +223,7 @@ export async function servePeer(
     return { verdicts: request.questions.map((question) => verdictOn(tx, source, question)) };
   }
   const fresh = (): Envelope[] => {
-    const lastId = taken.get(store, { uid: source.uid })?.lastId ?? 0;
+    const lastId = taken.get(store, { projectUid: source.uid })?.lastId ?? 0;
     return request.envelopes.filter(({ id }) => id > lastId);
   };
   await copyAttachments(store, services, source, fresh());
@@ -234,7 +232,7 @@ export async function servePeer(
       if (envelope.kind === "message") takeParcel(tx, services.env, source, envelope);
       else if (envelope.kind === "link") takeLink(tx, source, envelope.link);
       else takeBounce(tx, envelope.messageId, envelope.address, envelope.error);
-      saveTaken.run(tx, { uid: source.uid, lastId: envelope.id });
+      saveTaken.run(tx, { projectUid: source.uid, lastId: envelope.id });
     });
   }
   return { verdicts: [] };

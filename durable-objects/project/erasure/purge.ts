@@ -1,4 +1,4 @@
-import { sql } from "drizzle-orm";
+import { and, count, eq, inArray, isNotNull, lte, notInArray, type SQL, sql } from "drizzle-orm";
 import type * as contract from "../../../contract/erasure.ts";
 import { CLONES_KEEP_IT } from "../../../contract/erasure.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
@@ -6,14 +6,17 @@ import { toTimestamp } from "../../../contract/time.ts";
 import { findAgent, overseer } from "../agents/records.ts";
 import { releaseBlob } from "../attachments/blobs.ts";
 import { emit } from "../core/log.ts";
+import { itemsOf } from "../core/queries.ts";
+import { db, type Params, statement } from "../core/statement.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
-import { param, statement } from "../core/untyped.ts";
 import { addressesOf, attachmentsOf, lastIdAt, requireHead } from "../mail/messages.ts";
 import { notify } from "../mail/post.ts";
-import type { DeliveryRow } from "../mail/schema.ts";
+import { deliveries, holds, messages } from "../mail/schema.ts";
 import { countUnread } from "../mail/unread.ts";
-import { findTask, storeTask } from "../queues/records.ts";
-import { amongIds, scrubCopies, scrubReasons } from "./scrub.ts";
+import { bounces, outbox } from "../peers/schema.ts";
+import { findTask, storeTask, UNFINISHED } from "../queues/records.ts";
+import { queues, tasks } from "../queues/schema.ts";
+import { scrubCopies, scrubReasons } from "./scrub.ts";
 
 const DAY_MS = 24 * 3600 * 1000;
 /** About a second's work. A message with many recipients counts for more. */
@@ -21,29 +24,60 @@ const ROWS_PER_CALL = 40_000;
 const IDS_PER_EVENT = 1000;
 
 // An unfinished task keeps its whole pipeline, through which its result finds the first sender.
-const purgeable = sql`from messages where id <= ${param("lastId")}
-  and coalesce(originId, id) not in (select coalesce(m.originId, m.id) from queues q cross join tasks t cross join messages m
-    where t.queue = q.name and t.state in ('ready', 'claimed', 'retrying') and m.id = t.id)
-  and id not in (select messageId from holds)
-  and id not in (select messageId from outbox where messageId is not null)`;
-const countOld = statement(sql<{ count: number }>`select count(*) as count ${purgeable}`);
-const oldest = statement(
-  sql<{ id: number }>`select id ${purgeable} order by id limit ${ROWS_PER_CALL}`,
+function purgeable(lastId: SQL<number>): SQL | undefined {
+  const pipeline = sql`coalesce(${messages.originId}, ${messages.id})`;
+  const unfinished = db
+    .select({ pipeline })
+    .from(queues)
+    .crossJoin(tasks)
+    .crossJoin(messages)
+    .where(
+      and(
+        eq(tasks.queue, queues.name),
+        inArray(tasks.state, UNFINISHED),
+        eq(messages.id, tasks.id),
+      ),
+    );
+  const held = db.select({ id: holds.messageId }).from(holds);
+  const unsent = db
+    .select({ id: outbox.messageId })
+    .from(outbox)
+    .where(isNotNull(outbox.messageId));
+  return and(
+    lte(messages.id, lastId),
+    notInArray(pipeline, unfinished),
+    notInArray(messages.id, held),
+    notInArray(messages.id, unsent),
+  );
+}
+
+const countOld = statement((p: Params<{ lastId: number }>) =>
+  db.select({ old: count() }).from(messages).where(purgeable(p.lastId)),
 );
-const dropDelivery = statement(sql<DeliveryRow>`delete from deliveries
-  where agentId = ${param("agentId")} and messageId = ${param("id")} returning *`);
-const drops = [
-  statement(sql`delete from bounces where messageId in ${amongIds}`),
-  statement(sql`delete from tasks where id in ${amongIds}`),
-  statement(sql`delete from messages where id in ${amongIds}`),
-];
+const oldest = statement((p: Params<{ lastId: number }>) =>
+  db
+    .select({ id: messages.id })
+    .from(messages)
+    .where(purgeable(p.lastId))
+    .orderBy(messages.id)
+    .limit(ROWS_PER_CALL),
+);
+const dropDelivery = statement((p: Params<{ agentId: number | null; id: number }>) =>
+  db
+    .delete(deliveries)
+    .where(and(eq(deliveries.agentId, p.agentId), eq(deliveries.messageId, p.id)))
+    .returning(),
+);
+const drops = [bounces.messageId, tasks.id, messages.id].map((id) =>
+  statement((p: Params<{ ids: string }>) => db.delete(id.table).where(inArray(id, itemsOf(p.ids)))),
+);
 
 /** Takes a message out of inboxes and counts, and says how many rows it stands for. */
 function withdraw(tx: Tx, id: number): number {
   const message = requireHead(tx, id);
   const names = Object.values(addressesOf(tx, id)).flat();
   for (const name of names) {
-    const delivery = dropDelivery.get(tx, { agentId: findAgent(tx, name)?.id, id });
+    const delivery = dropDelivery.get(tx, { agentId: findAgent(tx, name)?.id ?? null, id });
     if (delivery?.readAtMs === null) countUnread(tx, delivery.agentId, -1, delivery.urgent);
   }
   for (const { sha256 } of attachmentsOf(message)) releaseBlob(tx, sha256);
@@ -59,12 +93,12 @@ export function purgeOldMessages(
 ): ResultOf<typeof contract.purgeOldMessages> {
   const cutoffMs = tx.nowMs - max_age_days * DAY_MS;
   const lastId = lastIdAt(tx, cutoffMs * 1000 + 999);
-  const { count } = countOld.one(tx, { lastId });
+  const { old } = countOld.one(tx, { lastId });
   const terms = { cutoff_date: toTimestamp(cutoffMs), max_age_days };
-  if (dry_run || count === 0) {
+  if (dry_run || old === 0) {
     return {
       status: dry_run ? "dry_run" : "purged",
-      messages_affected: count,
+      messages_affected: old,
       remaining: 0,
       ...terms,
     };
@@ -91,7 +125,7 @@ export function purgeOldMessages(
       key_id: tx.caller.keyId,
     });
   }
-  const remaining = count - ids.length;
+  const remaining = old - ids.length;
   const warnings = [
     CLONES_KEEP_IT,
     ...(remaining > 0 ? [`${remaining} old messages remain. Call again.`] : []),

@@ -1,12 +1,13 @@
-import { sql } from "drizzle-orm";
+import { and, eq, gt, isNotNull, lt, ne, or, sql } from "drizzle-orm";
 import { isForeign, splitAddress } from "../../../contract/address.ts";
 import type * as contract from "../../../contract/erasure.ts";
 import { CLONES_KEEP_IT, REDACTED } from "../../../contract/erasure.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
 import { releaseBlob } from "../attachments/blobs.ts";
-import { emit } from "../core/log.ts";
+import { emit, eventField } from "../core/log.ts";
+import { events } from "../core/schema.ts";
+import { db, type Params, statement } from "../core/statement.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
-import { param, statement } from "../core/untyped.ts";
 import {
   addressesOf,
   attachmentsOf,
@@ -16,23 +17,40 @@ import {
   threadOf,
 } from "../mail/messages.ts";
 import type { MessageRow } from "../mail/schema.ts";
-import { findTask } from "../queues/records.ts";
+import { messages } from "../mail/schema.ts";
+import { findTask, UNFINISHED } from "../queues/records.ts";
 import { cancelStage } from "../tasks/queues.ts";
+import { erasedMessage } from "./fields.ts";
 import { scrubCopies, scrubReasons } from "./scrub.ts";
 
 /** Replies put prefixes before a subject and cut its end, so a copy is known by its start. */
 const SUBJECT_PROBE = 100;
 
-const blank =
-  statement(sql`update messages set subject = ${REDACTED}, body = '', payload = null, attachments = null,
-  error = case when error is not null then ${REDACTED} end, size = 2 where id = ${param("id")}`);
-const retitle = statement(sql<{ id: number }>`update messages set subject = ${REDACTED}
-  where threadId = ${param("threadId")} and id > ${param("id")} and subject is not ${REDACTED}
-    and (replyTo is not null or originId is not null or senderId < 0) and instr(subject, ${param("probe")})
-  returning id`);
+const blank = statement((p: Params<{ id: number }>) =>
+  db.update(messages).set(erasedMessage).where(eq(messages.id, p.id)),
+);
+const retitle = statement((p: Params<{ threadId: string; id: number; probe: string }>) =>
+  db
+    .update(messages)
+    .set({ subject: REDACTED })
+    .where(
+      and(
+        eq(messages.threadId, p.threadId),
+        gt(messages.id, p.id),
+        ne(messages.subject, REDACTED),
+        or(isNotNull(messages.replyTo), isNotNull(messages.originId), lt(messages.senderId, 0)),
+        sql`instr(${messages.subject}, ${p.probe})`,
+      ),
+    )
+    .returning({ id: messages.id }),
+);
 // From the log, because a task that was requeued no longer points to the notice of its death.
-const deaths = statement(sql<{ id: number; noticeId: number }>`select
-  data ->> 'id' as id, data ->> 'next_id' as noticeId from events where type = 'task.died'`);
+const deaths = statement(() =>
+  db
+    .select({ id: eventField<number>("id"), noticeId: eventField<number>("next_id") })
+    .from(events)
+    .where(eq(events.type, "task.died")),
+);
 
 /** The later stages that were handed this message's content unchanged. */
 function* unchangedStages(tx: Tx, message: MessageRow): Generator<MessageRow> {
@@ -68,8 +86,7 @@ export function redactMessage(
     changed.add(copy.id);
     // No worker can do a task that says nothing.
     const task = findTask(tx, copy.id);
-    if (task && ["ready", "claimed", "retrying"].includes(task.state))
-      cancelStage(tx, requireHead(tx, copy.id), task);
+    if (task && UNFINISHED.includes(task.state)) cancelStage(tx, requireHead(tx, copy.id), task);
   }
   // A task's last error is also in the notice of its death.
   const blanked = new Set(changed);

@@ -1,38 +1,93 @@
-import { sql } from "drizzle-orm";
+import { and, eq, inArray, ne, or, type SQL, type SQLWrapper, sql } from "drizzle-orm";
 import { REDACTED } from "../../../contract/erasure.ts";
 import { isObject } from "../../../contract/fields.ts";
+import { links } from "../consent/schema.ts";
 import { REQUEST_SUBJECT } from "../contacts/contacts.ts";
+import { eventField } from "../core/log.ts";
+import { itemsOf, updateBy } from "../core/queries.ts";
+import { events, receipts } from "../core/schema.ts";
+import { db, type Params, statement } from "../core/statement.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
-import { param, statement } from "../core/untyped.ts";
 import { findMessage, type MessageHead, messageView } from "../mail/messages.ts";
+import { messages } from "../mail/schema.ts";
+import { tasks } from "../queues/schema.ts";
+import { erasedTask, eventsQuoting, type Quote } from "./fields.ts";
 
-export const amongIds = sql`(select value from json_each(${param("ids")}))`;
+/** A JSON list of message ids. */
+type Ids = Params<{ ids: string }>;
 
-const scrubSubjects = statement(sql`update events set data = json_set(data, '$.subject',
-    coalesce((select subject from messages where id = events.data ->> 'id'), ${REDACTED}))
-  where type in ('message.sent', 'message.delivered') and data ->> 'id' in ${amongIds}`);
-const scrubErrors =
-  statement(sql`update events set data = json_replace(data, '$.last_error', ${REDACTED})
-  where type like 'task.%' and data ->> 'id' in ${amongIds}`);
-const scrubTasks = statement(
-  sql`update tasks set lastError = ${REDACTED} where lastError is not null and id in ${amongIds}`,
-);
-const requests = sql`(select lower(sender), body from messages
-  where id in ${amongIds} and instr(subject, ${REQUEST_SUBJECT}) = 1 and body <> '')`;
-const reasonScrubs = [
-  statement(sql`update links set reason = ${REDACTED} where (fromKey, reason) in ${requests}`),
-  statement(sql`update events set data = json_set(data, '$.reason', ${REDACTED})
-    where type = 'contact.changed' and (lower(data ->> 'from'), data ->> 'reason') in ${requests}`),
+/** Replaces `field` in the events that have it and meet `where`. */
+function scrubEvents(field: Quote, value: SQL | string, where: SQL): SQLWrapper {
+  return db
+    .update(events)
+    .set({ data: sql`json_replace(${events.data}, ${`$.${field}`}, ${value})` })
+    .where(and(inArray(events.type, eventsQuoting(field)), where));
+}
+
+function isAbout({ ids }: Ids): SQL {
+  return inArray(eventField("id"), itemsOf(ids));
+}
+
+const subjectNow = db
+  .select({ subject: messages.subject })
+  .from(messages)
+  .where(eq(messages.id, eventField("id")));
+const copyScrubs = [
+  statement((p: Ids) =>
+    scrubEvents("subject", sql`coalesce(${subjectNow}, ${REDACTED})`, isAbout(p)),
+  ),
+  statement((p: Ids) => scrubEvents("last_error", REDACTED, isAbout(p))),
+  statement((p: Ids) =>
+    db
+      .update(tasks)
+      .set(erasedTask)
+      .where(inArray(tasks.id, itemsOf(p.ids))),
+  ),
 ];
-const receiptsWithMail = statement(
-  sql<{
-    key: string;
-    result: string;
-  }>`select key, result from receipts where instr(result, '"subject":') or instr(result, '"last_error":') or instr(result, '"key_points":')`,
+
+/** Whether one of the messages is a contact request with this sender and body. */
+function isRequest(fromKey: SQLWrapper, reason: SQLWrapper, { ids }: Ids): SQL {
+  const requests = db
+    .select({ fromKey: sql`lower(${messages.sender})`, reason: messages.body })
+    .from(messages)
+    .where(
+      and(
+        inArray(messages.id, itemsOf(ids)),
+        sql`instr(${messages.subject}, ${REQUEST_SUBJECT}) = 1`,
+        ne(messages.body, ""),
+      ),
+    );
+  return inArray(sql`(${fromKey}, ${reason})`, requests);
+}
+
+const reasonScrubs = [
+  statement((p: Ids) =>
+    db
+      .update(links)
+      .set({ reason: REDACTED })
+      .where(isRequest(links.fromKey, links.reason, p)),
+  ),
+  statement((p: Ids) =>
+    scrubEvents(
+      "reason",
+      REDACTED,
+      isRequest(sql`lower(${eventField("from")})`, eventField("reason"), p),
+    ),
+  ),
+];
+const receiptsWithMail = statement(() =>
+  db
+    .select({ key: receipts.key, result: receipts.result })
+    .from(receipts)
+    .where(
+      or(
+        ...["subject", "last_error", "key_points"].map(
+          (field) => sql`instr(${receipts.result}, ${`"${field}":`})`,
+        ),
+      ),
+    ),
 );
-const saveReceipt = statement(
-  sql`update receipts set result = ${param("result")} where key = ${param("key")}`,
-);
+const saveReceipt = updateBy(receipts, ["key"], ["result"]);
 
 /** The fields of a result that repeat what a message says. */
 const SAID = ["subject", "body_md", "payload", "error", "attachments"] as const;
@@ -68,10 +123,10 @@ export function scrubReasons(tx: Tx, ids: readonly number[]): void {
   for (const scrub of reasonScrubs) scrub.run(tx, parameters);
 }
 
-/** Brings every copy in the object into line with messages just changed or deleted, and the archive after it. */
+/** After messages are blanked or deleted, removes their words from events, tasks, receipts and the archive. */
 export function scrubCopies(tx: CallTx, ids: readonly number[]): void {
   const parameters = { ids: JSON.stringify(ids) };
-  for (const scrub of [scrubSubjects, scrubErrors, scrubTasks]) scrub.run(tx, parameters);
+  for (const scrub of copyScrubs) scrub.run(tx, parameters);
   const erased = new Set(ids);
   for (const { key, result } of receiptsWithMail.stream(tx)) {
     const parsed: unknown = JSON.parse(result);

@@ -1,4 +1,4 @@
-import { sql } from "drizzle-orm";
+import { and, gt, lte, not, or, sql } from "drizzle-orm";
 import { takePage } from "../../../common/page.ts";
 import { type Caller, hasRole, visibleBcc } from "../../../contract/access.ts";
 import type * as contract from "../../../contract/events.ts";
@@ -8,8 +8,9 @@ import { toTimestamp } from "../../../contract/time.ts";
 import { actorOf, findAgent } from "../agents/records.ts";
 import { lastSeqOf } from "../core/log.ts";
 import type { EventRow } from "../core/schema.ts";
+import { events } from "../core/schema.ts";
+import { type Database, db, type Params, statement } from "../core/statement.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
-import { param, statement } from "../core/untyped.ts";
 
 /** How much of the log one read looks at, so that a filter that matches little can't stall it. */
 export const EVENTS_PER_SCAN = 20_000;
@@ -22,10 +23,31 @@ export interface Viewer {
   filtered: boolean;
 }
 
-const visible = statement(sql<EventRow>`select * from events
-  where seq > ${param("afterSeq")} and seq <= ${param("lastSeq")}
-    and (instr(audience, ${param("member")}) or (not ${param("filtered")} and (${param("admin")} or not confidential)))
-  order by seq`);
+const visible = statement(
+  (
+    p: Params<{
+      afterSeq: number;
+      lastSeq: number;
+      member: string;
+      filtered: number;
+      admin: number;
+    }>,
+  ) => {
+    const concernsViewer = sql`instr(${events.audience}, ${p.member})`;
+    const isOpenToViewer = and(not(p.filtered), or(p.admin, not(events.confidential)));
+    return db
+      .select()
+      .from(events)
+      .where(
+        and(
+          gt(events.seq, p.afterSeq),
+          lte(events.seq, p.lastSeq),
+          or(concernsViewer, isOpenToViewer),
+        ),
+      )
+      .orderBy(events.seq);
+  },
+);
 
 export function viewerOf(
   tx: Tx,
@@ -40,7 +62,7 @@ export function viewerOf(
 }
 
 export function eventsFor(
-  database: { sql: SqlStorage },
+  database: Database,
   viewer: Viewer,
   afterSeq: number,
   lastSeq: number,

@@ -1,10 +1,38 @@
 import type { FrontMatter } from "../../../contract/restore.ts";
 import { microsToTimestamp } from "../../../contract/time.ts";
+import type { Complete } from "../core/complete.ts";
 import { type Addresses, attachmentsOf, importanceOf, payloadOf } from "./messages.ts";
 import type { MessageRow } from "./schema.ts";
 
+/** Where a message's file keeps each column, so that a new one can't be left out by mistake. */
+export type ArchivedAs = EveryColumn<{
+  id: "id";
+  createdAtUs: "created";
+  sender: "from";
+  addresses: "to" | "cc" | "bcc";
+  subject: "subject";
+  importance: "importance";
+  threadId: "thread_id";
+  replyTo: "reply_to";
+  topic: "topic";
+  ackRequired: "ack_required";
+  verified: "verified_sender";
+  originId: "origin_id";
+  foreignId: "foreign_id";
+  error: "error";
+  messageType: "message_type";
+  typeVersion: "type_version";
+  attachments: "attachments";
+  payload: "payload";
+  body: "the file's body";
+  senderId: "worked out on restore";
+  size: "worked out on restore";
+}>;
+type Place = keyof FrontMatter | "the file's body" | "worked out on restore";
+type EveryColumn<Places extends Record<keyof MessageRow, Place>> = Places;
+
 /** All that the archive keeps of a message beside its body. Fields without a value are left out. */
-export function frontMatterOf(message: MessageRow): FrontMatter {
+export function frontMatterOf(message: MessageRow): Complete<FrontMatter> {
   const { to, cc, bcc }: Addresses = JSON.parse(message.addresses);
   return {
     id: message.id,

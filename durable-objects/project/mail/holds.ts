@@ -1,34 +1,42 @@
-import { and, eq, gt, lte, sql } from "drizzle-orm";
+import { and, eq, gt, lte, type SQL } from "drizzle-orm";
 import { nameKey } from "../../../contract/access.ts";
 import type { Named } from "../agents/records.ts";
 import { emit } from "../core/log.ts";
+import { deleteBy, leastOf } from "../core/queries.ts";
+import { db, type Params, statement } from "../core/statement.ts";
 import type { TimedJob, Tx } from "../core/tx.ts";
-import { db, param, statement } from "../core/untyped.ts";
 import { requireHead, summaryOf, threadOf } from "./messages.ts";
 import { deliver, listForNotice, notify } from "./post.ts";
 import { holds } from "./schema.ts";
 
 const LAPSES_PER_RUN = 1000;
 
-const forName = and(eq(holds.nameKey, param("nameKey")), gt(holds.expiresAtMs, param("nowMs")));
-const forMessage = eq(holds.messageId, param("messageId"));
+type ForName = { nameKey: string; nowMs: number };
 
-const waiting = statement(db.select().from(holds).where(forName).orderBy(holds.messageId));
-const anyWaiting = statement(db.select().from(holds).where(forName).limit(1));
-const oneWaiting = statement(db.select().from(holds).where(and(forName, forMessage)));
-const remove = statement(
-  db.delete(holds).where(and(eq(holds.nameKey, param("nameKey")), forMessage)),
+function isFor(p: Params<ForName>): SQL | undefined {
+  return and(eq(holds.nameKey, p.nameKey), gt(holds.expiresAtMs, p.nowMs));
+}
+
+const waiting = statement((p: Params<ForName>) =>
+  db.select().from(holds).where(isFor(p)).orderBy(holds.messageId),
 );
-const due = statement(
+const anyWaiting = statement((p: Params<ForName>) =>
+  db.select().from(holds).where(isFor(p)).limit(1),
+);
+const oneWaiting = statement((p: Params<ForName & { messageId: number }>) =>
   db
     .select()
     .from(holds)
-    .where(lte(holds.expiresAtMs, param("nowMs")))
+    .where(and(isFor(p), eq(holds.messageId, p.messageId))),
+);
+const remove = deleteBy(holds, "nameKey", "messageId");
+const due = statement((p: Params<{ nowMs: number }>) =>
+  db
+    .select()
+    .from(holds)
+    .where(lte(holds.expiresAtMs, p.nowMs))
     .orderBy(holds.expiresAtMs)
     .limit(LAPSES_PER_RUN),
-);
-const earliest = statement(
-  sql<{ atMs: number | null }>`select min(expiresAtMs) as atMs from holds`,
 );
 
 export function hasHeldMail(tx: Tx, name: string): boolean {
@@ -58,7 +66,7 @@ export function deliverHeldMail(tx: Tx, agent: Named): void {
 }
 
 export const lapseHolds: TimedJob = {
-  nextDueAtMs: (database) => earliest.one(database).atMs ?? undefined,
+  nextDueAtMs: leastOf(holds.expiresAtMs),
 
   runDue(tx) {
     const lapsed = Map.groupBy(due.all(tx, { nowMs: tx.nowMs }), (hold) => hold.messageId);

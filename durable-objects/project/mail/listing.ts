@@ -1,8 +1,10 @@
-import { type SQL, sql } from "drizzle-orm";
+import { and, asc, desc, eq, gt, isNull, lt, sql } from "drizzle-orm";
+import { indexedBy, selectRaw } from "../core/queries.ts";
+import { type Params, type Statement, statement } from "../core/statement.ts";
 import type { Tx } from "../core/tx.ts";
-import { param, type Statement, statement } from "../core/untyped.ts";
 import { headColumns, type MessageHead } from "./messages.ts";
 import type { DeliveryRow } from "./schema.ts";
+import { deliveries, messages } from "./schema.ts";
 
 export interface Filter {
   withContent: boolean;
@@ -24,82 +26,71 @@ export type Delivered = MessageHead & Pick<DeliveryRow, "kind" | "readAtMs" | "a
 /** Which index leads the query. SQLite has no statistics here, so it is told. */
 type Lead = "thread" | "root" | "topic" | "flagged" | "unread" | "inbox";
 
-const FROM: Record<Lead, string> = {
-  thread: "messages m indexed by messages_by_thread",
-  root: "messages m",
-  topic: "messages m indexed by messages_by_topic",
-  flagged: "deliveries d indexed by deliveries_flagged",
-  unread: "deliveries d indexed by deliveries_unread",
-  inbox: "deliveries d",
+const LEADS: Record<Lead, { table: typeof messages | typeof deliveries; index?: string }> = {
+  thread: { table: messages, index: "messages_by_thread" },
+  root: { table: messages },
+  topic: { table: messages, index: "messages_by_topic" },
+  flagged: { table: deliveries, index: "deliveries_flagged" },
+  unread: { table: deliveries, index: "deliveries_unread" },
+  inbox: { table: deliveries },
 };
 
-/** In the order in which `readRow` takes them. */
-function columnsOf(delivered: boolean, withContent: boolean): string {
-  const state = delivered ? "d.kind, d.readAtMs, d.acknowledgedAtMs" : "null, null, null";
-  return `${headColumns(false)}, ${state}${withContent ? ", m.payload, m.body" : ""}`;
+const readState = {
+  kind: deliveries.kind,
+  readAtMs: deliveries.readAtMs,
+  acknowledgedAtMs: deliveries.acknowledgedAtMs,
+};
+
+/** A filter that is not in use is null, and its statement does not read it. */
+interface Values {
+  afterId: number;
+  beforeId: number;
+  threadId: string | null;
+  rootId: number;
+  topic: string | null;
+  messageType: string | null;
+  agentId: number | null;
 }
 
-function readRow(values: SqlStorageValue[]): Delivered {
-  const row: Record<keyof Delivered, unknown> = {
-    id: values[0],
-    senderId: values[1],
-    sender: values[2],
-    verified: values[3],
-    createdAtUs: values[4],
-    threadId: values[5],
-    replyTo: values[6],
-    topic: values[7],
-    importance: values[8],
-    ackRequired: values[9],
-    subject: values[10],
-    messageType: values[11],
-    typeVersion: values[12],
-    originId: values[13],
-    foreignId: values[14],
-    error: values[15],
-    attachments: values[16],
-    size: values[17],
-    kind: values[18],
-    readAtMs: values[19],
-    acknowledgedAtMs: values[20],
-    payload: values[21],
-    body: values[22],
-  };
-  return row as Delivered;
-}
+/** Its rows have a read state only if the filter names an agent. */
+type Listing = Statement<MessageHead & Partial<Delivered>, Values>;
 
-function build(lead: Lead, filter: Filter): Statement<Delivered> {
+function build(lead: Lead, filter: Filter): Listing {
   const delivered = filter.agentId !== undefined;
-  const fromMessages = FROM[lead].startsWith("messages");
-  const id = sql.raw(fromMessages ? "m.id" : "d.messageId");
-  const other = fromMessages ? "deliveries d" : "messages m";
-  const conditions: (SQL | false | undefined)[] = [
-    sql`${id} > ${param("afterId")} and ${id} < ${param("beforeId")}`,
-    delivered && sql`d.agentId = ${param("agentId")} and d.messageId = m.id`,
-    lead === "thread" && sql`m.threadId = ${param("threadId")}`,
-    lead === "root" && sql`m.id = ${param("rootId")} and m.threadId is not ${param("threadId")}`,
-    filter.topic !== undefined && sql`m.topic = ${param("topic")} collate nocase`,
-    filter.messageType !== undefined && sql`m.messageType = ${param("messageType")} collate nocase`,
-    filter.unreadOnly && sql`d.readAtMs is null`,
-    filter.urgentOnly && sql`d.urgent = 1`,
-    filter.unacknowledgedOnly && sql`d.owesAck = 1`,
-  ];
-  const query = sql<Delivered>`
-    select ${sql.raw(columnsOf(delivered, filter.withContent))}
-    from ${sql.raw(delivered ? `${FROM[lead]} cross join ${other}` : FROM[lead])}
-    where ${sql.join(
-      conditions.filter((condition) => !!condition),
-      sql` and `,
-    )}
-    order by ${id} ${sql.raw(filter.ascending ? "asc" : "desc")}`;
-  return statement(query, readRow);
+  const { table, index } = LEADS[lead];
+  const [id, other] =
+    table === messages ? [messages.id, deliveries] : [deliveries.messageId, messages];
+  const first = index ? indexedBy(table, index) : table;
+  const columns = headColumns(filter.withContent);
+  return statement((p: Params<Values>) => {
+    const conditions = [
+      gt(id, p.afterId),
+      lt(id, p.beforeId),
+      delivered && and(eq(deliveries.agentId, p.agentId), eq(deliveries.messageId, messages.id)),
+      lead === "thread" && eq(messages.threadId, p.threadId),
+      lead === "root" &&
+        and(eq(messages.id, p.rootId), sql`${messages.threadId} is not ${p.threadId}`),
+      filter.topic !== undefined && sql`${messages.topic} = ${p.topic} collate nocase`,
+      filter.messageType !== undefined &&
+        sql`${messages.messageType} = ${p.messageType} collate nocase`,
+      filter.unreadOnly && isNull(deliveries.readAtMs),
+      filter.urgentOnly && eq(deliveries.urgent, 1),
+      filter.unacknowledgedOnly && eq(deliveries.owesAck, 1),
+    ];
+    return selectRaw(
+      delivered ? { ...columns, ...readState } : columns,
+      sql`from ${delivered ? sql`${first} cross join ${other}` : first}
+        where ${and(...conditions.map((condition) => condition || undefined))}
+        order by ${filter.ascending ? asc(id) : desc(id)}`,
+    );
+  });
 }
 
-const statements = new Map<string, Statement<Delivered>>();
+const statements = new Map<string, Listing>();
 
-function rows(tx: Tx, lead: Lead, filter: Filter): Generator<Delivered, void> {
-  const { withContent, ascending, afterId, beforeId, threadId, topic, messageType, agentId } =
-    filter;
+function rows(tx: Tx, lead: Lead, filter: Filter): Generator<MessageHead, void> {
+  const { withContent, ascending, afterId, beforeId } = filter;
+  const { threadId = null, topic = null, messageType = null, agentId = null } = filter;
   const flags = [
     withContent,
     ascending,
@@ -121,7 +112,7 @@ function rows(tx: Tx, lead: Lead, filter: Filter): Generator<Delivered, void> {
 }
 
 /** Thread T is the mail with that thread id and, if T is a number, message T itself. */
-function* threadRows(tx: Tx, filter: Filter): Generator<Delivered, void> {
+function* threadRows(tx: Tx, filter: Filter): Generator<MessageHead, void> {
   let [root] = /^[1-9]\d{0,14}$/.test(filter.threadId ?? "") ? [...rows(tx, "root", filter)] : [];
   for (const row of rows(tx, "thread", filter)) {
     if (root && root.id < row.id === filter.ascending) {
@@ -136,7 +127,7 @@ function* threadRows(tx: Tx, filter: Filter): Generator<Delivered, void> {
 /** The messages that pass a filter, read only as far as the caller goes. */
 export function listMessages(tx: Tx, filter: Filter & { agentId: number }): Iterable<Delivered>;
 export function listMessages(tx: Tx, filter: Filter): Iterable<MessageHead>;
-export function listMessages(tx: Tx, filter: Filter): Iterable<Delivered> {
+export function listMessages(tx: Tx, filter: Filter): Iterable<MessageHead> {
   if (filter.threadId !== undefined) return threadRows(tx, filter);
   if (filter.urgentOnly || filter.unacknowledgedOnly) return rows(tx, "flagged", filter);
   if (filter.unreadOnly) return rows(tx, "unread", filter);

@@ -1,4 +1,4 @@
-import { and, desc, eq, sql } from "drizzle-orm";
+import { and, desc, eq, gt, sql } from "drizzle-orm";
 import { LRUCache } from "lru-cache";
 import { boundOf, takePage } from "../../../common/page.ts";
 import { didYouMean, nearNames } from "../../../common/suggest.ts";
@@ -11,8 +11,9 @@ import type { InputOf, ResultOf } from "../../../contract/operation.ts";
 import { toTimestamp } from "../../../contract/time.ts";
 import { attachmentFor } from "../attachments/blobs.ts";
 import { emit } from "../core/log.ts";
+import { insertInto } from "../core/queries.ts";
+import { db, type Params, statement } from "../core/statement.ts";
 import type { Tx } from "../core/tx.ts";
-import { db, everyColumnOf, param, statement } from "../core/untyped.ts";
 import { compileSchema, type PayloadSchema } from "../payload-schema/compile.ts";
 import type { MessageHead } from "./messages.ts";
 import type { Content } from "./post.ts";
@@ -21,24 +22,32 @@ import { messageTypes } from "./schema.ts";
 type TypeRow = typeof messageTypes.$inferSelect;
 type Summary = Omit<TypeRow, "schema" | "replySchema">;
 
-const find = statement(
+/** With no version, the newest. */
+const find = statement((p: Params<{ nameKey: string; version: number | null }>) =>
   db
     .select()
     .from(messageTypes)
     .where(
       and(
-        eq(messageTypes.nameKey, param("nameKey")),
-        eq(messageTypes.version, sql`coalesce(${param("version")}, version)`),
+        eq(messageTypes.nameKey, p.nameKey),
+        eq(messageTypes.version, sql`coalesce(${p.version}, ${messageTypes.version})`),
       ),
     )
     .orderBy(desc(messageTypes.version))
     .limit(1),
 );
 // With max(), SQLite takes the other columns from the row that has it.
-const newestOfEach = statement(sql<Summary>`
-  select nameKey, max(version) as version, name, description, definedAtMs from message_types
-  where nameKey > ${param("after")} group by nameKey order by nameKey`);
-const insert = statement(db.insert(messageTypes).values(everyColumnOf(messageTypes)));
+const newestOfEach = statement((p: Params<{ after: string }>) => {
+  const { nameKey, name, description, definedAtMs } = messageTypes;
+  const version = sql<number>`max(${messageTypes.version})`;
+  return db
+    .select({ nameKey, version, name, description, definedAtMs })
+    .from(messageTypes)
+    .where(gt(nameKey, p.after))
+    .groupBy(nameKey)
+    .orderBy(nameKey);
+});
+const insert = insertInto(messageTypes);
 
 /** Keyed by the schema's text, so that an entry can never be stale or another project's. */
 const compiled = new LRUCache<string, PayloadSchema>({
@@ -48,7 +57,7 @@ const compiled = new LRUCache<string, PayloadSchema>({
 });
 
 function requireType(tx: Tx, name: string, version?: number): TypeRow {
-  const type = find.get(tx, { nameKey: nameKey(name), version });
+  const type = find.get(tx, { nameKey: nameKey(name), version: version ?? null });
   if (type) return type;
   const known = newestOfEach.all(tx, { after: "" }).map((row) => row.name);
   const which = version === undefined ? "" : ` version ${version}`;
@@ -81,13 +90,13 @@ export function contentOf(
   };
 }
 
-/** Mail from another project is held to this project's type of the same name, if it has one. */
+/** Mail from another project is checked against this project's type of the same name, if it has one. */
 export function checkForeignPayload(tx: Tx, { type, payload }: Content): void {
-  if (type && find.get(tx, { nameKey: nameKey(type.name) }))
+  if (type && find.get(tx, { nameKey: nameKey(type.name), version: null }))
     contentOf(tx, { payload, message_type: type.name });
 }
 
-/** Holds an answer to the reply schemas of what it answers. A failure owes no payload. */
+/** Checks an answer against the reply schemas of what it answers. A failure owes no payload. */
 export function checkAnswer(tx: Tx, answer: Content, requests: readonly MessageHead[]): void {
   if (answer.error !== undefined) return;
   for (const { messageType, typeVersion } of new Set(requests)) {
@@ -134,7 +143,7 @@ export function defineMessageType(
 ): ResultOf<typeof contract.defineMessageType> {
   compileSchema(schema, "schema");
   if (reply_schema) compileSchema(reply_schema, "reply_schema");
-  const newest = find.get(tx, { nameKey: nameKey(name) });
+  const newest = find.get(tx, { nameKey: nameKey(name), version: null });
   // Workers may all define their types as they start.
   const unchanged =
     newest?.schema === JSON.stringify(schema) &&

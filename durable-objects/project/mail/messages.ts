@@ -1,4 +1,4 @@
-import { desc, eq, gte, sql } from "drizzle-orm";
+import { desc, eq, getTableColumns, gte } from "drizzle-orm";
 import type { Attachment } from "../../../contract/attachments.ts";
 import { MailError } from "../../../contract/errors.ts";
 import type { EventData } from "../../../contract/events.ts";
@@ -10,8 +10,9 @@ import {
   type RecipientKind,
 } from "../../../contract/mail.ts";
 import { microsToTimestamp } from "../../../contract/time.ts";
+import { selectBy } from "../core/queries.ts";
+import { type Database, db, type Params, statement } from "../core/statement.ts";
 import type { Tx } from "../core/tx.ts";
-import { db, param, statement } from "../core/untyped.ts";
 import { type MessageRow, messages } from "./schema.ts";
 
 export type Addresses = Record<RecipientKind, string[]>;
@@ -23,36 +24,24 @@ export type MessageHead = Omit<MessageRow, "addresses" | "body" | "payload"> &
 /** The most that a message without its content adds to a page. */
 const HEAD_BYTES = 2048;
 
-/** The columns of a `MessageHead`, for a query that calls the messages table `m`. A listing reads them by position. */
-export function headColumns(withContent: boolean): string {
-  return `m.id, m.senderId, m.sender, m.verified, m.createdAtUs, m.threadId, m.replyTo, m.topic,
-    m.importance, m.ackRequired, m.subject, m.messageType, m.typeVersion, m.originId, m.foreignId, m.error, m.attachments, m.size${withContent ? ", m.payload, m.body" : ""}`;
+const { addresses, payload, body, ...head } = getTableColumns(messages);
+
+/** The columns of a `MessageHead`. */
+export function headColumns(withContent: boolean): typeof head {
+  return withContent ? Object.assign({ payload, body }, head) : head;
 }
 
 const stamp = { id: messages.id, createdAtUs: messages.createdAtUs };
-const byId = statement(
-  db
-    .select()
-    .from(messages)
-    .where(eq(messages.id, param("id"))),
+const byId = selectBy(messages, "id");
+const headById = statement((p: Params<{ id: number }>) =>
+  db.select(head).from(messages).where(eq(messages.id, p.id)),
 );
-const headById = statement(
-  sql<MessageHead>`select ${sql.raw(headColumns(false))} from messages m where m.id = ${param("id")}`,
+const addressesById = statement((p: Params<{ id: number }>) =>
+  db.select({ addresses }).from(messages).where(eq(messages.id, p.id)),
 );
-const addressesById = statement(
-  db
-    .select({ addresses: messages.addresses })
-    .from(messages)
-    .where(eq(messages.id, param("id"))),
-);
-const newest = statement(db.select(stamp).from(messages).orderBy(desc(messages.id)).limit(1));
-const firstFrom = statement(
-  db
-    .select(stamp)
-    .from(messages)
-    .where(gte(messages.id, param("id")))
-    .orderBy(messages.id)
-    .limit(1),
+const newest = statement(() => db.select(stamp).from(messages).orderBy(desc(messages.id)).limit(1));
+const firstFrom = statement((p: Params<{ id: number }>) =>
+  db.select(stamp).from(messages).where(gte(messages.id, p.id)).orderBy(messages.id).limit(1),
 );
 
 function found<Row>(tx: Tx, id: number, row: Row | undefined): Row {
@@ -63,8 +52,8 @@ function found<Row>(tx: Tx, id: number, row: Row | undefined): Row {
   );
 }
 
-export function findMessage(tx: Tx, id: number): MessageRow | undefined {
-  return byId.get(tx, { id });
+export function findMessage(database: Database, id: number): MessageRow | undefined {
+  return byId.get(database, { id });
 }
 
 export function requireMessage(tx: Tx, id: number): MessageRow {

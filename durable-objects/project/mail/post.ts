@@ -13,8 +13,8 @@ import { toTimestamp } from "../../../contract/time.ts";
 import { type Named, postmaster } from "../agents/records.ts";
 import { useBlob } from "../attachments/blobs.ts";
 import { emit } from "../core/log.ts";
+import { insertInto } from "../core/queries.ts";
 import { scheduleAt, type Tx } from "../core/tx.ts";
-import { db, everyColumnOf, statement } from "../core/untyped.ts";
 import { queueMessage } from "../peers/queue.ts";
 import { enqueue } from "../queues/records.ts";
 import {
@@ -58,7 +58,7 @@ export interface Content {
 
 export interface Letter extends Content {
   sender: Named;
-  verified?: boolean;
+  verified?: boolean | undefined;
   recipients: readonly Recipient[];
   subject: string;
   importance: Importance;
@@ -81,9 +81,9 @@ export interface Posted {
   addresses: Addresses;
 }
 
-const insertMessage = statement(db.insert(messages).values(everyColumnOf(messages)));
-const insertDelivery = statement(db.insert(deliveries).values(everyColumnOf(deliveries)));
-const insertHold = statement(db.insert(holds).values(everyColumnOf(holds)));
+const insertMessage = insertInto(messages);
+const insertDelivery = insertInto(deliveries);
+const insertHold = insertInto(holds);
 
 export function deliver(tx: Tx, message: MessageHead, agentId: number, kind: RecipientKind): void {
   const urgent = Number(isUrgent(message));
@@ -93,6 +93,8 @@ export function deliver(tx: Tx, message: MessageHead, agentId: number, kind: Rec
     kind,
     urgent,
     owesAck: message.ackRequired,
+    readAtMs: null,
+    acknowledgedAtMs: null,
   });
   countUnread(tx, agentId, 1, urgent);
   tx.changed.push(`mail:${agentId}`);

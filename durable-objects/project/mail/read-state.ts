@@ -1,4 +1,3 @@
-import { and, eq } from "drizzle-orm";
 import { hasRole, visibleBcc } from "../../../contract/access.ts";
 import { isForeign } from "../../../contract/address.ts";
 import { MailError } from "../../../contract/errors.ts";
@@ -9,8 +8,8 @@ import type { InputOf, ResultOf } from "../../../contract/operation.ts";
 import { toTimestampOrNull } from "../../../contract/time.ts";
 import { actorOf, findAgent, type Named } from "../agents/records.ts";
 import { emit } from "../core/log.ts";
+import { selectBy, updateBy } from "../core/queries.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
-import { db, param, statement } from "../core/untyped.ts";
 import { foreignState } from "../peers/queue.ts";
 import { findTask, taskView } from "../queues/records.ts";
 import { isHeldFor } from "./holds.ts";
@@ -21,20 +20,11 @@ import { countUnread } from "./unread.ts";
 type Shown = ResultOf<typeof contract.getMessage>;
 type ReadState = Pick<Shown["recipients"][number], "read_at" | "acknowledged_at">;
 
-const theDelivery = and(
-  eq(deliveries.agentId, param("agentId")),
-  eq(deliveries.messageId, param("messageId")),
-);
-const find = statement(db.select().from(deliveries).where(theDelivery));
-const save = statement(
-  db
-    .update(deliveries)
-    .set({
-      readAtMs: param("readAtMs"),
-      acknowledgedAtMs: param("acknowledgedAtMs"),
-      owesAck: param("owesAck"),
-    })
-    .where(theDelivery),
+const find = selectBy(deliveries, "agentId", "messageId");
+const save = updateBy(
+  deliveries,
+  ["agentId", "messageId"],
+  ["readAtMs", "acknowledgedAtMs", "owesAck"],
 );
 
 function readStateOf(delivery: DeliveryRow | undefined): ReadState {
@@ -127,7 +117,8 @@ export function recipientState(
 ): Omit<Shown["recipients"][number], "name" | "kind"> {
   if (isForeign(name))
     return { state: foreignState(tx, messageId, name).state, ...readStateOf(undefined) };
-  const delivery = find.get(tx, { agentId: findAgent(tx, name)?.id, messageId });
+  const agent = findAgent(tx, name);
+  const delivery = agent && find.get(tx, { agentId: agent.id, messageId });
   const times = readStateOf(delivery);
   if (!delivery) return { state: isHeldFor(tx, name, messageId) ? "held" : "lapsed", ...times };
   if (times.acknowledged_at) return { state: "acknowledged", ...times };

@@ -1,4 +1,4 @@
-import { sql } from "drizzle-orm";
+import { desc, eq } from "drizzle-orm";
 import { nameKey } from "../../../contract/access.ts";
 import { isForeign } from "../../../contract/address.ts";
 import type { EventData } from "../../../contract/events.ts";
@@ -8,18 +8,27 @@ import { frontMatter, type RestoreEntry } from "../../../contract/restore.ts";
 import { timestampToMicros } from "../../../contract/time.ts";
 import { findAgent, requireAgent, saveAgent } from "../agents/records.ts";
 import { attachmentFor } from "../attachments/blobs.ts";
+import type { Complete } from "../core/complete.ts";
 import { damaged, msOf, nothingToReplay, type Replay, type Replays } from "../core/feature.ts";
+import { eventField } from "../core/log.ts";
+import { events } from "../core/schema.ts";
+import { db, statement } from "../core/statement.ts";
 import type { Tx } from "../core/tx.ts";
-import { statement } from "../core/untyped.ts";
 import { compileSchema } from "../payload-schema/compile.ts";
 import { dropHold } from "./holds.ts";
 import { storeType } from "./message-types.ts";
 import { findMessage, newestMessage } from "./messages.ts";
-import { post, type Recipient } from "./post.ts";
+import { type Letter, post, type Recipient } from "./post.ts";
 import { mark } from "./read-state.ts";
 
-const lastSent = statement(sql<{ id: number }>`select data ->> 'id' as id from events
-  where type = 'message.sent' order by seq desc limit 1`);
+const lastSent = statement(() =>
+  db
+    .select({ id: eventField<number>("id") })
+    .from(events)
+    .where(eq(events.type, "message.sent"))
+    .orderBy(desc(events.seq))
+    .limit(1),
+);
 
 /** Counts purged messages too. An id with two lines would put one file in a pack twice. */
 export function lastSentId(tx: Tx): number {
@@ -76,7 +85,9 @@ function replaySend(
     originId: file.origin_id,
     foreignId: file.foreign_id,
     holdSeconds: held_until_ts === undefined ? 0 : (msOf(held_until_ts) - tx.nowMs) / 1000,
-  });
+    // The task's own events bring this.
+    maxAttempts: undefined,
+  } satisfies Complete<Letter>);
 }
 
 function marking(as: "read" | "acknowledged"): Replay<{ id: number; agent: string }> {

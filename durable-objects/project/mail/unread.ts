@@ -1,27 +1,26 @@
 import { eq, sql } from "drizzle-orm";
 import { agents, type UnreadCounts } from "../agents/schema.ts";
 import { defineCache } from "../core/cache.ts";
+import { db, type Params, statement } from "../core/statement.ts";
 import type { Tx } from "../core/tx.ts";
-import { db, param, statement } from "../core/untyped.ts";
 
 /** By agent id. */
 const recentCounts = defineCache<number, UnreadCounts>(256);
 
-const theAgent = eq(agents.id, param("agentId"));
-const load = statement(
+const load = statement((p: Params<{ agentId: number }>) =>
   db
     .select({ unread: agents.unread, unreadUrgent: agents.unreadUrgent })
     .from(agents)
-    .where(theAgent),
+    .where(eq(agents.id, p.agentId)),
 );
-const add = statement(
+const add = statement((p: Params<{ agentId: number; unread: number; urgent: number }>) =>
   db
     .update(agents)
     .set({
-      unread: sql`unread + ${param("unread")}`,
-      unreadUrgent: sql`unreadUrgent + ${param("urgent")}`,
+      unread: sql`${agents.unread} + ${p.unread}`,
+      unreadUrgent: sql`${agents.unreadUrgent} + ${p.urgent}`,
     })
-    .where(theAgent),
+    .where(eq(agents.id, p.agentId)),
 );
 
 /** Remembered, because every call of an agent asks. */

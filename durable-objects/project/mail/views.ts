@@ -1,4 +1,4 @@
-import { type SQL, sql } from "drizzle-orm";
+import { and, asc, desc, eq, gt, lt, type SQL } from "drizzle-orm";
 import { takePage } from "../../../common/page.ts";
 import { hasRole, visibleBcc } from "../../../contract/access.ts";
 import type { Page } from "../../../contract/fields.ts";
@@ -6,8 +6,9 @@ import type { Message } from "../../../contract/mail.ts";
 import type * as contract from "../../../contract/mail-views.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
 import { actorOf } from "../agents/records.ts";
+import { leastOf } from "../core/queries.ts";
+import { db, type Params, type Statement, statement } from "../core/statement.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
-import { param, type Statement, statement } from "../core/untyped.ts";
 import { cursorsOf, type Span, spanOf } from "./inbox.ts";
 import { listMessages } from "./listing.ts";
 import {
@@ -18,25 +19,36 @@ import {
   messageView,
   newestMessage,
 } from "./messages.ts";
+import { messages } from "./schema.ts";
 
 /** An index by sender would cost every send a row, so a page of the outbox scans this many ids. */
 const IDS_SCANNED = 10_000;
 
 type Sent = MessageHead & { addresses: string };
 
-function sentWhere(condition: SQL, withContent: boolean): Record<"asc" | "desc", Statement<Sent>> {
-  const ordered = (order: string): Statement<Sent> =>
-    statement(sql<Sent>`select ${sql.raw(headColumns(withContent))}, m.addresses from messages m
-      where m.id > ${param("afterId")} and m.id < ${param("beforeId")} and ${condition}
-      order by m.id ${sql.raw(order)}`);
-  return { asc: ordered("asc"), desc: ordered("desc") };
+type Between = { afterId: number; beforeId: number };
+
+/** The messages between two ids that meet a condition, in either order. */
+function sentWhere<Values>(
+  condition: (p: Params<Values>) => SQL | undefined,
+  withContent: boolean,
+): Record<"asc" | "desc", Statement<Sent, Between & Values>> {
+  const ordered = (order: SQL): Statement<Sent, Between & Values> =>
+    statement((p: Params<Between & Values>) =>
+      db
+        .select({ ...headColumns(withContent), addresses: messages.addresses })
+        .from(messages)
+        .where(and(gt(messages.id, p.afterId), lt(messages.id, p.beforeId), condition(p)))
+        .orderBy(order),
+    );
+  return { asc: ordered(asc(messages.id)), desc: ordered(desc(messages.id)) };
 }
 
-const bySender = sql`m.senderId = ${param("senderId")}`;
+const bySender = (p: Params<{ senderId: number }>): SQL => eq(messages.senderId, p.senderId);
 const sentHeads = sentWhere(bySender, false);
 const sentWhole = sentWhere(bySender, true);
-const allHeads = sentWhere(sql`true`, false);
-const oldest = statement(sql<{ id: number | null }>`select min(id) as id from messages`);
+const allHeads = sentWhere(() => undefined, false);
+const oldestId = leastOf(messages.id);
 
 export function fetchTopic(
   tx: Tx,
@@ -86,7 +98,7 @@ export function fetchOutbox(
 ): ResultOf<typeof contract.fetchOutbox> {
   const span = spanOf(tx, input);
   const { ascending } = span;
-  const low = Math.max(span.afterId, (oldest.one(tx).id ?? 1) - 1);
+  const low = Math.max(span.afterId, (oldestId(tx) ?? 1) - 1);
   const high = Math.min(span.beforeId, newestMessage(tx).id + 1);
   const afterId = ascending ? low : Math.max(low, high - IDS_SCANNED - 1);
   const beforeId = ascending ? Math.min(high, low + IDS_SCANNED + 1) : high;

@@ -2,29 +2,23 @@ import { and, eq } from "drizzle-orm";
 import { nameKey } from "../../../contract/access.ts";
 import { splitAddress } from "../../../contract/address.ts";
 import type { ProjectRecord } from "../../../contract/call.ts";
+import { everyColumnOf, insertInto, type NewRow, selectBy } from "../core/queries.ts";
+import { db, type Params, statement } from "../core/statement.ts";
 import type { Tx } from "../core/tx.ts";
-import { db, everyColumnOf, param, statement } from "../core/untyped.ts";
 import type { Note } from "./protocol.ts";
 import { bounces, outbox } from "./schema.ts";
 
-const insert = statement(db.insert(outbox).values(everyColumnOf(outbox)));
-const waiting = statement(
+const insert = insertInto(outbox);
+const waiting = statement((p: Params<{ messageId: number; slug: string | null }>) =>
   db
     .select({ id: outbox.id })
     .from(outbox)
-    .where(and(eq(outbox.messageId, param("messageId")), eq(outbox.slug, param("slug"))))
+    .where(and(eq(outbox.messageId, p.messageId), eq(outbox.slug, p.slug)))
     .limit(1),
 );
-const bounceOf = statement(
-  db
-    .select()
-    .from(bounces)
-    .where(
-      and(eq(bounces.messageId, param("messageId")), eq(bounces.addressKey, param("addressKey"))),
-    ),
-);
-const insertBounce = statement(
-  db.insert(bounces).values(everyColumnOf(bounces)).onConflictDoNothing(),
+const bounceOf = selectBy(bounces, "messageId", "addressKey");
+const insertBounce = statement((p: Params<NewRow<typeof bounces>>) =>
+  db.insert(bounces).values(everyColumnOf(bounces, p)).onConflictDoNothing(),
 );
 
 function queue(
@@ -33,7 +27,15 @@ function queue(
   entry: { messageId: number } | { note: string },
 ): void {
   const { id: projectId, slug } = project;
-  insert.run(tx, { projectId, slug, project: JSON.stringify(project), ...entry });
+  insert.run(tx, {
+    id: null,
+    projectId,
+    slug,
+    project: JSON.stringify(project),
+    messageId: null,
+    note: null,
+    ...entry,
+  });
   tx.changed.push(`outbox:${projectId}`);
 }
 
@@ -57,7 +59,6 @@ export function foreignState(
 ): { state: "queued" | "sent" | "bounced"; error?: string } {
   const bounce = bounceOf.get(tx, { messageId, addressKey: nameKey(address) });
   if (bounce) return { state: "bounced", error: bounce.error };
-  return {
-    state: waiting.get(tx, { messageId, slug: splitAddress(address).project }) ? "queued" : "sent",
-  };
+  const slug = splitAddress(address).project ?? null;
+  return { state: waiting.get(tx, { messageId, slug }) ? "queued" : "sent" };
 }

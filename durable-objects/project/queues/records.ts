@@ -1,12 +1,14 @@
-import { eq, isNotNull, sql } from "drizzle-orm";
+import { isNotNull, sql } from "drizzle-orm";
 import { didYouMean, nearNames } from "../../../common/suggest.ts";
 import type { EventType } from "../../../contract/events.ts";
 import type { Task, TaskState } from "../../../contract/mail.ts";
 import { toTimestamp } from "../../../contract/time.ts";
 import { ACTIVITY_STEP_MS } from "../agents/records.ts";
+import type { Complete } from "../core/complete.ts";
 import { emit } from "../core/log.ts";
+import { excluded, selectBy, upsertInto } from "../core/queries.ts";
+import { db, type Params, statement } from "../core/statement.ts";
 import { scheduleAt, type Tx } from "../core/tx.ts";
-import { db, everyColumnOf, param, statement } from "../core/untyped.ts";
 import { queues, type TaskRow, tasks } from "./schema.ts";
 
 /** What a task needs to know of its message. */
@@ -16,48 +18,39 @@ interface TaskMessage {
   importance: number;
 }
 
-const COUNTED = ["ready", "claimed", "retrying", "dead"] as const satisfies TaskState[];
+export const UNFINISHED: TaskState[] = ["ready", "claimed", "retrying"];
 
-const { id: _id, ...changeable } = everyColumnOf(tasks);
-const byId = statement(
-  db
-    .select()
-    .from(tasks)
-    .where(eq(tasks.id, param("id"))),
-);
-const upsert = statement(
-  db
-    .insert(tasks)
-    .values(everyColumnOf(tasks))
-    .onConflictDoUpdate({ target: tasks.id, set: changeable }),
-);
-const moves = Object.fromEntries(COUNTED.map((state) => [state, param(state)]));
-const recount = statement(
+/** The states that a queue keeps a count of. */
+const COUNTED = ["ready", "claimed", "retrying", "dead"] as const satisfies TaskState[];
+type Counted = (typeof COUNTED)[number];
+
+function forEachCount<Value>(value: (state: Counted) => Value): Record<Counted, Value> {
+  return Object.fromEntries(COUNTED.map((state) => [state, value(state)])) as Record<
+    Counted,
+    Value
+  >;
+}
+
+const byId = selectBy(tasks, "id");
+const upsert = upsertInto(tasks);
+const recount = statement((p: Params<{ name: string } & Record<Counted, number>>) =>
   db
     .insert(queues)
-    .values({ name: param("name"), ...moves })
+    .values({ name: p.name, ...forEachCount((state) => p[state]) })
     .onConflictDoUpdate({
       target: queues.name,
-      set: Object.fromEntries(
-        COUNTED.map((state) => [state, sql.raw(`${state} + excluded.${state}`)]),
-      ),
+      set: forEachCount((state) => sql`${queues[state]} + ${excluded(queues[state])}`),
     }),
 );
-const queueNamed = statement(
-  db
-    .select()
-    .from(queues)
-    .where(eq(queues.name, param("name"))),
-);
-const worked = statement(
+const queueNamed = selectBy(queues, "name");
+const worked = statement(() =>
   db.select({ name: queues.name }).from(queues).where(isNotNull(queues.workedAtMs)),
 );
-
-const saveWorked = statement(
+const saveWorked = statement((p: Params<{ queue: string; nowMs: number }>) =>
   db
     .insert(queues)
-    .values({ name: param("queue"), workedAtMs: param("nowMs") })
-    .onConflictDoUpdate({ target: queues.name, set: { workedAtMs: param("nowMs") } }),
+    .values({ name: p.queue, workedAtMs: p.nowMs })
+    .onConflictDoUpdate({ target: queues.name, set: { workedAtMs: p.nowMs } }),
 );
 
 export function findTask(tx: Tx, id: number): TaskRow | undefined {
@@ -75,7 +68,7 @@ export function lastStageOf(tx: Tx, first: TaskRow): TaskRow {
   return task;
 }
 
-export function taskView(task: TaskRow): Task {
+export function taskView(task: TaskRow): Complete<Task> {
   return {
     id: task.id,
     queue: task.queue,
@@ -100,11 +93,8 @@ export function storeTask(
   upsert.run(tx, row);
   if (task.dueAtMs !== null) scheduleAt(tx, task.dueAtMs);
   if (task.state === was) return row;
-  const counts = COUNTED.map((state) => [
-    state,
-    Number(state === task.state) - Number(state === was),
-  ]);
-  recount.run(tx, { name: task.queue, ...Object.fromEntries(counts) });
+  const changes = forEachCount((state) => Number(state === task.state) - Number(state === was));
+  recount.run(tx, { name: task.queue, ...changes });
   if (task.state === "ready") tx.changed.push(`queue:${task.queue}`);
   return row;
 }

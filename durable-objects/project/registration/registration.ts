@@ -1,4 +1,4 @@
-import { sql } from "drizzle-orm";
+import { max } from "drizzle-orm";
 import { nameKey } from "../../../contract/access.ts";
 import type * as contract from "../../../contract/agents.ts";
 import { MailError, quoted } from "../../../contract/errors.ts";
@@ -16,8 +16,9 @@ import {
 } from "../agents/records.ts";
 import { type AgentRow, agents } from "../agents/schema.ts";
 import { emit } from "../core/log.ts";
+import { insertInto } from "../core/queries.ts";
+import { db, statement } from "../core/statement.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
-import { db, everyColumnOf, statement } from "../core/untyped.ts";
 import { deliverHeldMail, hasHeldMail } from "../mail/holds.ts";
 import { allHeldBy, endReservation } from "../reservations/records.ts";
 
@@ -27,8 +28,8 @@ type Registration = ResultOf<typeof contract.registerAgent>;
 /** Stored activity lags by up to one step, so two cover everyone active in the last minute. */
 const JUST_NOW_MS = 2 * ACTIVITY_STEP_MS;
 
-const insert = statement(db.insert(agents).values(everyColumnOf(agents)));
-const nextId = statement(sql<{ id: number }>`select max(max(id), 0) + 1 as id from agents`);
+const insert = insertInto(agents);
+const lastId = statement(() => db.select({ id: max(agents.id) }).from(agents));
 
 export function insertAgent(
   tx: Tx,
@@ -61,7 +62,8 @@ function create(
   { name, program, model, task_description = "" }: Profile,
 ): Registration {
   const agent = insertAgent(tx, {
-    id: nextId.one(tx).id,
+    // The built-in agents have negative ids.
+    id: Math.max(lastId.one(tx).id ?? 0, 0) + 1,
     // A name that mail is being held for belongs to someone who has yet to arrive.
     name: name ?? freshName((fresh) => !!findAgent(tx, fresh) || hasHeldMail(tx, fresh)),
     program,

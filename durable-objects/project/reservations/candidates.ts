@@ -1,9 +1,11 @@
-import { type SQL, sql } from "drizzle-orm";
+import { and, count, eq, gt, inArray, isNull, lt, type SQL, sql } from "drizzle-orm";
+import { indexedBy, itemsOf, selectRaw } from "../core/queries.ts";
+import { db, type Params, type Statement, statement } from "../core/statement.ts";
 import type { Tx } from "../core/tx.ts";
-import { type Parameters, param, type Statement, statement } from "../core/untyped.ts";
 import { spend } from "../glob/overlap.ts";
 import type { Pattern } from "../glob/pattern.ts";
 import type { ReservationRow } from "./schema.ts";
+import { reservations } from "./schema.ts";
 
 // Two patterns can overlap only if one's head starts with the other's, and likewise their tails.
 // Either end has an index, and a lookup walks the one with fewer entries that fit.
@@ -15,36 +17,59 @@ const STEPS_PER_SEEK = 40;
 const STEPS_PER_ENTRY = 30;
 const FIRST_PROBE = 16;
 
-const COLUMNS = "id, agentId, pattern";
-
-/** The live rows whose `end` is a prefix of the request's, or has the request's as a prefix. */
-function fitting(end: End, anchored: 0 | 1, columns: string): SQL {
-  const from = sql.raw(`select ${columns} from reservations indexed by reservations_by_${end}
-    where ending is null and anchored = ${anchored} and ${end}`);
-  return sql`${from} in (select value from json_each(${param(`${end}Prefixes`)}))
-    union all ${from} > ${param(end)} and ${sql.raw(end)} < ${param(end)} || char(1114111)`;
-}
-
-function probe(end: End, anchored: 0 | 1): Statement<{ entries: number }> {
-  return statement(sql<{ entries: number }>`select count(*) as entries
-    from (${fitting(end, anchored, "1")} limit ${param("most")})`);
-}
+type Lookup = Record<End | `${End}Prefixes`, string> & {
+  agentId: number | null;
+  leastMode: number;
+  nowMs: number;
+};
 
 export type Candidate = Pick<ReservationRow, "id" | "agentId" | "pattern">;
 
-function walk(end: End, anchored: 0 | 1): Statement<Candidate> {
-  const other = end === "head" ? "tail" : "head";
-  const [stored, asked] = [sql.raw(other), param(other)];
-  return statement(sql<Candidate>`select ${sql.raw(COLUMNS)}
-    from (${fitting(end, anchored, `${COLUMNS}, ${other}, exclusive, expiresAtMs`)})
-    where agentId is not ${param("agentId")} and exclusive >= ${param("leastMode")}
-      and expiresAtMs > ${param("nowMs")}
-      and substr(${stored}, 1, length(${asked})) = substr(${asked}, 1, length(${stored}))`);
+interface Route {
+  probe: Statement<{ entries: number }, Lookup & { most: number }>;
+  walk: Statement<Candidate, Lookup>;
 }
 
-interface Route {
-  probe: Statement<{ entries: number }>;
-  walk: Statement<Candidate>;
+/** The live rows whose `end` is a prefix of the request's, or has the request's as a prefix. */
+function fitting(
+  p: Params<Lookup>,
+  end: End,
+  anchored: 0 | 1,
+  columns: Parameters<typeof selectRaw>[0],
+): SQL {
+  const stored = reservations[end];
+  const where = (fits: SQL | undefined): SQL =>
+    selectRaw(
+      columns,
+      sql`from ${indexedBy(reservations, `reservations_by_${end}`)}
+        where ${and(isNull(reservations.ending), eq(reservations.anchored, anchored), fits)}`,
+    );
+  const shorter = inArray(stored, itemsOf(p[`${end}Prefixes`]));
+  const longer = and(gt(stored, p[end]), lt(stored, sql`${p[end]} || char(1114111)`));
+  return sql`${where(shorter)} union all ${where(longer)}`;
+}
+
+function probe(end: End, anchored: 0 | 1): Route["probe"] {
+  return statement((p: Params<Lookup & { most: number }>) =>
+    db
+      .select({ entries: count() })
+      .from(sql`(${fitting(p, end, anchored, { one: sql`1` })} limit ${p.most})`),
+  );
+}
+
+function walk(end: End, anchored: 0 | 1): Route["walk"] {
+  const other = end === "head" ? "tail" : "head";
+  const { id, agentId, pattern, exclusive, expiresAtMs, [other]: stored } = reservations;
+  const columns = { id, agentId, pattern, exclusive, expiresAtMs, [other]: stored };
+  return statement((p: Params<Lookup>) =>
+    selectRaw(
+      { id, agentId, pattern },
+      sql`from (${fitting(p, end, anchored, columns)}) as ${reservations}
+        where ${agentId} is not ${p.agentId} and ${exclusive} >= ${p.leastMode}
+          and ${expiresAtMs} > ${p.nowMs}
+          and substr(${stored}, 1, length(${p[other]})) = substr(${p[other]}, 1, length(${stored}))`,
+    ),
+  );
 }
 
 function route(end: End, anchored: 0 | 1): Route {
@@ -61,7 +86,7 @@ function prefixesOf(text: string): string[] {
 }
 
 /** Counts each route up to a growing cap, so that choosing costs little more than the cheapest. */
-function shortest(tx: Tx, routes: readonly Route[], parameters: Parameters): Route | undefined {
+function shortest(tx: Tx, routes: readonly Route[], parameters: Lookup): Route | undefined {
   for (let most = FIRST_PROBE; ; most *= 8) {
     for (const route of routes) {
       const { entries } = route.probe.one(tx, { ...parameters, most });
@@ -83,7 +108,7 @@ export function* candidatesFor(
     tail,
     headPrefixes: JSON.stringify(prefixesOf(head)),
     tailPrefixes: JSON.stringify(prefixesOf(tail)),
-    agentId: asker.agentId,
+    agentId: asker.agentId ?? null,
     leastMode: asker.exclusive ? 0 : 1,
     nowMs: tx.nowMs,
   };

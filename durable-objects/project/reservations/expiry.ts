@@ -1,23 +1,24 @@
-import { sql } from "drizzle-orm";
+import { and, isNull, lte } from "drizzle-orm";
+import { leastOf } from "../core/queries.ts";
+import { db, type Params, statement } from "../core/statement.ts";
 import type { TimedJob } from "../core/tx.ts";
-import { param, statement } from "../core/untyped.ts";
 import { listForNotice, notify } from "../mail/post.ts";
 import { endReservation } from "./records.ts";
-import type { ReservationRow } from "./schema.ts";
+import { reservations } from "./schema.ts";
 
 const EXPIRIES_PER_RUN = 1000;
 
-const due = statement(sql<ReservationRow>`select * from reservations
-  where ending is null and expiresAtMs <= ${param("nowMs")}
-  order by expiresAtMs limit ${EXPIRIES_PER_RUN}`);
-const earliest = statement(
-  sql<{
-    atMs: number | null;
-  }>`select min(expiresAtMs) as atMs from reservations where ending is null`,
+const due = statement((p: Params<{ nowMs: number }>) =>
+  db
+    .select()
+    .from(reservations)
+    .where(and(isNull(reservations.ending), lte(reservations.expiresAtMs, p.nowMs)))
+    .orderBy(reservations.expiresAtMs)
+    .limit(EXPIRIES_PER_RUN),
 );
 
 export const expireReservations: TimedJob = {
-  nextDueAtMs: (database) => earliest.one(database).atMs ?? undefined,
+  nextDueAtMs: leastOf(reservations.expiresAtMs, isNull(reservations.ending)),
 
   runDue(tx) {
     const expired = due.all(tx, { nowMs: tx.nowMs });

@@ -4,8 +4,9 @@ import { enforceLimit } from "../../../contract/limits.ts";
 import { toTimestamp } from "../../../contract/time.ts";
 import type { Named } from "../agents/records.ts";
 import { emit } from "../core/log.ts";
+import { insertInto, selectBy } from "../core/queries.ts";
+import { type Database, db, type Params, statement } from "../core/statement.ts";
 import type { Tx } from "../core/tx.ts";
-import { db, everyColumnOf, param, statement } from "../core/untyped.ts";
 import { spend } from "../glob/overlap.ts";
 import type { Pattern } from "../glob/pattern.ts";
 import { waiters } from "./schema.ts";
@@ -20,21 +21,18 @@ export interface Waiter {
 
 const PATHS_IN_AN_EVENT = 20;
 
-const hasTicket = eq(waiters.ticket, param("ticket"));
-const live = statement(
-  db
-    .select()
-    .from(waiters)
-    .where(gt(waiters.untilMs, param("nowMs")))
-    .orderBy(waiters.id),
+const live = statement((p: Params<{ nowMs: number }>) =>
+  db.select().from(waiters).where(gt(waiters.untilMs, p.nowMs)).orderBy(waiters.id),
 );
-const tickets = statement(db.select({ ticket: waiters.ticket }).from(waiters));
-const length = statement(db.select({ waiting: count().as("waiting") }).from(waiters));
-const find = statement(db.select({ id: waiters.id }).from(waiters).where(hasTicket));
-const insert = statement(db.insert(waiters).values(everyColumnOf(waiters)));
-const remove = statement(db.delete(waiters).where(hasTicket).returning());
+const tickets = statement(() => db.select({ ticket: waiters.ticket }).from(waiters));
+const length = statement(() => db.select({ waiting: count() }).from(waiters));
+const find = selectBy(waiters, "ticket");
+const insert = insertInto(waiters);
+const remove = statement((p: Params<{ ticket: string }>) =>
+  db.delete(waiters).where(eq(waiters.ticket, p.ticket)).returning(),
+);
 
-/** First come first. The clock decides who is still in it, however late a socket's close is. */
+/** The waiters, in order of arrival. One whose time is up is left out, even if its socket is open. */
 export function lineOf(tx: Tx): Waiter[] {
   return Array.from(live.stream(tx, { nowMs: tx.nowMs }), (row) => {
     spend(tx.budget, row.patterns.length);
@@ -43,7 +41,7 @@ export function lineOf(tx: Tx): Waiter[] {
   });
 }
 
-export function ticketsInLine(database: { sql: SqlStorage }): string[] {
+export function ticketsInLine(database: Database): string[] {
   return tickets.all(database).map(({ ticket }) => ticket);
 }
 
@@ -58,6 +56,7 @@ export function joinLine(
   enforceLimit("reservation_waits", length.one(tx).waiting + 1, "The line");
   const paths = patterns.map(({ text }) => text);
   insert.run(tx, {
+    id: null,
     ticket,
     untilMs,
     agentId: agent.id,

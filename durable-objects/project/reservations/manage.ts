@@ -1,4 +1,4 @@
-import { sql } from "drizzle-orm";
+import { and, eq, gt, inArray, type SQL, sql } from "drizzle-orm";
 import { boundOf, takePage } from "../../../common/page.ts";
 import { hasRole } from "../../../contract/access.ts";
 import { MailError } from "../../../contract/errors.ts";
@@ -14,8 +14,9 @@ import {
   requireAgent,
   requireRegistered,
 } from "../agents/records.ts";
+import { indexedBy, selectRaw } from "../core/queries.ts";
+import { db, type Params, statement } from "../core/statement.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
-import { param, statement } from "../core/untyped.ts";
 import { spend } from "../glob/overlap.ts";
 import { listForNotice, notify } from "../mail/post.ts";
 import { OverlapSearch } from "./conflicts.ts";
@@ -29,25 +30,42 @@ import {
   reservationView,
 } from "./records.ts";
 import { grant } from "./reserve.ts";
-import type { ReservationRow } from "./schema.ts";
+import { reservations } from "./schema.ts";
 import { select } from "./selection.ts";
 
 /** What a reservation's statements cost, on the scale of pattern comparison. */
 const STEPS_PER_TRANSFER = 5000;
 
-const listed = sql`id > ${param("afterId")} and agentId = coalesce(${param("agentId")}, agentId)`;
-const everAfter = statement(
-  sql<ReservationRow>`select * from reservations where ${listed} order by id`,
+/** With no `agentId`, everyone's. */
+type Listed = Params<{ afterId: number; agentId: number | null; nowMs: number }>;
+
+function isListed(p: Listed): SQL | undefined {
+  const { id, agentId } = reservations;
+  return and(gt(id, p.afterId), eq(agentId, sql`coalesce(${p.agentId}, ${agentId})`));
+}
+
+const everAfter = statement((p: Listed) =>
+  db.select().from(reservations).where(isListed(p)).orderBy(reservations.id),
 );
 // Ended reservations pile up, so the live ones are found by their index and then sorted.
-const liveAfter = statement(sql<ReservationRow>`select * from reservations where id in
-  (select id from reservations indexed by reservations_by_expiry where ${isLive} and ${listed}) order by id`);
+const liveAfter = statement((p: Listed) => {
+  const live = selectRaw(
+    { id: reservations.id },
+    sql`from ${indexedBy(reservations, "reservations_by_expiry")}
+      where ${and(isLive(p.nowMs), isListed(p))}`,
+  );
+  return db
+    .select()
+    .from(reservations)
+    .where(inArray(reservations.id, sql`(${live})`))
+    .orderBy(reservations.id);
+});
 
 export function listReservations(
   tx: Tx,
   { holder, active_only, limit, after_id = 0 }: InputOf<typeof contract.listReservations>,
 ): ResultOf<typeof contract.listReservations> {
-  const agentId = holder === undefined ? undefined : requireAgent(tx, holder).id;
+  const agentId = holder === undefined ? null : requireAgent(tx, holder).id;
   const parameters = { agentId, afterId: after_id, nowMs: tx.nowMs };
   return takePage((active_only ? liveAfter : everAfter).stream(tx, parameters), {
     limit,

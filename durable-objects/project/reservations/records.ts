@@ -1,48 +1,53 @@
-import { and, eq, gt, isNull, sql } from "drizzle-orm";
+import { and, eq, getTableColumns, gt, isNull, type SQL, sql } from "drizzle-orm";
 import { enforceLimit } from "../../../contract/limits.ts";
 import type { Granted, Reservation } from "../../../contract/reservations.ts";
 import { toTimestamp, toTimestampOrNull } from "../../../contract/time.ts";
 import type { Named } from "../agents/records.ts";
 import { agents } from "../agents/schema.ts";
 import { emit } from "../core/log.ts";
+import {
+  everyColumnOf,
+  indexedBy,
+  type NewRow,
+  selectBy,
+  selectRaw,
+  updateBy,
+} from "../core/queries.ts";
+import { db, type Params, statement } from "../core/statement.ts";
 import { scheduleAt, type Tx } from "../core/tx.ts";
-import { db, everyColumnOf, param, statement } from "../core/untyped.ts";
 import type { Pattern } from "../glob/pattern.ts";
 import { type ReservationRow, reservations } from "./schema.ts";
 
 /** The clock decides expiry. The job that records it may not have got this far yet. */
-export const isLive = and(
-  isNull(reservations.ending),
-  gt(reservations.expiresAtMs, param("nowMs")),
-);
+export function isLive(nowMs: SQL<number>): SQL | undefined {
+  return and(isNull(reservations.ending), gt(reservations.expiresAtMs, nowMs));
+}
 
-const theOne = eq(reservations.id, param("id"));
-const byId = statement(db.select().from(reservations).where(theOne));
-const heldBy = statement(sql<ReservationRow>`select * from reservations
-  indexed by reservations_by_holder where agentId = ${param("agentId")} and ${isLive} order by id`);
-const heldAs = statement(sql<ReservationRow>`select * from reservations
-  indexed by reservations_by_holder
-  where agentId = ${param("agentId")} and patternKey = ${param("patternKey")} and ${isLive}`);
-const insert = statement(
-  db.insert(reservations).values(everyColumnOf(reservations)).returning({ id: reservations.id }),
+type Holder = { agentId: number; nowMs: number };
+
+function selectHeld(p: Params<Holder>, rest: SQL): SQL<ReservationRow> {
+  return selectRaw(
+    getTableColumns(reservations),
+    sql`from ${indexedBy(reservations, "reservations_by_holder")}
+      where ${and(eq(reservations.agentId, p.agentId), isLive(p.nowMs))} ${rest}`,
+  );
+}
+
+const byId = selectBy(reservations, "id");
+const heldBy = statement((p: Params<Holder>) => selectHeld(p, sql`order by ${reservations.id}`));
+const heldAs = statement((p: Params<Holder & { patternKey: string }>) =>
+  selectHeld(p, sql`and ${eq(reservations.patternKey, p.patternKey)}`),
 );
-const saveTerms = statement(
-  db
-    .update(reservations)
-    .set({ expiresAtMs: param("expiresAtMs"), reason: param("reason") })
-    .where(theOne),
+const insert = statement((p: Params<NewRow<typeof reservations>>) =>
+  db.insert(reservations).values(everyColumnOf(reservations, p)).returning({ id: reservations.id }),
 );
-const saveEnding = statement(
-  db
-    .update(reservations)
-    .set({ ending: param("ending"), endedAtMs: param("endedAtMs") })
-    .where(theOne),
-);
-const addToCount = statement(
+const saveTerms = updateBy(reservations, ["id"], ["expiresAtMs", "reason"]);
+const saveEnding = updateBy(reservations, ["id"], ["ending", "endedAtMs"]);
+const addToCount = statement((p: Params<{ agentId: number; change: number }>) =>
   db
     .update(agents)
-    .set({ reservations: sql`reservations + ${param("change")}` })
-    .where(eq(agents.id, param("agentId")))
+    .set({ reservations: sql`${agents.reservations} + ${p.change}` })
+    .where(eq(agents.id, p.agentId))
     .returning({ reservations: agents.reservations }),
 );
 
@@ -100,7 +105,7 @@ export function addReservation(
     patternKey: pattern.key,
     reason: terms.reason,
   };
-  const reservation = { ...insert.one(tx, { ...row, id: terms.id }), ...row };
+  const reservation = { ...insert.one(tx, { ...row, id: terms.id ?? null }), ...row };
   scheduleAt(tx, terms.expiresAtMs);
   emit(tx, "reservation.granted", holderView(reservation), { agents: [agent.id] });
   return reservation;

@@ -1,4 +1,4 @@
-import { eq, notLike, sql } from "drizzle-orm";
+import { notLike } from "drizzle-orm";
 import { z } from "zod";
 import { MailError, quoted } from "../../../contract/errors.ts";
 import { type EventType, eventData } from "../../../contract/events.ts";
@@ -8,9 +8,10 @@ import type { RestoreEntry } from "../../../contract/restore.ts";
 import { columnsOf } from "../../../git/archive-format.ts";
 import { damaged, type Replays } from "../core/feature.ts";
 import { appendRestored, emit, isRestoring, lastSeqOf } from "../core/log.ts";
+import { insertInto, selectBy } from "../core/queries.ts";
 import { events, restores } from "../core/schema.ts";
+import { db, statement } from "../core/statement.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
-import { db, param, statement } from "../core/untyped.ts";
 import { newestMessage } from "../mail/messages.ts";
 import { lastSentId } from "../mail/replay.ts";
 
@@ -24,18 +25,13 @@ declare module "../core/tx.ts" {
 /** Leaves room to count on. A message id of 2 ** 32 would be another project's in the search index. */
 const LARGEST_ID = 2 ** 31;
 
-const anyUse = statement(
+const anyUse = statement(() =>
   db.select({ seq: events.seq }).from(events).where(notLike(events.type, "project.%")).limit(1),
 );
-const eventAt = statement(
-  db
-    .select()
-    .from(events)
-    .where(eq(events.seq, param("seq"))),
-);
-const begin = statement(db.insert(restores).values({ startedAtMs: param("nowMs") }));
-const clearLog = statement(sql`delete from events`);
-const end = statement(sql`delete from restores`);
+const eventAt = selectBy(events, "seq");
+const begin = insertInto(restores);
+const clearLog = statement(() => db.delete(events));
+const end = statement(() => db.delete(restores));
 
 function conflict(message: string, nextSeq?: number): MailError {
   return new MailError("RESTORE_CONFLICT", message, { next_seq: nextSeq });
@@ -50,7 +46,7 @@ function start(tx: CallTx): void {
   }
   clearLog.run(tx);
   tx.afterSeq = 0;
-  begin.run(tx, { nowMs: tx.nowMs });
+  begin.run(tx, { startedAtMs: tx.nowMs });
   tx.services.history.follower.rewind();
   tx.services.archive.restart();
 }
@@ -73,7 +69,7 @@ function replay(tx: CallTx, entry: RestoreEntry): void {
     eventData[type].parse(entry.data),
     entry,
   );
-  appendRestored(tx, { ...event, atMs: past.nowMs }, entry.audience);
+  appendRestored(tx, { ...event, type, atMs: past.nowMs }, entry.audience);
 }
 
 /** Whatever goes wrong with an entry, the archive is at fault and not the server. */

@@ -1,11 +1,13 @@
-import { sql } from "drizzle-orm";
+import { eq, gt, inArray, sql } from "drizzle-orm";
 import { logFailure } from "../../../common/log.ts";
 import type { ProjectRecord } from "../../../contract/call.ts";
 import { checkIndex, type Searchable, updateIndex } from "../../../history/search-index.ts";
 import { Follower } from "../core/follower.ts";
-import type { EventRow } from "../core/schema.ts";
-import { param, statement } from "../core/untyped.ts";
+import { eventField } from "../core/log.ts";
+import { events } from "../core/schema.ts";
+import { db, type Params, statement } from "../core/statement.ts";
 import type { MessageRow } from "../mail/schema.ts";
+import { messages } from "../mail/schema.ts";
 
 declare module "../core/tx.ts" {
   interface Services {
@@ -24,16 +26,26 @@ const FAILURES_BEFORE_BLAME = 2;
 const MOST_REJECTED = 20;
 const RETRY_MS = 60_000;
 
-const logged = statement(sql<Pick<EventRow, "seq" | "data">>`select seq,
-    case type when 'message.sent' then json_array(data -> 'id')
-      when 'message.redacted' then data -> 'ids' when 'message.purged' then data -> 'ids' else '[]' end as data
-  from events where seq > ${param("afterSeq")} order by seq limit ${EVENTS_PER_BATCH}`);
-const searchable = statement(
-  sql<
-    Pick<MessageRow, "subject" | "body" | "payload" | "error" | "size">
-  >`select subject, body, payload, error, size
-    from messages where id = ${param("id")}`,
-);
+/** Each event, with a JSON list of the messages that it adds, changes or deletes. */
+const logged = statement((p: Params<{ afterSeq: number }>) => {
+  const ids = sql<string>`case
+    when ${eq(events.type, "message.sent")} then json_array(${eventField("id")})
+    when ${inArray(events.type, ["message.redacted", "message.purged"])} then ${eventField("ids")}
+    else '[]' end`;
+  return db
+    .select({ seq: events.seq, ids })
+    .from(events)
+    .where(gt(events.seq, p.afterSeq))
+    .orderBy(events.seq)
+    .limit(EVENTS_PER_BATCH);
+});
+const searchable = statement((p: Params<{ id: number }>) => {
+  const { subject, body, payload, error, size } = messages;
+  return db
+    .select({ subject, body, payload, error, size })
+    .from(messages)
+    .where(eq(messages.id, p.id));
+});
 
 /** A message's error and payload as words. JSON's own text would glue `\n` to the next word. */
 export function dataText({ payload, error }: Pick<MessageRow, "payload" | "error">): string {
@@ -90,9 +102,9 @@ export class Indexer {
     const changes: Changes = { present: [], gone: [] };
     let lastSeq = afterSeq;
     let bytes = 0;
-    for (const { seq, data } of logged.stream(this.#storage, { afterSeq })) {
+    for (const { seq, ids } of logged.stream(this.#storage, { afterSeq })) {
       lastSeq = seq;
-      for (const id of JSON.parse(data) as number[]) {
+      for (const id of JSON.parse(ids) as number[]) {
         // A retry that seemed to fail may have landed, with text that this event erases.
         if (this.#rejected.includes(id)) changes.gone.push(id);
         else bytes += this.#add(changes, id);

@@ -5,8 +5,8 @@ import type { InputOf, ResultOf } from "../../../contract/operation.ts";
 import type * as contract from "../../../contract/tasks.ts";
 import { toTimestamp } from "../../../contract/time.ts";
 import { actorOf } from "../agents/records.ts";
+import { db, type Params, statement } from "../core/statement.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
-import { db, param, statement } from "../core/untyped.ts";
 import { checkAnswer, contentOf } from "../mail/message-types.ts";
 import {
   attachmentsOf,
@@ -28,11 +28,11 @@ import { failTask } from "./retries.ts";
 
 type Finish = InputOf<typeof contract.finishTask>;
 
-const nextReady = statement(
+const nextReady = statement((p: Params<{ queue: string }>) =>
   db
     .select()
     .from(tasks)
-    .where(and(eq(tasks.queue, param("queue")), eq(tasks.state, "ready")))
+    .where(and(eq(tasks.queue, p.queue), eq(tasks.state, "ready")))
     .orderBy(tasks.rank, tasks.id)
     .limit(1),
 );

@@ -1,4 +1,4 @@
-import { sql } from "drizzle-orm";
+import { and, eq, sql } from "drizzle-orm";
 import { nameKey } from "../../../contract/access.ts";
 import { isForeign } from "../../../contract/address.ts";
 import { MailError } from "../../../contract/errors.ts";
@@ -7,8 +7,9 @@ import { type Message, QUEUE_PREFIX } from "../../../contract/mail.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
 import type * as contract from "../../../contract/tasks.ts";
 import { actorOf } from "../agents/records.ts";
+import { indexedBy, selectRaw } from "../core/queries.ts";
+import { type Params, statement } from "../core/statement.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
-import { param, statement } from "../core/untyped.ts";
 import {
   addressesOf,
   findMessage,
@@ -18,6 +19,7 @@ import {
   requireHead,
 } from "../mail/messages.ts";
 import { recipientState } from "../mail/read-state.ts";
+import { deliveries, messages } from "../mail/schema.ts";
 import { foreignState } from "../peers/queue.ts";
 import { findTask, lastStageOf } from "../queues/records.ts";
 import type { TaskRow } from "../queues/schema.ts";
@@ -31,11 +33,14 @@ type Owed = { message_id: number; agent: string } & (
   | { state: string }
 );
 
-type Reply = Pick<MessageHead, "id" | "sender" | "error">;
-
-const repliesTo = statement(sql<Reply>`select m.id, m.sender, m.error
-  from messages m indexed by messages_by_reply cross join deliveries d
-  where m.replyTo = ${param("id")} and d.agentId = ${param("agentId")} and d.messageId = m.id order by m.id`);
+const repliesTo = statement((p: Params<{ id: number; agentId: number }>) =>
+  selectRaw(
+    { id: messages.id, sender: messages.sender, error: messages.error },
+    sql`from ${indexedBy(messages, "messages_by_reply")} cross join ${deliveries}
+      where ${and(eq(messages.replyTo, p.id), eq(deliveries.agentId, p.agentId), eq(deliveries.messageId, messages.id))}
+      order by ${messages.id}`,
+  ),
+);
 
 /** Each agent's latest reply counts, so a result can follow a question or a failure. */
 function owedByAgents(tx: Tx, request: MessageHead, addressedIn: number): Owed[] {

@@ -1,4 +1,4 @@
-import { gt, sql } from "drizzle-orm";
+import { and, eq, getTableColumns, gt, sql } from "drizzle-orm";
 import { boundOf, rowsToRead, takePage } from "../../../common/page.ts";
 import { hasRole } from "../../../contract/access.ts";
 import { MailError } from "../../../contract/errors.ts";
@@ -7,23 +7,26 @@ import type { InputOf, ResultOf } from "../../../contract/operation.ts";
 import type * as contract from "../../../contract/tasks.ts";
 import { microsToTimestamp, toTimestampOrNull } from "../../../contract/time.ts";
 import { actorOf } from "../agents/records.ts";
+import { indexedBy, selectRaw } from "../core/queries.ts";
+import { db, type Params, statement } from "../core/statement.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
-import { db, param, statement } from "../core/untyped.ts";
 import { importanceOf, type MessageHead, originOf, requireHead } from "../mail/messages.ts";
 import { changeTask, findTask, lastStageOf, taskView } from "../queues/records.ts";
-import { queues, type TaskRow } from "../queues/schema.ts";
+import { queues, type TaskRow, tasks } from "../queues/schema.ts";
 import { unclaimed } from "./retries.ts";
 
-const queuesAfter = statement(
-  db
-    .select()
-    .from(queues)
-    .where(gt(queues.name, param("after")))
-    .orderBy(queues.name),
+const queuesAfter = statement((p: Params<{ after: string }>) =>
+  db.select().from(queues).where(gt(queues.name, p.after)).orderBy(queues.name),
 );
-const ranked = statement(sql<TaskRow>`select * from tasks indexed by tasks_by_state
-  where queue = ${param("queue")} and state = ${param("state")} and rank = ${param("rank")}
-    and id > ${param("afterId")} order by id limit ${param("limit")}`);
+const ranked = statement(
+  (p: Params<{ queue: string; state: TaskState; rank: number; afterId: number; limit: number }>) =>
+    selectRaw(
+      getTableColumns(tasks),
+      sql`from ${indexedBy(tasks, "tasks_by_state")}
+        where ${and(eq(tasks.queue, p.queue), eq(tasks.state, p.state), eq(tasks.rank, p.rank))}
+          and ${tasks.id} > ${p.afterId} order by ${tasks.id} limit ${p.limit}`,
+    ),
+);
 
 /** The index keeps ready tasks by importance, so their oldest are the oldest of each importance. */
 function oldest(

@@ -1,6 +1,7 @@
-import { lte, sql } from "drizzle-orm";
+import { lte } from "drizzle-orm";
+import { leastOf } from "../core/queries.ts";
+import { db, type Params, statement } from "../core/statement.ts";
 import type { TimedJob, Tx } from "../core/tx.ts";
-import { db, param, statement } from "../core/untyped.ts";
 import { type MessageHead, originOf, requireHead, threadOf } from "../mail/messages.ts";
 import { notify } from "../mail/post.ts";
 import { changeTask } from "../queues/records.ts";
@@ -10,21 +11,18 @@ const FIRST_BACK_OFF_MS = 2000;
 const LONGEST_BACK_OFF_MS = 3600_000;
 const TASKS_PER_RUN = 1000;
 
-const due = statement(
+const due = statement((p: Params<{ nowMs: number }>) =>
   db
     .select()
     .from(tasks)
-    .where(lte(tasks.dueAtMs, param("nowMs")))
+    .where(lte(tasks.dueAtMs, p.nowMs))
     .orderBy(tasks.dueAtMs)
     .limit(TASKS_PER_RUN),
-);
-const earliest = statement(
-  sql<{ atMs: number | null }>`select min(dueAtMs) as atMs from tasks where dueAtMs is not null`,
 );
 
 export const unclaimed = { workerId: null, worker: null, dueAtMs: null } as const;
 
-/** The first sender hears of it, as it would have of the result. */
+/** Marks a task dead, and tells the sender who was waiting for its result. */
 function die(tx: Tx, message: MessageHead, task: TaskRow, lastError: string): TaskRow {
   const origin = originOf(tx, message);
   const notice = notify(
@@ -62,7 +60,7 @@ export function failTask(tx: Tx, message: MessageHead, task: TaskRow, lastError:
 
 /** Offers a task again when its back-off ends or its claim lapses. */
 export const advanceTasks: TimedJob = {
-  nextDueAtMs: (database) => earliest.one(database).atMs ?? undefined,
+  nextDueAtMs: leastOf(tasks.dueAtMs),
 
   runDue(tx) {
     for (const task of due.all(tx, { nowMs: tx.nowMs })) {
