@@ -2,7 +2,7 @@ import { execFile } from "node:child_process";
 import { UNTIED } from "../git.ts";
 
 export interface GitOptions {
-  input?: string | Uint8Array;
+  input?: string | Uint8Array | undefined;
   env?: NodeJS.ProcessEnv;
 }
 
@@ -43,4 +43,9 @@ export async function gitFields(cwd: string, args: string[], options?: GitOption
 
 export function nulTerminated(paths: string[]): string {
   return paths.map((path) => `${path}\0`).join("");
+}
+
+/** The lines that a command prints, and none if it failed. */
+export async function gitLines(cwd: string, args: string[]): Promise<string[]> {
+  return (await gitBytes(cwd, args))?.toString().split("\n").slice(0, -1) ?? [];
 }

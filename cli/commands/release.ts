@@ -1,3 +1,5 @@
+import { AgentMailError } from "../../client/error.ts";
+import { ChangeTracker } from "../changes/tracker.ts";
 import { resolvePatterns } from "../checkout/patterns.ts";
 import { EXIT } from "../exit.ts";
 import { misuse, parseFlags, wholeNumber } from "../flags.ts";
@@ -21,6 +23,11 @@ const USAGE = {
   },
 } as const;
 
+/** The release goes on. If it is refused for the same cause, it says so in its own words. */
+function ignoreRefusal(error: unknown): void {
+  if (!(error instanceof AgentMailError) || error.retryable) throw error;
+}
+
 export async function run(args: string[]): Promise<number | undefined> {
   const { values, positionals } = parseFlags(args, USAGE);
   // A list of paths that came out empty must not come to mean all of them.
@@ -28,11 +35,19 @@ export async function run(args: string[]): Promise<number | undefined> {
     throw misuse(USAGE, "Give one of: paths, --id or --all.");
   }
   const file_reservation_ids = values.id?.map((id) => wholeNumber("--id", id));
-  const { mail, agent, files } = await connectAsAgent(values);
+  const { mail, agent, files, checkout } = await connectAsAgent(values);
   const start = { folder: process.cwd(), typed: true };
+  const paths =
+    positionals.length > 0 ? await resolvePatterns(files, positionals, start) : undefined;
+  // Whoever takes the files next should hear what was done to them, even from an agent with no hooks.
+  if (checkout.gitDir && values.project === undefined) {
+    await new ChangeTracker(mail, checkout.path)
+      .refresh({ agent_name: agent })
+      .catch(ignoreRefusal);
+  }
   const result = await mail.call("release_file_reservations", {
     agent_name: agent,
-    paths: positionals.length > 0 ? await resolvePatterns(files, positionals, start) : undefined,
+    paths,
     file_reservation_ids,
   });
   const { released, skipped = [] } = result;

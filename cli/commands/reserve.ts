@@ -1,5 +1,8 @@
 import type { Arguments, Result } from "../../client/index.ts";
+import { textOf } from "../../contract/brief.ts";
+import { type Notes, noteLines } from "../../contract/changes-brief.ts";
 import { LONGEST_WAIT_SECONDS } from "../../contract/limits.ts";
+import { withLackedOnly } from "../changes/notes.ts";
 import { resolvePatterns } from "../checkout/patterns.ts";
 import { type Client, connect } from "../connect.ts";
 import { EXIT } from "../exit.ts";
@@ -57,16 +60,20 @@ export async function run(args: string[]): Promise<number | undefined> {
     exclusive: !values.shared,
   };
   if (values.check) {
-    const result = await registering(connection, () => mail.call("check_file_reservations", asked));
-    show(
-      values.json,
-      result,
-      () => describeConflicts(result.conflicts) || "Nobody else holds them.",
+    const result = await withLackedOnly(
+      connection,
+      await registering(connection, () => mail.call("check_file_reservations", asked)),
+    );
+    show(values.json, result, () =>
+      withNotes(describeConflicts(result.conflicts) || "Nobody else holds them.", result),
     );
     return result.conflicts.length > 0 ? EXIT.conflict : EXIT.ok;
   }
-  const grant = await registering(connection, () => reserve(mail, { ...asked, ...terms }, untilMs));
-  show(values.json, grant, () => describe(grant));
+  const grant = await withLackedOnly(
+    connection,
+    await registering(connection, () => reserve(mail, { ...asked, ...terms }, untilMs)),
+  );
+  show(values.json, grant, () => withNotes(describe(grant), grant));
   return grant.code ? EXIT.conflict : EXIT.ok;
 }
 
@@ -81,6 +88,10 @@ async function reserve(
     const grant = await mail.call("file_reservation_paths", { ...asked, wait_seconds });
     if (!grant.code || left === wait_seconds) return grant;
   }
+}
+
+function withNotes(text: string, notes: Notes): string {
+  return textOf([text, noteLines(notes)]);
 }
 
 function describe({ granted, conflicts, code }: Grant): string {

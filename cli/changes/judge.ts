@@ -1,0 +1,159 @@
+import { LRUCache } from "lru-cache";
+import { describeLines, touchedBy, without } from "../../common/hunks.ts";
+import type { Diff, Hunk, OthersChange } from "../../contract/changes.ts";
+import { pastVersions } from "./history.ts";
+import type { Pair } from "./line-diff.ts";
+import type { Scanner } from "./scan.ts";
+import type { Version } from "./versions.ts";
+
+/** What this checkout does to a file: one edit, or all of its change. */
+export interface Subject {
+  path: string;
+  before: Version;
+  after: Version;
+  /** The version whose line numbers the finding gives. */
+  shown: Version;
+  /** The blob that the file has where the checkout left its target. */
+  base: string;
+  heads: string[];
+  whole: boolean;
+}
+
+export interface Finding {
+  other: OthersChange;
+  /** Empty for the whole file. */
+  lines: string;
+  /** False if this checkout lacks the version that the other change began at. */
+  certain: boolean;
+}
+
+/** How many of a file's past versions are searched for another's hunks. */
+const VERSIONS_SEARCHED = 10;
+
+/** The versions that came after `base` here. If this history never had `base`, that may be any. */
+function since(past: string[], base: string): string[] {
+  return past.includes(base) ? past.slice(0, past.indexOf(base)) : past;
+}
+
+/** The latest version that both sides have had, which is where git's merge would start. */
+function commonDiff(other: OthersChange, past: string[]): Diff | undefined {
+  return other.diffs.findLast(({ base }) => past.includes(base)) ?? other.diffs[0];
+}
+
+/** Whether the file has been here as the other change leaves it. */
+function hasResult(other: OthersChange, past: string[]): boolean {
+  const base = other.diffs[0]?.base ?? "";
+  // Every file was absent once, which does not make this checkout the later one.
+  if (other.result === "" && !past.includes(base)) return false;
+  return since(past, base).includes(other.result);
+}
+
+/** Decides which of other checkouts' changes would conflict with this one's, as git's merge would. */
+export class Judge {
+  readonly #scanner: Scanner;
+  readonly #past = new LRUCache<string, string[]>({ max: 2000 });
+
+  constructor(scanner: Scanner) {
+    this.#scanner = scanner;
+  }
+
+  /** Gives each subject's findings. */
+  async compare(subjects: Subject[], others: OthersChange[]): Promise<Finding[][]> {
+    const byPath = Map.groupBy(others, ({ path }) => path);
+    const contested = subjects.filter(({ path }) => byPath.has(path));
+    const bases = others.flatMap(({ diffs }) => diffs.map(({ base }) => base));
+    const [stored] = await Promise.all([
+      this.#scanner.versions.find(bases),
+      this.#recall(contested),
+    ]);
+    const cases = contested.flatMap((subject) => {
+      const past = this.#pastOf(subject);
+      return (byPath.get(subject.path) ?? []).flatMap((other) => {
+        const diff = commonDiff(other, past);
+        const { id } = subject.after;
+        const agree = other.result === id || diff?.base === id || hasResult(other, past);
+        const certain = diff?.base === "" || stored.has(diff?.base ?? "");
+        return diff && !agree ? [{ subject, other, diff, past, certain }] : [];
+      });
+    });
+    // One run of git prepares what most cases need.
+    await this.#scanner.diff.between(
+      cases.flatMap(({ subject, diff }): Pair[] =>
+        diff.hunks ? [subject.before, subject.after].map((version) => [diff.base, version]) : [],
+      ),
+    );
+    const findings = new Map(subjects.map((subject) => [subject, [] as Finding[]]));
+    for (const { subject, other, diff, past, certain } of cases) {
+      const lines = certain ? await this.#linesInConflict(subject, diff, past) : "";
+      if (lines !== undefined) findings.get(subject)?.push({ other, lines, certain });
+    }
+    return [...findings.values()];
+  }
+
+  async #linesInConflict(subject: Subject, { base, hunks }: Diff, past: string[]) {
+    if (!hunks || subject.whole) return "";
+    const { diff } = this.#scanner;
+    const [before = [], after, shown] = await diff.between(
+      [subject.before, subject.after, subject.shown].map((version) => [base, version]),
+    );
+    // Both sides are now hunks of the other's base, however far this copy's lines have moved.
+    const theirs = without(hunks, [...before, ...(after ?? [])]);
+    const met = await this.#neverHad(
+      after ? touchedBy(theirs, without(after, before)) : theirs,
+      base,
+      past,
+    );
+    return met.length > 0 ? describeLines(met, shown) : undefined;
+  }
+
+  /** A squash, a rebase or a cherry-pick brings a hunk here without the file that it was made in. */
+  async #neverHad(hunks: Hunk[], base: string, past: string[]): Promise<Hunk[]> {
+    if (hunks.length === 0) return hunks;
+    const versions = since(past, base).slice(0, VERSIONS_SEARCHED);
+    const had = await this.#scanner.diff.between(versions.map((id) => [base, { id }]));
+    return without(
+      hunks,
+      had.flatMap((each = []) => each),
+    );
+  }
+
+  /** The changes of which the checkout lacks some part. Each subject's `after` is its copy now. */
+  async lacked(subjects: Subject[], others: OthersChange[]): Promise<OthersChange[]> {
+    await this.#recall(subjects);
+    const lacked: OthersChange[] = [];
+    for (const other of others) {
+      const subject = subjects.find(({ path }) => path === other.path);
+      if (subject && (await this.#lacks(subject, other))) lacked.push(other);
+    }
+    return lacked;
+  }
+
+  async #lacks(subject: Subject, other: OthersChange): Promise<boolean> {
+    const past = this.#pastOf(subject);
+    const diff = commonDiff(other, past);
+    if (!diff || other.result === subject.after.id || hasResult(other, past)) return false;
+    if (!diff.hunks) return true;
+    const [own = []] = await this.#scanner.diff.between([[diff.base, subject.after]]);
+    return (await this.#neverHad(without(diff.hunks, own), diff.base, past)).length > 0;
+  }
+
+  #pastOf({ heads, path, before, base }: Subject): string[] {
+    const committed = this.#past.get(`${heads} ${path}`) ?? [];
+    const uncommitted = before.read && !committed.includes(before.id) ? [before.id] : [];
+    return [...uncommitted, ...committed, base];
+  }
+
+  async #recall(subjects: Subject[]): Promise<void> {
+    const unknown = subjects.filter(({ heads, path }) => !this.#past.has(`${heads} ${path}`));
+    for (const [key, group] of Map.groupBy(unknown, ({ heads }) => `${heads}`)) {
+      const paths = group.map(({ path }) => path);
+      for (const [path, past] of await pastVersions(
+        this.#scanner.top,
+        group[0]?.heads ?? [],
+        paths,
+      )) {
+        this.#past.set(`${key} ${path}`, past);
+      }
+    }
+  }
+}

@@ -1,0 +1,118 @@
+import { existsSync, readFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import type { Commit, Position } from "../../contract/changes.ts";
+import { limits } from "../../contract/limits.ts";
+import { gitDirOf } from "./checkout-id.ts";
+import { stampOf } from "./counted.ts";
+import { gitLines } from "./git.ts";
+
+export interface Ref {
+  commit: Commit;
+  /** What a symbolic ref names. */
+  alias: string;
+  /** Some working tree has this branch checked out. */
+  inUse: boolean;
+}
+
+/** Where a checkout stands, with what only the checkout itself needs to know. */
+export interface Standing {
+  position: Position;
+  /** HEAD, unless there is no commit yet, and then what is being merged into it. */
+  heads: string[];
+  /** The commit that changes are measured from. */
+  from: string | undefined;
+  refs: Map<string, Ref>;
+  remote: string | undefined;
+}
+
+async function readRefs(top: string): Promise<Map<string, Ref>> {
+  const fields = ["refname", "objectname", "committerdate:unix", "symref", "worktreepath"];
+  const format = `--format=${fields.map((field) => `%(${field})`).join(" ")}`;
+  const lines = await gitLines(top, ["for-each-ref", format, "refs/heads", "refs/remotes"]);
+  return new Map(
+    lines.map((line) => {
+      const [name = "", id = "", time, alias = "", tree] = line.split(" ");
+      return [name, { commit: { id, time: Number(time) }, alias, inUse: !!tree }];
+    }),
+  );
+}
+
+/** The target's name, which every clone must agree on, and the ref that stands for it here. */
+function findTarget(refs: Map<string, Ref>, remotes: string[], configured: string | undefined) {
+  const withoutRemote = (name: string): [remote: string | undefined, name: string] => {
+    const short = name.replace(/^refs\/(heads|remotes)\//, "");
+    const remote = remotes.find((each) => short.startsWith(`${each}/`));
+    return remote ? [remote, short.slice(remote.length + 1)] : [remotes[0], short];
+  };
+  const stated = configured || refs.get(`refs/remotes/${remotes[0]}/HEAD`)?.alias;
+  const choices = (stated ? [stated] : ["main", "master"]).map(withoutRemote);
+  const candidates = [
+    ...choices.map(([remote, name]) => ({ name, ref: refs.get(`refs/remotes/${remote}/${name}`) })),
+    ...choices.map(([, name]) => ({ name, ref: refs.get(`refs/heads/${name}`) })),
+  ];
+  return candidates.find(({ ref }) => ref) ?? (stated ? candidates[0] : undefined);
+}
+
+export async function mergeBase(top: string, tip: string, heads: string[]) {
+  return (await gitLines(top, ["merge-base", tip, ...heads]))[0];
+}
+
+async function commitOf(top: string, id: string | undefined): Promise<Commit | undefined> {
+  if (!id) return undefined;
+  const [line = ""] = await gitLines(top, ["rev-list", "--timestamp", "--max-count=1", id, "--"]);
+  return { id, time: Number.parseInt(line, 10) || 0 };
+}
+
+async function readStanding(top: string, gitDir: string): Promise<Standing> {
+  const merging = existsSync(join(gitDir, "MERGE_HEAD")) ? ["MERGE_HEAD"] : [];
+  const [refs, settings, heads, [current]] = await Promise.all([
+    readRefs(top),
+    gitLines(top, ["config", "--get-regexp", "^(agent-mail\\.base|remote\\..*\\.url)$"]),
+    gitLines(top, ["rev-parse", "HEAD", ...merging, "--"]).then((ids) => ids.slice(0, -1)),
+    gitLines(top, ["symbolic-ref", "--quiet", "HEAD"]),
+  ]);
+  const remotes = settings
+    .flatMap((line) => /^remote\.(.*?)\.url /.exec(line)?.[1] ?? [])
+    .sort((a, b) => Number(b === "origin") - Number(a === "origin"));
+  const configured = settings.findLast((line) => line.startsWith("agent-mail."))?.split(" ")[1];
+  const target = findTarget(refs, remotes, configured);
+  const tip = target?.ref?.commit;
+  const branch = current?.replace("refs/heads/", "");
+  const baseId = tip && heads.length > 0 ? await mergeBase(top, tip.id, heads) : undefined;
+  const base = tip && baseId === tip.id ? tip : await commitOf(top, baseId);
+  // A shallow clone may not reach back to the target. What it has not pushed can still be known.
+  const pushed = base ? undefined : refs.get(`refs/remotes/${remotes[0]}/${branch}`)?.commit.id;
+  return {
+    position: { target: labelOf(target?.name), branch: labelOf(branch), base, tip },
+    heads,
+    from: base?.id ?? (pushed && (await mergeBase(top, pushed, heads))) ?? heads[0],
+    refs,
+    remote: remotes[0],
+  };
+}
+
+export function labelOf(name: string | undefined): string | undefined {
+  return name?.slice(0, limits.label_characters.max).toWellFormed();
+}
+
+/** Gives a checkout's standing. It runs git only if the files that git keeps it in have changed. */
+export function watchStanding(top: string): () => Promise<Standing> {
+  const gitDir = gitDirOf(top);
+  const link = join(gitDir, "commondir");
+  const shared = existsSync(link) ? resolve(gitDir, readFileSync(link, "utf8").trim()) : gitDir;
+  const files = new Set([
+    ...["HEAD", "MERGE_HEAD", "logs/HEAD", "reftable"].map((name) => join(gitDir, name)),
+    ...["config", "packed-refs", "reftable", "refs/heads", "refs/remotes"].map((name) =>
+      join(shared, name),
+    ),
+  ]);
+  let last: { stamp: string; standing: Promise<Standing> } | undefined;
+  return async () => {
+    const stamp = [...files].map(stampOf).join();
+    if (last?.stamp !== stamp) last = { stamp, standing: readStanding(top, gitDir) };
+    const standing = await last.standing;
+    // Git moves a ref by renaming a file, which changes the folder that it is in.
+    for (const name of standing.refs.keys()) files.add(join(shared, dirname(name)));
+    return standing;
+  };
+}

@@ -1,0 +1,145 @@
+import { lstatSync } from "node:fs";
+import { join } from "node:path";
+import { CHANGE_LIMITS, type Diff, WORKING_TREE } from "../../contract/changes.ts";
+import { basesOf, changesElsewhere, type Lineage, lineages, type Outline } from "./committed.ts";
+import { mergeUnits } from "./counted.ts";
+import { gitBytes } from "./git.ts";
+import { LineDiff, type Pair } from "./line-diff.ts";
+import { type Standing, watchStanding } from "./position.ts";
+import { Versions } from "./versions.ts";
+
+export interface Change extends Outline {
+  diffs: Diff[];
+  /** Git merges the file as a whole. */
+  whole: boolean;
+}
+
+const STATUS = "status --porcelain -z --untracked-files=all --no-renames --ignore-submodules=all";
+
+/** Git's batch commands take a name to a line, and a name that is not UTF-8 can't be sent. */
+export function canReport(path: string): boolean {
+  return !/[\n\r\uFFFD]|\/$/.test(path);
+}
+
+function writtenAtMs(file: string): number | undefined {
+  try {
+    return lstatSync(file).mtimeMs;
+  } catch {
+    return undefined;
+  }
+}
+
+function latest<Item extends { changedAtMs: number }>(items: Item[]): Item[] {
+  return items.sort((a, b) => b.changedAtMs - a.changedAtMs).slice(0, CHANGE_LIMITS.files);
+}
+
+/** Finds what one checkout has changed against its target. It keeps what git has told it. */
+export class Scanner {
+  readonly top: string;
+  readonly versions: Versions;
+  readonly diff: LineDiff;
+  readonly standing: () => Promise<Standing>;
+  #dirty = new Set<string>();
+  #committed: { standing: Standing; here: Map<string, Lineage>; elsewhere: Outline[] } | undefined;
+
+  constructor(top: string) {
+    this.top = top;
+    this.versions = new Versions(top);
+    this.diff = new LineDiff(this.versions);
+    this.standing = watchStanding(top);
+  }
+
+  /** With `written`, only those files have changed since the last scan, which spares a search. */
+  async scan(written?: string[]): Promise<{ standing: Standing; changes: Change[] }> {
+    const standing = await this.standing();
+    const moved = this.#committed?.standing !== standing;
+    const [{ here, elsewhere }] = await Promise.all([
+      this.#readCommitted(standing),
+      moved || !written ? this.#readDirty() : undefined,
+    ]);
+    for (const path of written ?? []) this.#dirty.add(path);
+    const paths = [...new Set([...here.keys(), ...this.#dirty])];
+    const all = [...new Set([...paths, ...elsewhere.map(({ path }) => path)])].filter(canReport);
+    const units = await mergeUnits(this.top, all);
+    const working = await this.#inWorkingTree(
+      standing,
+      here,
+      paths.filter((path) => units.has(path)),
+    );
+    const outlines = latest([...working, ...elsewhere.filter(({ path }) => units.has(path))]);
+    const changes = await this.describe(
+      outlines
+        .filter(({ bases, result }) => bases[0] !== result.id)
+        .map((outline) => ({ ...outline, whole: units.get(outline.path) === "file" })),
+    );
+    return { standing, changes };
+  }
+
+  /** Adds the lines. What is past the limits counts as the whole file. */
+  async describe<Item extends Pick<Change, "bases" | "result" | "whole">>(items: Item[]) {
+    const lined = items.filter(({ whole }) => !whole).slice(0, CHANGE_LIMITS.filesWithLines);
+    const hunks = await this.diff.between(
+      lined.flatMap(({ bases, result }) => bases.map((base): Pair => [base, result])),
+    );
+    const hasLines = new Set(lined);
+    let [at, room] = [0, CHANGE_LIMITS.hunks as number];
+    return items.map((item) => {
+      const diffs = item.bases.map((base): Diff => {
+        const found = hasLines.has(item) ? hunks[at++] : undefined;
+        if (!found || found.length > Math.min(room, CHANGE_LIMITS.hunksPerFile)) return { base };
+        room -= found.length;
+        return { base, hunks: found };
+      });
+      return { ...item, diffs };
+    });
+  }
+
+  /** The blob that each path has in the commit that changes are measured from. */
+  async firstBlobs({ from }: Standing, paths: string[]): Promise<string[]> {
+    const found = await this.versions.find(from ? paths.map((path) => `${from}:${path}`) : []);
+    return paths.map((path) => found.get(`${from}:${path}`)?.id ?? "");
+  }
+
+  async #readCommitted(standing: Standing) {
+    if (this.#committed?.standing === standing) return this.#committed;
+    const [here, elsewhere] = await Promise.all([
+      lineages(this.top, standing.from, standing.heads[0]),
+      changesElsewhere(this.top, standing, this.diff),
+    ]);
+    this.#committed = { standing, here, elsewhere };
+    return this.#committed;
+  }
+
+  /** If git fails, as it may in the middle of another git's work, the last list stands. */
+  async #readDirty(): Promise<void> {
+    const entries = (await gitBytes(this.top, STATUS.split(" ")))?.toString().split("\0");
+    if (entries) this.#dirty = new Set(entries.slice(0, -1).map((entry) => entry.slice(3)));
+  }
+
+  async #inWorkingTree(standing: Standing, here: Map<string, Lineage>, paths: string[]) {
+    const nowMs = Date.now();
+    const files = latest(
+      paths.map((path) => ({ path, changedAtMs: writtenAtMs(join(this.top, path)) ?? nowMs })),
+    );
+    const dirty = files.map(({ path }) => path).filter((path) => this.#dirty.has(path));
+    const added = dirty.filter((path) => !here.has(path));
+    const [onDisk, first] = await Promise.all([
+      this.versions.onDisk(dirty),
+      this.firstBlobs(standing, added),
+    ]);
+    const firstOf = new Map(added.map((path, at) => [path, first[at] ?? ""]));
+    return files.map(({ path, changedAtMs }): Outline => {
+      const lineage = here.get(path) ?? [firstOf.get(path) ?? ""];
+      const result = onDisk.get(path) ?? { id: lineage.at(-1) ?? "" };
+      return {
+        path,
+        source: WORKING_TREE,
+        state: result.id === lineage.at(-1) ? "committed" : "uncommitted",
+        bases: basesOf(lineage, result.id),
+        result,
+        changedAtMs,
+        heads: standing.heads,
+      };
+    });
+  }
+}

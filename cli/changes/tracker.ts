@@ -1,0 +1,224 @@
+import { createHash, randomUUID } from "node:crypto";
+import { join } from "node:path";
+import {
+  CHANGE_LIMITS,
+  type FileEdit,
+  MERGED,
+  type OthersChange,
+  type Position,
+  WORKING_TREE,
+} from "../../contract/changes.ts";
+import type { Client } from "../connect.ts";
+import { checkoutId } from "./checkout-id.ts";
+import { countedPaths } from "./counted.ts";
+import { type Finding, Judge, type Subject } from "./judge.ts";
+import { ANYWHERE, type ToolEdit, UNFORESEEN } from "./predict.ts";
+import { editOf, keyOf, Reporter, type Update } from "./reporter.ts";
+import { type Change, canReport, Scanner } from "./scan.ts";
+import { readLatin1, type Version } from "./versions.ts";
+
+/** An edit that is about to be made. */
+export interface Plan {
+  /** What the server needs in order to record it. */
+  request: { checkout: string; position: Position; files: FileEdit[] };
+  subjects: Subject[];
+}
+
+export interface Refresh extends Pick<Update, "agent_name" | "went_ahead"> {
+  /** An edit that has been made, refused or given up. Only its files are looked at again. */
+  settled?: string[];
+}
+
+function subjectOf({ path, bases: [base = ""], result, heads, whole }: Change): Subject {
+  return { path, before: { id: base }, after: result, shown: result, base, heads, whole };
+}
+
+/** A merged change is in the way only of those who began before it. */
+function standsAgainst(change: Change, { other }: Finding): boolean {
+  if (change.source !== MERGED) return true;
+  return other.state !== "merged" && change.bases.includes(other.diffs[0]?.base ?? "");
+}
+
+/** Keeps the server told of one checkout's changes, and compares them with other checkouts'. */
+export class ChangeTracker {
+  readonly checkout: string;
+  readonly #mail: Client;
+  readonly #scanner: Scanner;
+  readonly #judge: Judge;
+  readonly #reporter: Reporter;
+  /** The changes that were last found to conflict. */
+  readonly #conflicted = new Set<string>();
+  #judgedAt: Position | undefined;
+  #turn: Promise<unknown> = Promise.resolve();
+
+  constructor(mail: Client, top: string) {
+    this.checkout = checkoutId(top);
+    this.#mail = mail;
+    this.#scanner = new Scanner(top);
+    this.#judge = new Judge(this.#scanner);
+    this.#reporter = new Reporter(mail, top, this.checkout);
+  }
+
+  /** Works out what an edit tool will do to these files, named as git names them. */
+  async plan(edits: { path: string; apply: ToolEdit["apply"] }[]): Promise<Plan> {
+    const { top, versions } = this.#scanner;
+    const byPath = Map.groupBy(edits, ({ path }) => path);
+    const paths = [...byPath.keys()].filter(canReport).slice(0, CHANGE_LIMITS.filesCompared);
+    const standing = await this.#scanner.standing();
+    const [units, bases, onDisk] = await Promise.all([
+      countedPaths(top, paths),
+      this.#scanner.firstBlobs(standing, paths),
+      versions.onDisk(paths),
+    ]);
+    const subjects: Subject[] = [];
+    for (const [at, path] of paths.entries()) {
+      const [before, base] = [onDisk.get(path), bases[at] ?? ""];
+      if (!before || !units.has(path)) continue;
+      let text: ReturnType<ToolEdit["apply"]> = readLatin1(join(top, path));
+      for (const { apply } of byPath.get(path) ?? [])
+        if (typeof text !== "symbol") text = apply(text);
+      if (text === UNFORESEEN) continue;
+      const after = text === ANYWHERE ? unknownVersion() : await versions.of(path, text);
+      // Putting a file back as it was can't cause a conflict.
+      if (after.id === before.id || after.id === base) continue;
+      const whole = units.get(path) === "file";
+      subjects.push({ path, before, after, shown: before, base, heads: standing.heads, whole });
+    }
+    const described = await this.#scanner.describe(
+      subjects.map(({ path, base, after, whole }) => ({
+        path,
+        bases: [base],
+        result: after,
+        whole,
+      })),
+    );
+    const { position } = standing;
+    return {
+      request: { checkout: this.checkout, position, files: described.map(editOf) },
+      subjects,
+    };
+  }
+
+  /** Which of the changes that the server answered a plan with would conflict with it. */
+  async judge({ subjects }: Plan, others: OthersChange[]): Promise<Finding[]> {
+    return others.length > 0 ? (await this.#judge.compare(subjects, others)).flat() : [];
+  }
+
+  /** Reports what has changed since the last report. Gives the working tree's conflicts in that. */
+  refresh({ settled, ...rest }: Refresh = {}): Promise<Finding[]> {
+    return this.#inTurn(async () => {
+      const { standing, changes } = await this.#scanner.scan(settled);
+      const update = { position: standing.position, changes, agent_name: rest.agent_name };
+      const news = new Set((await this.#reporter.send({ ...update, ...rest, settled })).map(keyOf));
+      // A fetch or a pull can settle a conflict without changing the file.
+      const moved = this.#judgedAt !== standing.position;
+      const found = await this.#compare(
+        standing.position,
+        changes.filter(
+          (each) => news.has(keyOf(each)) || (moved && this.#conflicted.has(keyOf(each))),
+        ),
+      );
+      this.#judgedAt = standing.position;
+      await this.#share(update, found);
+      const isNews = (change: Change) => change.source === WORKING_TREE && news.has(keyOf(change));
+      return [...found].flatMap(([change, findings]) => (isNews(change) ? findings : []));
+    });
+  }
+
+  /** After a lost connection, the server may be another or have been restored. */
+  reconnected(): void {
+    this.#reporter.forget();
+  }
+
+  /** Every conflict of this checkout. With `reporting`, the server is told of its changes too. */
+  async conflicts(reporting: Pick<Update, "agent_name"> | undefined) {
+    const { standing, changes } = await this.#scanner.scan();
+    const { position } = standing;
+    const found = await this.#compare(position, changes);
+    if (reporting) {
+      const conflicts = clashesOf([...found]);
+      await this.#reporter.send({ ...reporting, position, changes, conflicts });
+    }
+    return { position, found };
+  }
+
+  /** Of these files, other checkouts' changes that this one does not contain. */
+  async lacked(paths: string[]): Promise<OthersChange[]> {
+    const standing = await this.#scanner.standing();
+    const [bases, onDisk] = await Promise.all([
+      this.#scanner.firstBlobs(standing, paths),
+      this.#scanner.versions.onDisk(paths),
+    ]);
+    const subjects = paths.map((path, at): Subject => {
+      const now = onDisk.get(path) ?? { id: "" };
+      const [base, heads] = [bases[at] ?? "", standing.heads];
+      return { path, before: now, after: now, shown: now, base, heads, whole: true };
+    });
+    const files = subjects.map(({ path, base, after }) => ({
+      path,
+      result: after.id,
+      diffs: [{ base }],
+    }));
+    return this.#judge.lacked(subjects, await this.#rivals(standing.position, files));
+  }
+
+  async #rivals(position: Position, files: FileEdit[]): Promise<OthersChange[]> {
+    if (files.length === 0) return [];
+    const { checkout } = this;
+    return (await this.#mail.call("compare_changes", { checkout, position, files })).changes;
+  }
+
+  async #compare(position: Position, changes: Change[]): Promise<Map<Change, Finding[]>> {
+    const found = new Map<Change, Finding[]>();
+    // The answer goes by path, so each source of changes asks for itself.
+    for (const group of Map.groupBy(changes, ({ source }) => source).values()) {
+      for (let at = 0; at < group.length; at += CHANGE_LIMITS.filesCompared) {
+        const some = group.slice(at, at + CHANGE_LIMITS.filesCompared);
+        const others = await this.#rivals(position, some.map(editOf));
+        const findings = await this.#judge.compare(some.map(subjectOf), others);
+        for (const [index, change] of some.entries()) {
+          found.set(change, findings[index]?.filter((each) => standsAgainst(change, each)) ?? []);
+        }
+      }
+    }
+    return found;
+  }
+
+  /** The server can't compare changes of different bases, so the page shows what checkouts find. */
+  async #share(update: Update, found: Map<Change, Finding[]>): Promise<void> {
+    const told = [...found].filter(
+      ([change, findings]) => this.#conflicted.delete(keyOf(change)) || findings.length > 0,
+    );
+    for (const [change, findings] of told)
+      if (findings.length > 0) this.#conflicted.add(keyOf(change));
+    if (told.length > 0) await this.#reporter.send({ ...update, conflicts: clashesOf(told) });
+  }
+
+  #inTurn<Value>(work: () => Promise<Value>): Promise<Value> {
+    const result = this.#turn.then(work);
+    this.#turn = result.catch(() => {});
+    return result;
+  }
+}
+
+/** Differs from every version, and has no lines to compare. */
+function unknownVersion(): Version {
+  return { id: createHash("sha1").update(randomUUID()).digest("hex"), read: () => undefined };
+}
+
+/** A report has to fit in one request, however many checkouts made the same huge change. */
+const CLASHES_PER_REPORT = 5000;
+
+function clashesOf(found: [Change, Finding[]][]): NonNullable<Update["conflicts"]> {
+  const each = Math.ceil(CLASHES_PER_REPORT / found.filter(([, all]) => all.length > 0).length);
+  return found.map(([{ path, source }, findings]) => ({
+    path,
+    source,
+    with: findings.slice(0, each).map(({ other: { checkout, result }, lines, certain }) => ({
+      checkout,
+      result,
+      lines,
+      certain,
+    })),
+  }));
+}
