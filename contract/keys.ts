@@ -5,6 +5,7 @@ import { defineOperation } from "./operation.ts";
 
 const key = z.object({
   id: z.string(),
+  kind: z.enum(["key", "app"]).describe("An app is an OAuth client that a key approved."),
   name: z.string(),
   workspace: z.string(),
   project: z.string().nullable(),
@@ -12,6 +13,12 @@ const key = z.object({
   role: z.enum(roles),
   created_ts: timestamp,
   revoked_ts: timestamp.nullable(),
+  last_used_ts: timestamp.nullable().describe("To within 10 minutes."),
+  current: z.boolean().describe("Whether this is the key that asked."),
+  approved_by: z
+    .object({ id: z.string(), name: z.string() })
+    .optional()
+    .describe("For an app, the key behind it."),
 });
 
 // Keys are REST only, because a token must never be in a tool result.
@@ -35,7 +42,8 @@ export const createKey = defineOperation({
 
 export const listKeys = defineOperation({
   name: "list_keys",
-  description: "List the keys within the caller's scope, without their tokens.",
+  description:
+    "List the keys and approved OAuth apps within the caller's scope, without their tokens.",
   listed: "never",
   role: "admin",
   effect: "read",
@@ -46,7 +54,8 @@ export const listKeys = defineOperation({
 
 export const revokeKey = defineOperation({
   name: "revoke_key",
-  description: "Revoke a key. It gets no data after 30 seconds at the latest.",
+  description:
+    "Revoke an OAuth app, or a key and the apps that it approved. It gets no data after 30 seconds at the latest.",
   listed: "never",
   role: "admin",
   effect: "destroy",

@@ -1,5 +1,6 @@
 import { createHash, createHmac, timingSafeEqual } from "node:crypto";
-import { and, asc, eq, gt, isNotNull, isNull, or, type SQL, sql } from "drizzle-orm";
+import { and, asc, eq, gt, isNotNull, isNull, ne, or, type SQL, sql } from "drizzle-orm";
+import { alias } from "drizzle-orm/sqlite-core";
 import {
   type Caller,
   DEFAULT_WORKSPACE,
@@ -7,7 +8,7 @@ import {
   nameKey,
   ROOT_KEY_ID,
 } from "../contract/access.ts";
-import type { Call, ProjectRecord } from "../contract/call.ts";
+import type { Call } from "../contract/call.ts";
 import { cached, forgetCached, inDirectory } from "./database.ts";
 import { keys, projects } from "./schema.ts";
 
@@ -15,7 +16,14 @@ export type KeyRow = typeof keys.$inferSelect;
 export interface ListedKey {
   key: KeyRow;
   slug: string | null;
+  /** For an app, the key that approved it. Null for the root token. */
+  approver: Pick<KeyRow, "name" | "revokedAtMs"> | null;
 }
+
+/** Each note of a key's last use is a billed write, so it is made only this often. */
+const USE_PRECISION_MS = 10 * 60_000;
+
+const approver = alias(keys, "approver");
 
 const root: Caller = {
   keyId: ROOT_KEY_ID,
@@ -31,16 +39,42 @@ function hashOf(token: string): Buffer {
   return createHash("sha256").update(token).digest();
 }
 
-async function liveCaller(env: Env, where: SQL): Promise<Caller | undefined> {
-  const { id: keyId, workspace, role, projectId, agent } = keys;
-  const key = await inDirectory(env, (db) =>
-    db
-      .select({ keyId, workspace, role, projectId, agent })
-      .from(keys)
-      .where(and(where, isNull(keys.revokedAtMs)))
-      .get(),
+/** The root token can't be revoked, only replaced, so the apps that it approves say which it was. */
+export function rootMarkOf(env: Env): string {
+  return createHmac("sha256", env.AGENT_MAIL_TOKEN ?? "")
+    .update("oauth grant")
+    .digest("hex");
+}
+
+/** False for an app that stopped refreshing, or whose root token was replaced. */
+function hasNotLapsed(env: Env): SQL | undefined {
+  return and(
+    or(isNull(keys.expiresAtMs), gt(keys.expiresAtMs, Date.now())),
+    or(isNull(keys.rootMark), eq(keys.rootMark, rootMarkOf(env))),
   );
-  return key && { ...key, verified: key.agent !== null };
+}
+
+/** An app is revoked along with the key that approved it. */
+export function revokedAtMsOf({ key, approver }: ListedKey): number | null {
+  return key.revokedAtMs ?? approver?.revokedAtMs ?? null;
+}
+
+async function noteUse(env: Env, { id, usedAtMs }: KeyRow): Promise<void> {
+  if (Date.now() - (usedAtMs ?? 0) < USE_PRECISION_MS) return;
+  await inDirectory(env, (db) =>
+    db.update(keys).set({ usedAtMs: Date.now() }).where(eq(keys.id, id)),
+  ).catch(() => {
+    // The failure is logged. A directory that takes no writes must not lock every key out.
+  });
+}
+
+async function liveCaller(env: Env, where: SQL): Promise<Caller | undefined> {
+  const [found] = await select(env, root, where, 1);
+  if (!found || revokedAtMsOf(found) !== null) return undefined;
+  await noteUse(env, found.key);
+  const { id: keyId, workspace, role, projectId, agent, approvedBy } = found.key;
+  const verified = agent !== null && approvedBy === null;
+  return { keyId, workspace, role, projectId, agent, verified };
 }
 
 /** For whatever outlives one request, such as a socket or a wait. Undefined once it is revoked. */
@@ -49,19 +83,28 @@ export async function callerOfKey(env: Env, keyId: string): Promise<Caller | und
   return cached(`key ${keyId}`, () => liveCaller(env, eq(keys.id, keyId)));
 }
 
+export function isRootToken(env: Env, token: string): boolean {
+  return !!env.AGENT_MAIL_TOKEN && timingSafeEqual(hashOf(token), hashOf(env.AGENT_MAIL_TOKEN));
+}
+
 export function callerOfToken(env: Env, token: string): Promise<Caller | undefined> {
   return cached(`token ${token}`, async () => {
-    const hash = hashOf(token);
-    if (env.AGENT_MAIL_TOKEN && timingSafeEqual(hash, hashOf(env.AGENT_MAIL_TOKEN))) return root;
-    return liveCaller(env, eq(keys.tokenHash, hash.toString("hex")));
+    if (isRootToken(env, token)) return root;
+    return liveCaller(env, eq(keys.tokenHash, hashOf(token).toString("hex")));
   });
 }
 
-/** The first of `names` that has a key of its own, which then keeps shared keys from acting as it. */
+/** A project, or with no id, every project of a workspace. */
+export interface Reach {
+  workspace: string;
+  id: number | null;
+}
+
+/** The first of `names` that has a write key of its own, which then keeps shared keys from acting as it. */
 export async function firstOffLimits(
   env: Env,
   caller: Caller,
-  project: ProjectRecord,
+  project: Reach,
   names: readonly string[],
 ): Promise<string | undefined> {
   if (names.length === 0 || caller.verified || hasRole(caller, "admin")) return undefined;
@@ -69,8 +112,8 @@ export async function firstOffLimits(
   return names.find((name) => bound.has(nameKey(name)));
 }
 
-function boundAgents(env: Env, project: ProjectRecord): Promise<ReadonlySet<string>> {
-  return cached(`bound ${project.id}`, async () => {
+function boundAgents(env: Env, project: Reach): Promise<ReadonlySet<string>> {
+  return cached(`bound ${project.workspace} ${project.id}`, async () => {
     const rows = await inDirectory(env, (db) =>
       db
         .selectDistinct({ agent: keys.agent })
@@ -78,9 +121,15 @@ function boundAgents(env: Env, project: ProjectRecord): Promise<ReadonlySet<stri
         .where(
           and(
             eq(keys.workspace, project.workspace),
-            or(isNull(keys.projectId), eq(keys.projectId, project.id)),
+            or(
+              isNull(keys.projectId),
+              project.id === null ? undefined : eq(keys.projectId, project.id),
+            ),
             isNotNull(keys.agent),
             isNull(keys.revokedAtMs),
+            // An agent could not go on working with a key that only reads, or with an app's grant.
+            ne(keys.role, "read"),
+            isNull(keys.approvedBy),
           ),
         ),
     );
@@ -124,10 +173,15 @@ function withinScopeOf({ keyId, workspace, projectId, agent }: Caller): SQL | un
 function select(env: Env, caller: Caller, where: SQL, limit: number): Promise<ListedKey[]> {
   return inDirectory(env, (db) =>
     db
-      .select({ key: keys, slug: projects.slug })
+      .select({
+        key: keys,
+        slug: projects.slug,
+        approver: { name: approver.name, revokedAtMs: approver.revokedAtMs },
+      })
       .from(keys)
+      .leftJoin(approver, eq(approver.id, keys.approvedBy))
       .leftJoin(projects, eq(projects.id, keys.projectId))
-      .where(and(where, withinScopeOf(caller)))
+      .where(and(where, hasNotLapsed(env), withinScopeOf(caller)))
       .orderBy(asc(keys.id))
       .limit(limit),
   );

@@ -12,7 +12,7 @@ import { warn } from "../terminal.ts";
 const USAGE = {
   usage: "keys [create NAME | revoke ID]",
   about:
-    "Lists, makes or revokes keys. It needs an admin key. create prints only the new key, once.",
+    "Lists, makes or revokes keys, and lists or revokes approved OAuth apps. It needs an admin key. create prints only the new key, once.",
   positionals: [0, 2],
   flags: {
     role: {
@@ -54,16 +54,23 @@ export async function run(args: string[]): Promise<undefined> {
 
   if (!subject) {
     showList(values.json, await take(mail, "list_keys", {}), "No keys.", (rows) =>
-      table(rows, {
-        ID: ({ id }) => id,
-        ROLE: ({ role }) => role,
-        WORKSPACE: ({ workspace }) => workspace,
-        PROJECT: ({ project }) => project ?? "any",
-        AGENT: ({ agent }) => agent ?? "any",
-        STATE: (key) =>
-          key.revoked_ts ? `revoked ${when(key.revoked_ts)}` : `made ${when(key.created_ts)}`,
-        NAME: ({ name }) => name,
-      }),
+      table(
+        rows.toSorted((a, b) => b.created_ts.localeCompare(a.created_ts)),
+        {
+          ID: ({ id }) => id,
+          ROLE: ({ role }) => role,
+          WORKSPACE: ({ workspace }) => workspace,
+          PROJECT: ({ project }) => project ?? "any",
+          AGENT: ({ agent }) => agent ?? "any",
+          STATE: (key) =>
+            key.revoked_ts ? `revoked ${when(key.revoked_ts)}` : `made ${when(key.created_ts)}`,
+          USED: ({ last_used_ts }) => (last_used_ts ? when(last_used_ts) : "-"),
+          NAME: ({ name, current, approved_by }) =>
+            approved_by
+              ? `${name}, approved with ${approved_by.name}`
+              : `${name}${current ? " (this key)" : ""}`,
+        },
+      ),
     );
   } else if (action === "create") {
     const { json, role, ...scope } = values;

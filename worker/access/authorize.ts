@@ -1,8 +1,7 @@
 import { type Caller, hasRole, nameKey, OVERSEER, POSTMASTER } from "../../contract/access.ts";
-import type { ProjectRecord } from "../../contract/call.ts";
 import { MailError, quoted } from "../../contract/errors.ts";
 import type { Operation } from "../../contract/operation.ts";
-import { firstOffLimits } from "../../directory/keys.ts";
+import { firstOffLimits, type Reach } from "../../directory/keys.ts";
 import type { Connection } from "./connection.ts";
 
 export function forbidden(message: string): MailError {
@@ -37,7 +36,7 @@ export function authorizeName(caller: Caller, name: string): void {
 /** While an agent has a key of its own, a shared key can't act as it. */
 export async function authorizeActors(
   { env, caller }: Connection,
-  project: ProjectRecord,
+  project: Reach,
   names: readonly string[],
 ): Promise<void> {
   const taken = await firstOffLimits(env, caller, project, names);

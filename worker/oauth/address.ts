@@ -10,7 +10,7 @@ const HTTPS_ORIGIN = /^https:\/\/([\w.-]+|\[[\da-f:]+\])(:\d+)?$/;
 const LOOPBACK_ORIGIN = /^http:\/\/(localhost|127(\.\d+){3}|\[::1\])(:\d+)?$/;
 
 /** Our own parameters, in the characters that a resource may hold. Any other could be a secret. */
-const OWN_QUERY = /^([?&](tools|project)=([\w:/@!$()*+,;=.~-]|%[\da-fA-F]{2})*)+$/;
+const OWN_QUERY = /^([?&](tools|project|answers|caller)=([\w:/@!$()*+,;=.~-]|%[\da-fA-F]{2})*)+$/;
 
 /** The request's address as the client knows it, which a proxy that ends TLS has changed. */
 export function publicUrl(req: HonoRequest): URL {

@@ -7,18 +7,20 @@ import {
 } from "@cloudflare/workers-oauth-provider";
 import type { Context, HonoRequest } from "hono";
 import { noteRequest } from "../../common/log.ts";
-import { errorCodes, MailError } from "../../contract/errors.ts";
+import { errorCodes, MailError, quoted } from "../../contract/errors.ts";
 import { plainName } from "../../contract/fields.ts";
 import { enforceLimit } from "../../contract/limits.ts";
 import { callerOfToken } from "../../directory/keys.ts";
-import { authorizeName } from "../access/authorize.ts";
-import type { HonoEnv } from "../access/connection.ts";
+import type { DirectoryProject } from "../../directory/projects.ts";
+import { authorizeActors, authorizeName } from "../access/authorize.ts";
+import { checkToken } from "../access/bad-tokens.ts";
+import type { Connection, HonoEnv } from "../access/connection.ts";
 import { countRequest } from "../access/rate-limit.ts";
 import { resolveProject } from "../project/resolve.ts";
 import { userIdOf } from "./access-token.ts";
 import { requireOAuthUrl } from "./address.ts";
 import { type Grant, grantFrom, narrow } from "./grant.ts";
-import { type Choices, consentPage, errorPage } from "./page.ts";
+import { type Choices, consentPage, errorPage, shownName } from "./page.ts";
 import { authorizationServer, storeFailure } from "./provider.ts";
 
 /** Not 307, with which the browser would post the key on to the client. */
@@ -35,9 +37,32 @@ function isCrossSite(req: HonoRequest, { origin }: URL): boolean {
   return site !== "same-origin" || (req.header("origin") ?? origin) !== origin;
 }
 
+/** The one project that the app's calls will reach, if the choice, the key or the address names one. */
+async function projectFor(
+  connection: Connection,
+  chosen: string,
+): Promise<DirectoryProject | undefined> {
+  const { caller, pin } = connection;
+  const isOpen = !chosen && caller.projectId === null;
+  if (isOpen && pin === undefined) return undefined;
+  enforceLimit("pattern_characters", chosen.length, "The project");
+  try {
+    return (await resolveProject(connection, { key: chosen || undefined })).project;
+  } catch (error) {
+    if (!(error instanceof MailError)) throw error;
+    // An app that may write makes the project in its address, as its first agent joins.
+    if (error.code === "NOT_FOUND" && isOpen && caller.role === "write") return undefined;
+    // The rest of these messages is advice for a model.
+    const [cause = ""] = error.message.split(/(?<=\.) (?=Leave|Check|Use)/);
+    const hint = pin === undefined ? "" : ` The app's address is for the project ${quoted(pin)}.`;
+    throw new MailError(error.code, cause + hint);
+  }
+}
+
+/** Refuses choices with which every call of the app would be refused. */
 async function grantFor(c: Context<HonoEnv>, token: string, choices: Choices): Promise<Grant> {
   const { env } = c;
-  const key = await callerOfToken(env, token);
+  const key = await checkToken(c, token, () => callerOfToken(env, token));
   if (!key) throw new MailError("FORBIDDEN", "The key is unknown or revoked.");
   noteRequest("key_id", key.keyId);
   countRequest(env, key.keyId);
@@ -52,12 +77,16 @@ async function grantFor(c: Context<HonoEnv>, token: string, choices: Choices): P
   const narrowing = { projectId: null, agent, readOnly: choices.readOnly };
   const caller = narrow(key, narrowing);
   if (agent !== null) authorizeName(caller, agent);
-  if (!choices.project) return grantFrom(env, key, narrowing);
 
-  enforceLimit("pattern_characters", choices.project.length, "The project");
-  const connection = { env, caller, pin: undefined, url: c.req.url, signal: c.req.raw.signal };
-  const { project } = await resolveProject(connection, { key: choices.project });
-  return grantFrom(env, key, { ...narrowing, projectId: project.id });
+  const pin = pinnedProject(new URL(c.req.url)) || undefined;
+  const connection = { env, caller, pin, url: c.req.url, signal: c.req.raw.signal };
+  const project = await projectFor(connection, choices.project);
+  const reach = project ?? { workspace: caller.workspace, id: null };
+  if (agent !== null) await authorizeActors(connection, reach, [agent]);
+  return grantFrom(env, key, {
+    ...narrowing,
+    projectId: choices.project && project ? project.id : null,
+  });
 }
 
 async function decide(
@@ -75,6 +104,7 @@ async function decide(
     agent: field("agent"),
     readOnly: form.has("read_only"),
   };
+  const client = await oauth.describeConsent(request);
   let grant: Grant;
   try {
     grant = await grantFor(c, field("key"), choices);
@@ -82,12 +112,13 @@ async function decide(
     if (!(error instanceof MailError)) throw error;
     noteRequest("code", error.code);
     const problem = { status: errorCodes[error.code].status, message: error.message };
-    return consentPage(await oauth.describeConsent(request), choices, problem);
+    return consentPage(client, choices, problem);
   }
+  const appName = `${shownName(client)} (${client.redirectHost})`;
   const { redirectTo } = await oauth.completeAuthorization({
     request,
     userId: userIdOf(grant),
-    props: grant,
+    props: { ...grant, appName },
     scope: [],
     metadata: {},
     // One key may stand behind several connections of one app, each narrowed in its own way.
@@ -96,7 +127,7 @@ async function decide(
   return redirect(redirectTo);
 }
 
-/** The project that the connector's address pins, as a suggestion. */
+/** The project that the connector's address pins. */
 function pinnedProject(url: URL): string {
   return URL.parse(url.searchParams.get("resource") ?? "")?.searchParams.get("project") ?? "";
 }

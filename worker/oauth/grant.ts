@@ -1,6 +1,8 @@
-import { createHmac } from "node:crypto";
 import { type Caller, ROOT_KEY_ID } from "../../contract/access.ts";
-import { callerOfKey } from "../../directory/keys.ts";
+import { extendApp, insertApp, isKnownApp } from "../../directory/apps.ts";
+import { callerOfKey, rootMarkOf } from "../../directory/keys.ts";
+
+export const IDLE_GRANT_SECONDS = 30 * 24 * 3600;
 
 /** What the user took away from the key on the consent page. */
 export interface Narrowing {
@@ -12,14 +14,16 @@ export interface Narrowing {
 /** What the library keeps, encrypted, behind a client's tokens. It names a key and holds none. */
 export interface Grant extends Narrowing {
   keyId: string;
-  /** The root token can't be revoked, only changed, so its grants say which one it was. */
   rootMark?: string;
+  /** How lists name the app. Grants stored by version 0.1.0 have none. */
+  appName?: string;
 }
 
-function rootMarkOf(env: Env): string {
-  return createHmac("sha256", env.AGENT_MAIL_TOKEN ?? "")
-    .update("oauth grant")
-    .digest("hex");
+/** A grant as the library hands it back, with the ids that it gave it. */
+export interface Issued {
+  grant: Grant;
+  grantId: string;
+  clientId: string;
 }
 
 export function grantFrom(env: Env, { keyId }: Caller, narrowing: Narrowing): Grant {
@@ -36,9 +40,45 @@ export function narrow(key: Caller, { projectId, agent, readOnly }: Narrowing): 
   };
 }
 
-/** Undefined once the key behind the grant is gone. */
-export async function callerOfGrant(env: Env, grant: Grant): Promise<Caller | undefined> {
+function appIdOf({ grantId }: Issued): string {
+  return `app_${grantId}`;
+}
+
+function idleEndMs(): number {
+  return Date.now() + IDLE_GRANT_SECONDS * 1000;
+}
+
+/**
+ * Undefined once the app or the key behind it is revoked. The first time that a grant is seen, it
+ * is entered in the directory, where admins can list and revoke it.
+ */
+export async function callerOfGrant(env: Env, issued: Issued): Promise<Caller | undefined> {
+  const { grant, clientId } = issued;
   if (grant.keyId === ROOT_KEY_ID && grant.rootMark !== rootMarkOf(env)) return undefined;
   const key = await callerOfKey(env, grant.keyId);
-  return key && narrow(key, grant);
+  if (!key) return undefined;
+  const id = appIdOf(issued);
+  const caller = { ...narrow(key, grant), keyId: id };
+  if (await callerOfKey(env, id)) return caller;
+  if (await isKnownApp(env, id)) return undefined;
+  const { workspace, projectId, agent, role } = caller;
+  await insertApp(env, {
+    id,
+    name: grant.appName ?? `OAuth client ${clientId.slice(0, 80)}`,
+    workspace,
+    projectId,
+    agent,
+    role,
+    approvedBy: grant.keyId,
+    rootMark: grant.rootMark ?? null,
+    expiresAtMs: idleEndMs(),
+  });
+  return caller;
+}
+
+/** Called whenever the app gets new tokens. False if it may have none. */
+export async function renewGrant(env: Env, issued: Issued): Promise<boolean> {
+  if (!(await callerOfGrant(env, issued))) return false;
+  await extendApp(env, appIdOf(issued), idleEndMs());
+  return true;
 }

@@ -68,7 +68,7 @@ async function page(status: number, title: string, content: Markup): Promise<Res
 }
 
 /** Control and direction characters could make a name rearrange the words around it. */
-function shownName({ clientName }: ConsentDescription): string {
+export function shownName({ clientName }: ConsentDescription): string {
   const letters = [...clientName.replace(/[\p{Cc}\p{Cf}]/gu, "")];
   return letters.length > 80 ? `${letters.slice(0, 80).join("")}…` : letters.join("");
 }
@@ -100,7 +100,7 @@ ${problem && html`<p role="alert">${problem.message}</p>`}
 <form method="post">
 <label>Agent Mail key
 <input name="key" type="password" autocomplete="off" required>
-<small>The app never sees the key. It can do what the key can, except administer, until the key is revoked.</small>
+<small>The app never sees the key. It can do what the key can, except administer, until an admin revokes the app or the key.</small>
 </label>
 <fieldset>
 <legend>Give it less (optional)</legend>

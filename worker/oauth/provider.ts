@@ -8,13 +8,11 @@ import { z } from "zod";
 import { log, noteRequest } from "../../common/log.ts";
 import { MailError } from "../../contract/errors.ts";
 import { MCP_PATHS } from "./address.ts";
-import { callerOfGrant, type Grant } from "./grant.ts";
+import { IDLE_GRANT_SECONDS, type Issued, renewGrant } from "./grant.ts";
 
 export const AUTHORIZE_PATH = "/authorize";
 export const TOKEN_PATH = "/oauth/token";
 export const REGISTER_PATH = "/oauth/register";
-
-const IDLE_GRANT_SECONDS = 30 * 24 * 3600;
 
 /** Anyone may register, so what the consent page shows of a client is kept short. */
 const registration = z.object({
@@ -22,15 +20,15 @@ const registration = z.object({
   redirect_uris: z.array(z.string().max(1000)).max(10),
 });
 
-async function requireLiveKey(env: Env, grant: Grant): Promise<void> {
-  noteRequest("key_id", grant.keyId);
-  const caller = await callerOfGrant(env, grant).catch(() => {
+async function requireRenewed(env: Env, issued: Issued): Promise<void> {
+  noteRequest("key_id", issued.grant.keyId);
+  const isRenewed = await renewGrant(env, issued).catch(() => {
     // On invalid_grant the library deletes the grant, which an outage must not cause.
     const description = "The directory is not answering. Try again shortly.";
     throw new OAuthError("temporarily_unavailable", { description, statusCode: 503 });
   });
-  if (caller) return;
-  throw new OAuthError("invalid_grant", { description: "The key behind this grant is revoked." });
+  if (isRenewed) return;
+  throw new OAuthError("invalid_grant", { description: "This grant, or its key, is revoked." });
 }
 
 function createServer(origin: string, fetchesDocuments: boolean): OAuthAuthorizationServer<Env> {
@@ -51,7 +49,8 @@ function createServer(origin: string, fetchesDocuments: boolean): OAuthAuthoriza
       const description = `${problem?.path.join(".")}: ${problem?.message}`;
       return { code: "invalid_client_metadata", description, status: 400 };
     },
-    tokenExchangeCallback: ({ env, props }) => requireLiveKey(env, props),
+    tokenExchangeCallback: ({ env, props, grantId, clientId }) =>
+      requireRenewed(env, { grant: props, grantId, clientId }),
     onError: ({ code, internal }) => noteRequest("code", `${code}:${internal.reason}`),
   });
 }

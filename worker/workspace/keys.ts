@@ -1,5 +1,5 @@
 import { boundOf, rowsToRead, takePage } from "../../common/page.ts";
-import { ROOT_KEY_ID } from "../../contract/access.ts";
+import { type Caller, ROOT_KEY_ID } from "../../contract/access.ts";
 import { MailError, quoted } from "../../contract/errors.ts";
 import type * as contract from "../../contract/keys.ts";
 import type { InputOf, ResultOf } from "../../contract/operation.ts";
@@ -10,6 +10,7 @@ import {
   keysAfter,
   type ListedKey,
   markRevoked,
+  revokedAtMsOf,
 } from "../../directory/keys.ts";
 import { authorizeName, forbidden } from "../access/authorize.ts";
 import type { Connection } from "../access/connection.ts";
@@ -17,27 +18,34 @@ import { resolveProject } from "../project/resolve.ts";
 
 type KeyView = ResultOf<typeof contract.revokeKey>;
 
-function keyView({ key, slug }: ListedKey): KeyView {
-  const { id, name, workspace, agent, role } = key;
+function keyView(listed: ListedKey, caller: Caller): KeyView {
+  const { key, slug, approver } = listed;
+  const { id, name, workspace, agent, role, approvedBy } = key;
   return {
     id,
+    kind: approvedBy === null ? "key" : "app",
     name,
     workspace,
     project: slug,
     agent,
     role,
     created_ts: toTimestamp(key.createdAtMs),
-    revoked_ts: toTimestampOrNull(key.revokedAtMs),
+    revoked_ts: toTimestampOrNull(revokedAtMsOf(listed)),
+    last_used_ts: toTimestampOrNull(key.usedAtMs),
+    current: id === caller.keyId,
+    ...(approvedBy !== null && {
+      approved_by: { id: approvedBy, name: approver?.name ?? "root token" },
+    }),
   };
 }
 
 async function requireKey({ env, caller }: Connection, id: string): Promise<KeyView> {
   const found = await keyById(env, caller, id);
-  if (found) return keyView(found);
+  if (found) return keyView(found, caller);
   throw new MailError("NOT_FOUND", `Key ${quoted(id)} not found. GET /v1/keys lists the ids.`);
 }
 
-/** What the request leaves out is the maker's own scope, so a key is never wider than its maker. */
+/** Without `project` or `agent`, the new key gets the same limits as the key that makes it. */
 export async function createKey(
   connection: Connection,
   input: InputOf<typeof contract.createKey>,
@@ -65,8 +73,8 @@ export async function listKeys(
 ): Promise<ResultOf<typeof contract.listKeys>> {
   return takePage(await keysAfter(env, caller, cursor, rowsToRead(limit)), {
     limit,
-    view: keyView,
-    bytes: ({ key }) => boundOf(key.name),
+    view: (listed) => keyView(listed, caller),
+    bytes: ({ key, approver }) => boundOf(key.name, approver?.name ?? ""),
     next: ({ key }) => ({ cursor: key.id }),
   });
 }
