@@ -1,11 +1,20 @@
 import type { ProjectEvent } from "../contract/events.ts";
 import { SOCKET_KEY_PREFIX, SOCKET_PROTOCOL } from "../contract/sockets.ts";
-import { AgentMailError } from "./error.ts";
+import { AgentMailError, isRefusal } from "./error.ts";
+import { findPlace, type Log, type Place } from "./log-place.ts";
 import { pause } from "./retry.ts";
 
 const PING_MS = 25_000;
 /** A consumer this far behind drops the socket, and later resumes by cursor. */
 const MOST_BUFFERED = 10_000;
+/** Restoring a backup begins with deleting the project, so a stream waits this long for it. */
+const MISSING_MS = 10 * 60_000;
+
+/**
+ * `missing`: the project was deleted, and the stream waits for it. `restored`: the log was replaced
+ * by a backup, so events already given may be gone from it, and their `seq` may come again.
+ */
+export type StreamStatus = "open" | "reconnecting" | "missing" | "restored";
 
 export interface StreamOptions {
   /** The last `seq` already seen. Without it, the stream starts with the next event to happen. */
@@ -14,18 +23,16 @@ export interface StreamOptions {
   agent?: string | undefined;
   /** Ends the stream. */
   signal?: AbortSignal | undefined;
-  onStatus?: ((status: "open" | "reconnecting") => void) | undefined;
+  onStatus?: ((status: StreamStatus) => void) | undefined;
 }
 
 export type OpenSocket = (url: string, protocols: string[]) => WebSocket | Promise<WebSocket>;
 
-interface Source {
+interface Source extends Log {
   token: string;
   openSocket: OpenSocket;
   /** The address of the socket that follows this event. */
   url(after: number): Promise<string>;
-  /** Throws if the server refuses the stream. Otherwise gives the log's last `seq`. */
-  check(): Promise<number>;
 }
 
 function base64url(text: string): string {
@@ -79,14 +86,15 @@ async function* connection(
   }
 }
 
-/** Every event once and in order, through any number of lost connections and restarts. */
+/** Every event once and in order, through any number of lost connections, restarts and restores. */
 export async function* streamEvents(
   source: Source,
   options: StreamOptions,
 ): AsyncGenerator<ProjectEvent> {
   const { signal, onStatus } = options;
-  let { after } = options;
+  let place: Partial<Place> = { seq: options.after };
   let failures = 0;
+  let openUntilMs: number | undefined;
   const opened = (): void => {
     failures = 0;
     onStatus?.("open");
@@ -95,21 +103,25 @@ export async function* streamEvents(
     let failure: unknown;
     try {
       // A socket can't say why it was refused, and a plain call can.
-      const lastSeq = await source.check();
-      after ??= lastSeq;
-      const url = await source.url(after);
+      const found = await findPlace(source, place);
+      place = found;
+      if (found.wasRestored) onStatus?.("restored");
+      const url = await source.url(found.seq);
       if (signal?.aborted) return;
       for await (const event of connection(url, source, { signal, onStatus: opened })) {
-        after = event.seq;
+        place = { seq: event.seq, ts: event.ts };
         yield event;
       }
+      openUntilMs = Date.now();
     } catch (error) {
       if (signal?.aborted) return;
-      if (!(error instanceof AgentMailError && error.retryable)) throw error;
+      const mayReturn =
+        isRefusal(error, "NOT_FOUND") && Date.now() - (openUntilMs ?? 0) < MISSING_MS;
+      if (!mayReturn && !(error instanceof AgentMailError && error.retryable)) throw error;
       failure = error;
     }
     if (signal?.aborted) return;
-    onStatus?.("reconnecting");
+    onStatus?.(isRefusal(failure, "NOT_FOUND") ? "missing" : "reconnecting");
     await pause(failures++, failure, signal).catch(() => {});
   }
 }

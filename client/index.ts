@@ -5,11 +5,11 @@ import type { AnyOperation } from "../contract/operations.ts";
 import { baseAddress, isToken } from "./address.ts";
 import { type Answer, type Body, resultOf, type Sending } from "./answer.ts";
 import { AgentMailError, invalid, unreachable } from "./error.ts";
-import { type OpenSocket, type StreamOptions, streamEvents } from "./events.ts";
+import { type OpenSocket, type StreamOptions, type StreamStatus, streamEvents } from "./events.ts";
 import { randomKey, withRetries } from "./retry.ts";
 import { routes } from "./routes.ts";
 
-export type { Answer, ProjectEvent, Sending, StreamOptions };
+export type { Answer, ProjectEvent, Sending, StreamOptions, StreamStatus };
 export { AgentMailError };
 
 type ByName = { [Op in AnyOperation as Op["name"]]: Op };
@@ -109,17 +109,19 @@ export class AgentMail<Reply extends Answer = Response> {
   /** The project's events as they happen. It reconnects by itself, and resumes by cursor. */
   events(options: StreamOptions = {}): AsyncGenerator<ProjectEvent> {
     const { agent, signal } = options;
-    const check = async (): Promise<number> => {
-      const args = { agent, after: Number.MAX_SAFE_INTEGER };
-      const page: Result<"list_events"> = await this.#resultOf(
-        await this.#request("list_events", args, { signal }),
-      );
-      return Number(page.next?.after);
-    };
+    // The stream has its own pauses between tries.
+    const once = new AgentMail({ ...this.#options, retries: 0 });
+    async function status(): Promise<Result<"project_status">> {
+      const end = { agent, after: Number.MAX_SAFE_INTEGER };
+      if (agent !== undefined) await once.call("list_events", end, { signal });
+      return once.call("project_status", {}, { signal });
+    }
+    const upTo = (seq: number, limit: number) =>
+      once.list("list_recent_events", { before: seq + 1, limit }, { signal });
     const url = async (after: number): Promise<string> =>
       (await this.#address("list_events", { agent, after }, { signal })).url.replace(/^http/, "ws");
     const { token, openSocket = (to, protocols) => new WebSocket(to, protocols) } = this.#options;
-    return streamEvents({ token, openSocket, check, url }, options);
+    return streamEvents({ token, openSocket, status, upTo, url }, options);
   }
 
   #resultOf<Value>(answer: Answer): Promise<Value> {

@@ -132,3 +132,20 @@ export const listEvents = defineOperation({
       ({ seq, type, ts, ...data }) => `${seq} ${type}, ${ago(ts, nowMs)}: ${oneLineJson(data)}`,
     ),
 });
+
+export const listRecentEvents = defineOperation({
+  name: "list_recent_events",
+  description:
+    "Page the project's event log, newest first; with about, only what concerns that agent. A page may be short, or empty, and still have more after it.",
+  listed: "never",
+  role: "read",
+  effect: "read",
+  route: ["GET", "/v1/projects/{project}/recent-events"],
+  input: {
+    ...inProject,
+    before: id.optional().describe("Only events with a lower seq."),
+    about: plainName.optional(),
+    limit: pageSize(100),
+  },
+  output: listEvents.output,
+});

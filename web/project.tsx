@@ -10,6 +10,8 @@ import { Feed, FeedContext, useFeed } from "./state/feed.ts";
 import { useLogin } from "./state/login.ts";
 import { useQuery } from "./state/query.ts";
 import { href, route } from "./state/route.ts";
+import { announce } from "./state/toast.ts";
+import { forgetKeptValues } from "./state/visit.ts";
 import { Activity } from "./views/activity.tsx";
 import { AgentView } from "./views/agents.tsx";
 import { Inbox, Search, Threads } from "./views/mail.tsx";
@@ -22,6 +24,9 @@ function View(): JSX.Element {
   const { isOverseer } = useLogin();
   const { view, item, query } = route.value;
   const words = query.get("q");
+  if (useFeed().status.value === "missing") {
+    return <NotFound>The project was deleted. It will show here again if it is restored.</NotFound>;
+  }
   if (view === "") return <Overview />;
   if (view === "mail")
     return item ? <Thread thread={item} linkedId={Number(query.get("message"))} /> : <Threads />;
@@ -75,6 +80,7 @@ const STATUS = {
   connecting: ["idle", "Connecting"],
   open: ["active", "Live"],
   reconnecting: ["idle", "Reconnecting"],
+  missing: ["away", "Deleted"],
 } as const;
 
 function Toolbar(): JSX.Element {
@@ -107,13 +113,17 @@ export function Project({ slug }: { slug: string }): JSX.Element {
   const feed = opening.value;
   useEffect(() => {
     const leaving = new AbortController();
-    feed?.follow(leaving.signal);
+    feed?.follow(leaving.signal, () => {
+      forgetKeptValues();
+      announce("The project was restored from a backup. This is how it now stands.");
+      opening.refresh();
+    });
     return () => leaving.abort();
   }, [feed]);
   return (
     <FeedContext.Provider value={feed}>
-      <Shell nav={feed && <Nav />} toolbar={feed && <Toolbar />}>
-        <LoadedView query={opening}>{() => <View />}</LoadedView>
+      <Shell nav={feed && <Nav key={feed} />} toolbar={feed && <Toolbar />}>
+        <LoadedView query={opening}>{() => <View key={feed} />}</LoadedView>
       </Shell>
     </FeedContext.Provider>
   );

@@ -29,6 +29,8 @@ function wordsFor(error: AgentMailError): string {
       return "The server is not answering. Check your connection, and that the server is running.";
     case "RECIPIENT_NOT_FOUND":
       return unknownRecipients(error);
+    case "IDEMPOTENCY_CONFLICT":
+      return "The first try had already gone through, before your last changes.";
     case "NOT_FOUND":
       return error.message.replace(/(?<=not found\.).*/s, "");
     default:

@@ -1,7 +1,7 @@
 import { signal } from "@preact/signals";
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
-import type { AgentMail, ProjectEvent, Result } from "../../client/index.ts";
+import type { AgentMail, ProjectEvent, Result, StreamStatus } from "../../client/index.ts";
 import type { REDACTED } from "../../contract/erasure.ts";
 import { type Failure, toFailure } from "./failure.ts";
 import { threadOf } from "./route.ts";
@@ -65,7 +65,7 @@ export class Feed {
   readonly events = signal<ProjectEvent[]>([]);
   /** The log before `events` ends at this seq. 0 means that there is none. */
   readonly earlierSeq = signal(0);
-  readonly status = signal<"connecting" | "open" | "reconnecting">("connecting");
+  readonly status = signal<"connecting" | Exclude<StreamStatus, "restored">>("connecting");
   /** Why the stream ended for good. */
   readonly failure = signal<Failure | undefined>(undefined);
   /** While the reader holds the log still, new events wait in `#unseen`. */
@@ -98,8 +98,10 @@ export class Feed {
     if (!paused) this.#showUnseen();
   }
 
-  async follow(signal: AbortSignal): Promise<void> {
-    const onStatus = (status: "open" | "reconnecting"): void => {
+  /** After `onRestored`, all that this feed has shown may be wrong, and a new one must be opened. */
+  async follow(signal: AbortSignal, onRestored: () => void): Promise<void> {
+    const onStatus = (status: StreamStatus): void => {
+      if (status === "restored") return onRestored();
       if (status === "open" && this.status.value === "reconnecting") this.tell(["everything"]);
       this.status.value = status;
     };
@@ -127,17 +129,11 @@ export class Feed {
 
   async #readEarlier(count: number): Promise<void> {
     const endSeq = this.earlierSeq.value;
-    const after = Math.max(0, endSeq - count);
-    const earlier: ProjectEvent[] = [];
-    // The list skips what this key may not see, so it can run past the end that was asked for.
-    for await (const event of this.client.list("list_events", { after, limit: count })) {
-      if (event.seq <= endSeq) earlier.push(event as ProjectEvent);
-      if (event.seq >= endSeq) break;
-    }
+    const page = await this.client.call("list_recent_events", { before: endSeq + 1, limit: count });
     // New events may have pushed old ones out meanwhile, and these would then follow a gap.
     if (this.earlierSeq.value !== endSeq) return;
-    this.events.value = [...this.events.value, ...earlier.reverse()];
-    this.earlierSeq.value = after;
+    this.events.value = [...this.events.value, ...(page.result as ProjectEvent[])];
+    this.earlierSeq.value = page.has_more ? Number(page.next?.before) - 1 : 0;
   }
 
   #takeArrived(): void {

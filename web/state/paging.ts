@@ -1,6 +1,7 @@
 import type { Arguments, OperationName, Row } from "../../client/index.ts";
 import type { Page } from "../../contract/fields.ts";
 import { type Freshness, type Query, useClient, useQuery } from "./query.ts";
+import { useKept } from "./visit.ts";
 
 /** A filtered list may answer with few rows and a cursor. After this many, the reader must ask. */
 const MOST_REQUESTS = 5;
@@ -63,5 +64,22 @@ export function useList<Name extends OperationName>(
     value: value?.rows,
     warnings: value?.warnings ?? [],
     more: value?.next && (() => extend((pages = empty) => grow(pages, args.limit))),
+  };
+}
+
+/** Rows picked from a list that is loaded whole, shown `count` at a time. `name` is for `useKept`. */
+export function useSomeOf<Item>(
+  name: string,
+  list: List<Item>,
+  pick: (rows: Item[]) => Item[],
+  count: number,
+): List<Item> {
+  const [shown, setShown] = useKept(name, count);
+  const rows = list.value && pick(list.value);
+  const hasMore = rows && rows.length > shown;
+  return {
+    ...list,
+    value: rows?.slice(0, shown),
+    more: hasMore ? async () => setShown(shown + count) : undefined,
   };
 }

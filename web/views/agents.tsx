@@ -1,18 +1,21 @@
 import type { JSX } from "preact";
 import type { ProjectEvent } from "../../client/index.ts";
 import { WriteButton } from "../parts/compose.tsx";
-import { LongLog } from "../parts/event-log.tsx";
-import { Badge, Card, Empty, Heading, LoadedView, Rows } from "../parts/layout.tsx";
+import { EventLog } from "../parts/event-log.tsx";
+import { FindBox, isFound } from "../parts/find-box.tsx";
+import { Badge, Card, Empty, Heading, Loaded, LoadedView, More, Rows } from "../parts/layout.tsx";
 import { Avatar } from "../parts/names.tsx";
 import { ReservationMap } from "../parts/reservation-map.tsx";
 import { Ago } from "../parts/time.tsx";
 import { secondsSince } from "../state/clock.ts";
-import { recipientsOf, useFeed } from "../state/feed.ts";
 import { type Agent, useReservations, useWaits, type Wait } from "../state/lists.ts";
-import type { List } from "../state/paging.ts";
-import { SLOW_POLL_MS, useQuery } from "../state/query.ts";
+import { type List, useList, useSomeOf } from "../state/paging.ts";
+import { SLOW_POLL_MS, useCall } from "../state/query.ts";
 import { href } from "../state/route.ts";
+import { useKept } from "../state/visit.ts";
 
+/** This many fit on screen, and need no field to find one. */
+const FEW_AGENTS = 6;
 const ACTIVE_SECONDS = 5 * 60;
 const IDLE_SECONDS = 30 * 60;
 const DEREGISTERED = /^\[DEREGISTERED at \S+\] /;
@@ -44,7 +47,48 @@ function taskOf({ task_description }: Profile): string {
   return task_description.replace(DEREGISTERED, "") || "No task given";
 }
 
+function AgentRow({ agent, waits }: { agent: Agent; waits: Wait[] }): JSX.Element {
+  return (
+    <li>
+      <a class="row" href={href("agents", agent.name)}>
+        <Avatar name={agent.name} />
+        <div class="grow">
+          <b>{agent.name}</b> <Presence agent={agent} />
+          <p class="doing">
+            {taskOf(agent)}{" "}
+            <span class="soft">
+              · {agent.program} · {agent.model}
+            </span>
+          </p>
+        </div>
+        <div class="chips flags">
+          {waits.some((wait) => wait.agent === agent.name) && <Badge tone="warn">blocked</Badge>}
+          {agent.unread_count > 0 && (
+            <Badge tone="accent">{agent.unread_count.toLocaleString("en")} unread</Badge>
+          )}
+        </div>
+      </a>
+    </li>
+  );
+}
+
+/** Looks among all agents, and not only the recent ones that the roster starts with. */
+function FoundAgents({ typed, waits }: { typed: string; waits: Wait[] }): JSX.Element {
+  const all = useList("list_recent_agents", { limit: Number.POSITIVE_INFINITY });
+  const pick = (rows: Agent[]): Agent[] =>
+    rows.filter((agent) => isFound(typed, agent.name, agent.task_description));
+  return (
+    <Rows
+      list={useSomeOf("found agents", all, pick, 50)}
+      empty={<p class="row soft">No agent matches.</p>}
+    >
+      {(agent) => <AgentRow key={agent.id} agent={agent} waits={waits} />}
+    </Rows>
+  );
+}
+
 export function Roster({ agents, waits }: { agents: List<Agent>; waits: Wait[] }): JSX.Element {
+  const [typed, setTyped] = useKept("find", "");
   const isHere = (agent: Agent): number => Number(presenceOf(agent) === "active");
   // The list comes by last activity, an order in which busy agents would keep changing places.
   const value = agents.value?.toSorted(
@@ -69,48 +113,39 @@ export function Roster({ agents, waits }: { agents: List<Agent>; waits: Wait[] }
         )
       }
     >
+      {value && value.length > FEW_AGENTS && (
+        <FindBox label="Find an agent" value={typed} change={setTyped} />
+      )}
       <div class="roster">
-        <Rows list={{ ...agents, value }} empty={nobody}>
-          {(agent) => (
-            <li key={agent.id}>
-              <a class="row" href={href("agents", agent.name)}>
-                <Avatar name={agent.name} />
-                <div class="grow">
-                  <b>{agent.name}</b> <Presence agent={agent} />
-                  <p class="doing">
-                    {taskOf(agent)}{" "}
-                    <span class="soft">
-                      · {agent.program} · {agent.model}
-                    </span>
-                  </p>
-                </div>
-                <div class="chips flags">
-                  {waits.some((wait) => wait.agent === agent.name) && (
-                    <Badge tone="warn">blocked</Badge>
-                  )}
-                  {agent.unread_count > 0 && (
-                    <Badge tone="accent">{agent.unread_count.toLocaleString("en")} unread</Badge>
-                  )}
-                </div>
-              </a>
-            </li>
-          )}
-        </Rows>
+        {typed ? (
+          <FoundAgents typed={typed} waits={waits} />
+        ) : (
+          <Rows list={{ ...agents, value }} empty={nobody}>
+            {(agent) => <AgentRow key={agent.id} agent={agent} waits={waits} />}
+          </Rows>
+        )}
       </div>
     </Card>
   );
 }
 
-function concerns(event: ProjectEvent, name: string): boolean {
-  if (event.type === "message.sent") return [event.from, ...recipientsOf(event)].includes(name);
-  return ("agent" in event && event.agent === name) || ("worker" in event && event.worker === name);
+function AgentActivity({ name }: { name: string }): JSX.Element {
+  const list = useList("list_recent_events", { about: name, limit: 30 }, { on: [`agent:${name}`] });
+  return (
+    <Card title="Mail and activity">
+      <Loaded query={list}>{(events) => <EventLog events={events as ProjectEvent[]} />}</Loaded>
+      <More onClick={list.more}>Show earlier</More>
+    </Card>
+  );
 }
 
 /** Built from the log and not from the agent's inbox, since reading that counts as its activity. */
 export function AgentView({ name }: { name: string }): JSX.Element {
-  const { client, events } = useFeed();
-  const whois = () => client.call("whois", { agent_name: name, include_recent_commits: false });
-  const profile = useQuery(name, whois, { on: ["agent"], everyMs: SLOW_POLL_MS });
+  const profile = useCall(
+    "whois",
+    { agent_name: name, include_recent_commits: false },
+    { on: ["agent"], everyMs: SLOW_POLL_MS },
+  );
   const reservations = useReservations({ holder: name, limit: 100 });
   const waits = useWaits().value ?? [];
   return (
@@ -130,9 +165,7 @@ export function AgentView({ name }: { name: string }): JSX.Element {
           <Card title="Reservations">
             <ReservationMap list={reservations} waits={waits} holder={agent.name} />
           </Card>
-          <Card title="Mail and activity">
-            <LongLog events={events.value.filter((event) => concerns(event, agent.name))} />
-          </Card>
+          <AgentActivity name={agent.name} />
         </>
       )}
     </LoadedView>

@@ -1,22 +1,32 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { Arguments, Result, Row } from "../../client/index.ts";
+import { randomKey } from "../../client/retry.ts";
+import { ConnectLines } from "../parts/connect-lines.tsx";
 import { Copyable, FormDialog, openDialog, textOf } from "../parts/controls.tsx";
+import { FindBox, isFound } from "../parts/find-box.tsx";
 import { Icon } from "../parts/icon.tsx";
-import { Badge, Card, Empty, Heading, Rows } from "../parts/layout.tsx";
+import { Badge, Card, Heading, Rows } from "../parts/layout.tsx";
 import { Ago } from "../parts/time.tsx";
 import { useLogin } from "../state/login.ts";
-import { useList } from "../state/paging.ts";
+import { type List, useList, useSomeOf } from "../state/paging.ts";
+import { SLOW_POLL_MS } from "../state/query.ts";
 import { announce } from "../state/toast.ts";
+import { useKept } from "../state/visit.ts";
+
+const ROWS_AT_A_TIME = 25;
 
 type Key = Row<"list_keys">;
 
 function NewKey({ made }: { made(key: Result<"create_key">): void }): JSX.Element {
   const { client } = useLogin();
-  const projects = useList("list_projects", { limit: 1000 }).value ?? [];
+  const projects = useList("list_projects", { limit: Number.POSITIVE_INFINITY }).value ?? [];
+  // Pressing the button again after a lost answer must not make a second key.
+  const [formKey] = useState(randomKey);
   async function create(form: FormData): Promise<void> {
     made(
       await client.call("create_key", {
+        idempotency_key: formKey,
         name: textOf(form, "name"),
         role: textOf(form, "role") as Arguments<"create_key">["role"],
         project: textOf(form, "project") || undefined,
@@ -59,25 +69,42 @@ function NewKey({ made }: { made(key: Result<"create_key">): void }): JSX.Elemen
 
 function KeyRow({ item, revoked }: { item: Key; revoked(): void }): JSX.Element {
   const { client } = useLogin();
+  const { id, kind, name, role, current, approved_by, last_used_ts } = item;
   async function revoke(): Promise<void> {
-    await client.call("revoke_key", { id: item.id });
-    announce(`Revoked ${item.name}.`);
+    await client.call("revoke_key", { id });
+    announce(`Revoked ${name}.`);
     revoked();
   }
   const confirm = (
-    <FormDialog title={`Revoke ${item.name}`} verb="Revoke key" danger submit={revoke}>
-      <p>Whoever uses this key loses access within 30 seconds. This cannot be undone.</p>
+    <FormDialog title={`Revoke ${name}`} verb={`Revoke ${kind}`} danger submit={revoke}>
+      <p>
+        {kind === "app"
+          ? "This app loses access within 30 seconds. The key that approved it, and other apps, go on working."
+          : "Whoever uses this key, and any app approved with it, loses access within 30 seconds."}{" "}
+        This cannot be undone.
+      </p>
+      {current && (
+        <p class="notice warn">You are signed in with this key, and will be signed out.</p>
+      )}
     </FormDialog>
   );
   return (
     <li class="row">
-      <Icon name="key" />
+      <Icon name={kind === "app" ? "plug" : "key"} />
       <div class="grow">
-        <b>{item.name}</b>{" "}
-        <Badge tone={item.role === "admin" ? "warn" : "neutral"}>{item.role}</Badge>
+        <b>{name}</b> <Badge tone={role === "admin" ? "warn" : "neutral"}>{role}</Badge>{" "}
+        {current && <Badge tone="accent">your key</Badge>}
         <p class="soft">
-          {item.project ?? `All projects in ${item.workspace}`} · {item.agent ?? "any agent"} · made{" "}
-          <Ago ts={item.created_ts} />
+          {item.project ?? `All projects in ${item.workspace}`} · {item.agent ?? "any agent"} ·{" "}
+          {approved_by ? `approved with ${approved_by.name}` : "made"} <Ago ts={item.created_ts} />{" "}
+          ·{" "}
+          {last_used_ts ? (
+            <>
+              used <Ago ts={last_used_ts} />
+            </>
+          ) : (
+            "no use recorded"
+          )}
         </p>
       </div>
       {item.revoked_ts ? (
@@ -88,7 +115,7 @@ function KeyRow({ item, revoked }: { item: Key; revoked(): void }): JSX.Element 
         <button
           type="button"
           class="small"
-          aria-label={`Revoke ${item.name}`}
+          aria-label={`Revoke ${name}`}
           onClick={() => openDialog(confirm)}
         >
           Revoke
@@ -98,20 +125,53 @@ function KeyRow({ item, revoked }: { item: Key; revoked(): void }): JSX.Element 
   );
 }
 
+const NONE = {
+  key: "No keys yet.",
+  app: "No app is connected. An app such as claude.ai shows here once you have approved it.",
+};
+
+function KeyList({
+  all,
+  kind,
+  typed,
+}: {
+  all: List<Key>;
+  kind: Key["kind"];
+  typed: string;
+}): JSX.Element {
+  const pick = (rows: Key[]): Key[] =>
+    rows
+      .filter(
+        (row) => row.kind === kind && isFound(typed, row.name, row.agent, row.project, row.id),
+      )
+      .sort(
+        (a, b) =>
+          Number(!b.revoked_ts) - Number(!a.revoked_ts) || b.created_ts.localeCompare(a.created_ts),
+      );
+  return (
+    <Rows
+      list={useSomeOf(kind, all, pick, ROWS_AT_A_TIME)}
+      empty={<p class="row soft">{typed ? "None matches." : NONE[kind]}</p>}
+    >
+      {(key) => <KeyRow key={key.id} item={key} revoked={all.refresh} />}
+    </Rows>
+  );
+}
+
 export function Keys(): JSX.Element {
-  const keys = useList("list_keys", { limit: 100 });
-  const [fresh, setFresh] = useState<Result<"create_key"> | undefined>(undefined);
+  // The server lists them by id, which is random, so only the whole list can be put in order.
+  const all = useList("list_keys", { limit: Number.POSITIVE_INFINITY }, { everyMs: SLOW_POLL_MS });
+  const [fresh, setFresh] = useKept<Result<"create_key"> | undefined>("made key", undefined);
+  const [typed, setTyped] = useKept("find", "");
   function made(key: Result<"create_key">): void {
     setFresh(key);
-    keys.refresh();
+    setTyped("");
+    all.refresh();
   }
-  const value = keys.value?.toSorted(
-    (a, b) =>
-      Number(!b.revoked_ts) - Number(!a.revoked_ts) || b.created_ts.localeCompare(a.created_ts),
-  );
   return (
     <div class="narrow">
-      <Heading title="Keys" note="A key says who may connect, and to what.">
+      <Heading title="Keys" note="Who may connect, and to what. Newest first.">
+        <FindBox label="Find a key or app" value={typed} change={setTyped} />
         <button type="button" class="primary" onClick={() => openDialog(<NewKey made={made} />)}>
           New key
         </button>
@@ -123,14 +183,16 @@ export function Keys(): JSX.Element {
         >
           <div class="padded">
             <Copyable text={fresh.token} what="the key" />
+            <ConnectLines of={fresh} />
           </div>
         </Card>
       )}
-      <div class="card">
-        <Rows list={{ ...keys, value }} empty={<Empty icon="key" title="No keys yet" />}>
-          {(key) => <KeyRow key={key.id} item={key} revoked={keys.refresh} />}
-        </Rows>
-      </div>
+      <Card title="Keys">
+        <KeyList all={all} kind="key" typed={typed} />
+      </Card>
+      <Card title="OAuth apps">
+        <KeyList all={all} kind="app" typed={typed} />
+      </Card>
     </div>
   );
 }

@@ -1,36 +1,38 @@
 import type { JSX } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { useEffect } from "preact/hooks";
+import { ConnectLines, type NewKey } from "../parts/connect-lines.tsx";
 import { ActionButton, Copyable } from "../parts/controls.tsx";
 import { Icon } from "../parts/icon.tsx";
-import { Card, Heading, Rows } from "../parts/layout.tsx";
+import { Card, Heading, type Parent, Rows } from "../parts/layout.tsx";
 import { Ago } from "../parts/time.tsx";
 import { useLogin } from "../state/login.ts";
 import { useList } from "../state/paging.ts";
 import { projectHref } from "../state/route.ts";
+import { keptValues, useKept } from "../state/visit.ts";
 
 /** A workspace has no socket to say that a project is new. */
 const POLL_MS = 3000;
+const MADE_KEY = "made key";
 
-export function Connect({ first = false }: { first?: boolean }): JSX.Element {
-  const { client, isAdmin } = useLogin();
-  const [key, setKey] = useState<string | undefined>(undefined);
+export function Connect({ first = false, children }: Parent & { first?: boolean }): JSX.Element {
+  const { client, isAdmin, health } = useLogin();
+  const [key, setKey] = useKept<NewKey | undefined>(MADE_KEY, undefined);
   async function makeKey(): Promise<string> {
-    setKey((await client.call("create_key", { name: "agents" })).token);
+    setKey(await client.call("create_key", { name: "agents" }));
     return "The key is in the commands below. It is shown only once.";
   }
-  const header = `"Authorization: Bearer ${key ?? "KEY"}"`;
-  const { origin } = location;
-  const login = `'{"human_key":"my-project","program":"curl","model":"none"}'`;
+  const example: NewKey = { token: "KEY", role: "write", project: health.project, agent: null };
   return (
     <div class="narrow">
       <Heading
         title={first ? "Connect your first agent" : "Connect an agent"}
         note={
           first
-            ? "There are no projects yet. This page changes as soon as an agent joins one."
+            ? "A project appears here as soon as an agent joins it."
             : "Any MCP client works, and so does plain HTTP."
         }
       />
+      {children}
       <Card title="1. Get a key for your agents">
         <div class="padded">
           <p>
@@ -48,11 +50,7 @@ export function Connect({ first = false }: { first?: boolean }): JSX.Element {
       </Card>
       <Card title="2. Add the server">
         <div class="padded">
-          <p>For Claude Code, run this. Other MCP clients take the same address and header.</p>
-          <Copyable
-            what="the Claude Code command"
-            text={`claude mcp add --transport http agent-mail "${origin}/mcp" --header ${header}`}
-          />
+          <ConnectLines of={key ?? example} />
         </div>
       </Card>
       <Card title="3. Have the agent join">
@@ -61,13 +59,6 @@ export function Connect({ first = false }: { first?: boolean }): JSX.Element {
           <Copyable
             what="the prompt"
             text="Call macro_start_session for this repository, then check your Agent Mail inbox."
-          />
-          <p>
-            Or try it from a shell. The <a href="/docs">API docs</a> have the rest.
-          </p>
-          <Copyable
-            what="the curl command"
-            text={`curl "${origin}/v1/sessions" -H ${header} -H "Content-Type: application/json" -d ${login}`}
           />
         </div>
       </Card>
@@ -78,11 +69,28 @@ export function Connect({ first = false }: { first?: boolean }): JSX.Element {
 /** At `home`, a lone project opens at once. */
 export function Projects({ home }: { home: boolean }): JSX.Element {
   const projects = useList("list_projects", { limit: 100 }, { everyMs: POLL_MS });
-  const lone = home && projects.value?.length === 1 ? projects.value[0]?.slug : undefined;
+  // A key is shown only once, so the page stays for as long as it shows one.
+  const showsKey = keptValues().has(MADE_KEY);
+  const lone =
+    home && !showsKey && projects.value?.length === 1 ? projects.value[0]?.slug : undefined;
   useEffect(() => {
     if (lone) location.replace(projectHref(lone));
   }, [lone]);
-  if (projects.value?.length === 0) return <Connect first />;
+  if (showsKey || projects.value?.length === 0) {
+    return (
+      <Connect first>
+        {projects.value?.map(({ slug }) => (
+          <p key={slug} class="notice good" role="status">
+            <Icon name="check" />
+            <span>
+              An agent has joined. Copy what you need below, and then{" "}
+              <a href={projectHref(slug)}>open {slug}</a>.
+            </span>
+          </p>
+        ))}
+      </Connect>
+    );
+  }
   return (
     <div class="narrow">
       <Heading title="Projects" note="Each has its own agents, mail and reservations." />

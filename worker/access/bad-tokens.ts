@@ -2,10 +2,10 @@ import type { HonoRequest } from "hono";
 import { LRUCache } from "lru-cache";
 import type { Caller } from "../../contract/access.ts";
 import { isRootToken } from "../../directory/keys.ts";
+import { isAccessToken } from "../oauth/access-token.ts";
 import { Allowance, addressOf } from "./allowance.ts";
 
 const BAD_TOKENS_PER_MINUTE = 100;
-/** No longer, since KV may not yet show an OAuth token that was issued elsewhere. */
 const REFUSAL_MS = 30_000;
 /** Longer than any token that this server issues. It bounds what the caches below can hold. */
 const LONGEST_TOKEN = 128;
@@ -36,7 +36,8 @@ export async function checkToken(
   } else {
     badTokens.use(addressOf(req));
     accepted.delete(token);
-    refusedAtMs.set(token, Date.now());
+    // KV may not yet show an OAuth token that was issued elsewhere, so only a key is remembered.
+    if (!isAccessToken(token)) refusedAtMs.set(token, Date.now());
   }
   return caller;
 }

@@ -60,7 +60,14 @@ export class EventSockets {
     this.#wake(socket, seq);
   }
 
-  committed({ logged }: Tx): void {
+  committed({ logged, rewroteLog }: Tx): void {
+    if (rewroteLog) {
+      // Their cursors belong to the log that is being replaced.
+      for (const socket of this.#ctx.getWebSockets(EVERYTHING)) {
+        socket.close(socketCloseCodes.tryAgain, "The project is being restored.");
+      }
+      return;
+    }
     const first = logged[0];
     if (!first || !this.#anyOpen) return;
     const tags = new Set([EVERYTHING]);
