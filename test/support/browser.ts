@@ -1,8 +1,13 @@
 import { accessSync, constants } from "node:fs";
 import { delimiter, join } from "node:path";
-import { type Browser, chromium } from "playwright-core";
+import { type Browser, chromium, firefox } from "playwright-core";
 
-const NAMES = ["chromium", "chromium-browser", "google-chrome"];
+const NAMES = {
+  chromium: ["chromium", "chromium-browser", "google-chrome"],
+  firefox: ["firefox-esr", "firefox"],
+};
+
+export type BrowserKind = keyof typeof NAMES;
 
 function isProgram(path: string): boolean {
   try {
@@ -13,17 +18,24 @@ function isProgram(path: string): boolean {
   }
 }
 
-/** The Chromium on PATH. Playwright's own builds are never downloaded. */
-export const browserPath = (process.env.PATH ?? "")
-  .split(delimiter)
-  .flatMap((folder) => NAMES.map((name) => join(folder, name)))
-  .find(isProgram);
+/** The browser on PATH. Playwright's own builds are never downloaded. */
+export function pathOf(kind: BrowserKind): string | undefined {
+  return (process.env.PATH ?? "")
+    .split(delimiter)
+    .flatMap((folder) => NAMES[kind].map((name) => join(folder, name)))
+    .find(isProgram);
+}
 
-export const NO_BROWSER = `there is no ${NAMES.join(" or ")} on PATH`;
+export function noBrowser(kind: BrowserKind): string {
+  return `there is no ${NAMES[kind].join(" or ")} on PATH`;
+}
 
-export function launchBrowser(): Promise<Browser> {
+export function launchBrowser(kind: BrowserKind = "chromium"): Promise<Browser> {
+  const executablePath = pathOf(kind);
+  // This channel drives an ordinary Firefox, over WebDriver BiDi.
+  if (kind === "firefox") return firefox.launch({ channel: "moz-firefox", executablePath });
   return chromium.launch({
-    executablePath: browserPath,
+    executablePath,
     // Left to itself, Chromium calls Google's hosts as it starts.
     args: [
       "--disable-gpu",

@@ -1,7 +1,7 @@
 import type { Browser, BrowserContextOptions, Locator, Page } from "playwright-core";
 import { afterAll, beforeAll, describe, expect, onTestFinished } from "vitest";
 import { AgentMail } from "../../client/index.ts";
-import { browserPath, launchBrowser, NO_BROWSER, signedIn } from "./browser.ts";
+import { type BrowserKind, launchBrowser, noBrowser, pathOf, signedIn } from "./browser.ts";
 import type { TestServer } from "./server.ts";
 import { sharedServer } from "./shared-server.ts";
 
@@ -17,11 +17,11 @@ export let server: TestServer;
 export function describeInBrowser(name: string, tests: () => void | Promise<void>): void {
   if (!browserPath) {
     // Not the console, which the run hides unless a test fails.
-    process.stderr.write(`SKIPPED the browser tests of ${name}: ${NO_BROWSER}.\n`);
+    process.stderr.write(`SKIPPED the browser tests of ${name}: ${noBrowser(kind)}.\n`);
   }
-  describe.skipIf(!browserPath)(name, () => {
+  describe.skipIf(!pathOf(kind))(name, () => {
     beforeAll(async () => {
-      browser = await launchBrowser();
+      browser = await launchBrowser(kind);
     });
     afterAll(() => browser?.close());
     return tests();
@@ -29,11 +29,11 @@ export function describeInBrowser(name: string, tests: () => void | Promise<void
 }
 
 /** The same, with the shared server. */
-export function describePage(name: string, tests: () => void): void {
+export function describePage(name: string, tests: () => void, kind?: BrowserKind): void {
   describeInBrowser(name, async () => {
     server = await sharedServer();
     tests();
-  });
+  }, kind);
 }
 
 /** A tab with nothing stored. Its test fails if it throws, breaks its policy or calls another host. */

@@ -101,9 +101,9 @@ export class Feed {
   /** After `onRestored`, all that this feed has shown may be wrong, and a new one must be opened. */
   async follow(signal: AbortSignal, onRestored: () => void): Promise<void> {
     const onStatus = (status: StreamStatus): void => {
-      if (status === "restored") return onRestored();
       if (status === "open" && this.status.value === "reconnecting") this.tell(["everything"]);
-      this.status.value = status;
+      if (status === "restored") onRestored();
+      else this.status.value = status;
     };
     try {
       for await (const event of this.client.events({

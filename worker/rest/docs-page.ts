@@ -1,6 +1,10 @@
 import type { Context } from "hono";
 import { html, raw } from "hono/html";
-import { inputSchemaOf } from "../../contract/json-schema.ts";
+import { registerAgent } from "../../contract/agents.ts";
+import { startSession } from "../../contract/macros.ts";
+import { fetchInbox, sendMessage } from "../../contract/mail.ts";
+import { publicUrl } from "../oauth/address.ts";
+import { curlFor } from "./docs-samples.ts";
 import type { Operation } from "../../contract/operation.ts";
 import { operationGroups } from "../../contract/operations.ts";
 import { argumentRows, resultOutline } from "../../contract/reference.ts";
@@ -19,21 +23,6 @@ summary b { display: inline-block; width: 4.5em; font-size: 0.8rem; }
 summary span { float: right; opacity: 0.7; }
 table { border-collapse: collapse; width: 100%; }
 th, td { text-align: left; padding: 0.2rem 1rem 0.2rem 0; border-bottom: 1px solid var(--line); }`;
-
-function curlFor(operation: Operation, origin: string): string {
-  const [method, path] = operation.route;
-  const inPath = pathParameters(operation).map(({ field }) => field);
-  const needed = (inputSchemaOf(operation).required ?? []).filter((name) => !inPath.includes(name));
-  const sample = Object.fromEntries(needed.map((name) => [name, name.toUpperCase()]));
-  const query = hasBody(operation) || !needed.length ? "" : `?${new URLSearchParams(sample)}`;
-  const address = origin + path.replace(/\{(\w+)\}/g, (_, name: string) => name.toUpperCase());
-  const body = hasBody(operation)
-    ? ` \\\n  -d '${JSON.stringify(sample)}'`
-    : operation.bytes === "request"
-      ? " --data-binary @FILE"
-      : "";
-  return `curl -X ${method} '${address}${query}' \\\n  -H "Authorization: Bearer $AGENT_MAIL_TOKEN"${body}`;
-}
 
 function section(operation: Operation, origin: string): Html {
   const { name, route, description, role } = operation;
@@ -57,9 +46,35 @@ function section(operation: Operation, origin: string): Html {
   </details>`;
 }
 
+const FIRST_STEPS: [string, Operation][] = [
+  ["Make the project demo, and join it as Ada.", startSession],
+  ["Add a second agent, Bo.", registerAgent],
+  ["Send Bo a message.", sendMessage],
+  ["Read it as Bo.", fetchInbox],
+];
+
+function firstMessage(origin: string): Html {
+  return html`<h2>Your first message</h2>
+    <ol id="first-message">
+      <li>
+        <p>
+          Get a key. A local server prints one as it starts. Otherwise an admin makes one on the
+          <a href="/#/keys">Keys page</a>, or with <a href="#create_key">create_key</a>. The first
+          admin key is the root token, the secret that the server was deployed with.
+        </p>
+        <pre>export AGENT_MAIL_TOKEN=YOUR_KEY</pre>
+      </li>
+      ${FIRST_STEPS.map(([step, operation]) => html`<li><p>${step}</p><pre>${curlFor(operation, origin)}</pre></li>`)}
+    </ol>
+    <p>
+      If your key reaches only one project, put its slug in place of <code>demo</code>. The samples
+      below go on from here. A word in capitals stands for a value of your own.
+    </p>`;
+}
+
 /** Plain HTML with no script, so the page loads nothing from anywhere. */
 export function docsPage(c: Context): Response | Promise<Response> {
-  const { origin } = new URL(c.req.url);
+  const { origin } = publicUrl(c.req);
   c.header("content-security-policy", "default-src 'none'; style-src 'unsafe-inline'");
   return c.html(html`<!doctype html>
     <html lang="en">
@@ -74,6 +89,7 @@ export function docsPage(c: Context): Response | Promise<Response> {
         are MCP tools at <code>${origin}/mcp</code>, and <a href="/openapi.json">openapi.json</a>
         has every schema.
       </p>
+      ${firstMessage(origin)}
       ${Object.entries(operationGroups).map(
         ([heading, group]) =>
           html`<h2>${heading}</h2>${group.map((operation) => section(operation, origin))}`,

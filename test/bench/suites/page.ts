@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { gzipSync } from "node:zlib";
 import type { Page, Response } from "playwright-core";
 import { reservePaths } from "../../../contract/reservations.ts";
-import { browserPath, launchBrowser, NO_BROWSER, signedIn } from "../../support/browser.ts";
+import { launchBrowser, noBrowser, pathOf, signedIn } from "../../support/browser.ts";
 import type { Bench } from "../bench.ts";
 import { runRound, type Side } from "../measure.ts";
 import { AGENTS, type Project } from "../project.ts";
@@ -19,7 +19,7 @@ const VIEWS = { overview: "", mail: "/mail", activity: "/activity" };
 const OPEN_VIEW = "main:has(h1):has(.toolbar .presence.active):not(:has(.loading)), [role=alert]";
 
 export async function run(bench: Bench): Promise<void> {
-  if (!browserPath) return console.log(`\nSkipped: ${NO_BROWSER}.`);
+  if (!pathOf("chromium")) return console.log(`\nSkipped: ${noBrowser("chromium")}.`);
   const shrink = bench.quick ? 10 : 1;
   const server = await bench.startProduct();
   const small = await bench.createProject(server, "small");
