@@ -10,6 +10,7 @@ export const routes = {
   list_agents: {"method":"GET","path":"/v1/projects/{project_key}/agents","json":false,"writes":false,"project":"project_key","actor":null,"bytes":null},
   list_recent_agents: {"method":"GET","path":"/v1/projects/{project_key}/recent-agents","json":false,"writes":false,"project":"project_key","actor":null,"bytes":null},
   list_events: {"method":"GET","path":"/v1/projects/{project_key}/events","json":false,"writes":false,"project":"project_key","actor":null,"bytes":null},
+  list_recent_events: {"method":"GET","path":"/v1/projects/{project_key}/recent-events","json":false,"writes":false,"project":"project_key","actor":null,"bytes":null},
   send_message: {"method":"POST","path":"/v1/projects/{project_key}/messages","json":true,"writes":true,"project":"project_key","actor":"sender_name","bytes":null},
   send_message_batch: {"method":"POST","path":"/v1/projects/{project_key}/messages/batch","json":true,"writes":true,"project":"project_key","actor":null,"bytes":null},
   reply_message: {"method":"POST","path":"/v1/projects/{project_key}/messages/{message_id}/replies","json":true,"writes":true,"project":"project_key","actor":"sender_name","bytes":null},

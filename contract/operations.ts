@@ -30,6 +30,7 @@ const projectGroups = {
     agents.listAgents,
     agents.listRecentAgents,
     events.listEvents,
+    events.listRecentEvents,
   ],
   Mail: [
     mail.sendMessage,

@@ -19,14 +19,27 @@ it("leads from /docs alone to a first message, and on through its samples", asyn
   const { token } = await root.call("create_key", { name: "newcomer", workspace: "docs-page" });
   const page = await (await fetch(`${server.url}/docs`)).text();
   const [setKey, ...steps] = commandsIn(/<ol.*<\/ol>/s.exec(page)[0]);
-  const samples = ["reply_message", "get_thread", "collect_replies", "file_reservation_paths", "search_messages"].flatMap((name) =>
+  const samples = [
+    "reply_message",
+    "get_thread",
+    "collect_replies",
+    "file_reservation_paths",
+    "search_messages",
+  ].flatMap((name) =>
     commandsIn(new RegExp(`<details id="${name}">.*?</details>`, "s").exec(page)[0]),
   );
   const script = [setKey.replace("YOUR_KEY", token), ...steps, ...samples].join("\necho\n");
-  const { stdout } = await promisify(execFile)("sh", ["-c", script], { env: { PATH: process.env.PATH } });
+  const { stdout } = await promisify(execFile)("sh", ["-c", script], {
+    env: { PATH: process.env.PATH },
+  });
 
-  const answers = stdout.trim().split("\n").map((line) => JSON.parse(line));
+  const answers = stdout
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line));
   expect(answers.filter(({ error }) => error)).toEqual([]);
   expect(answers).toHaveLength(steps.length + samples.length);
-  expect(answers[steps.length - 1].result).toMatchObject([{ from: "Ada", body_md: "My first message." }]);
+  expect(answers[steps.length - 1].result).toMatchObject([
+    { from: "Ada", body_md: "My first message." },
+  ]);
 });

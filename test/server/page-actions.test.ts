@@ -103,13 +103,14 @@ describePage("acting as the overseer", () => {
     await page.getByLabel("Role").selectOption("read");
     await page.getByLabel("Project").selectOption("shop");
     await button(page, "Make key").click();
-    const token = await page.locator(".copyable code").innerText();
+    const token = await page.locator(".copyable code").first().innerText();
 
     expect(await connect(token).call("health_check", {})).toMatchObject({
       role: "read",
       project: "shop",
     });
     await page.reload();
+    await shows(card(page, "Keys"), /dashboard read.*used .*admin admin your key/);
     await button(page, "Revoke dashboard").click();
     expect(await page.content()).not.toContain(token);
     await button(page, "Revoke key").click();
@@ -132,6 +133,9 @@ describePage("acting as the overseer", () => {
       ...PATIENCE,
     });
 
+    await page.getByRole("link", { name: "open my-project" }).waitFor();
+    await shows(page.getByRole("main"), "Bearer am_");
+    await page.getByRole("link", { name: "open my-project" }).click();
     await isOn(page, "my-project");
     await shows(card(page, "Agents"), "1 active", "curl");
   });

@@ -14,8 +14,12 @@ let workspaces = 0;
 export let server: TestServer;
 
 /** Tests in a browser. With none on PATH they are skipped, and the run says so. */
-export function describeInBrowser(name: string, tests: () => void | Promise<void>): void {
-  if (!browserPath) {
+export function describeInBrowser(
+  name: string,
+  tests: () => void | Promise<void>,
+  kind: BrowserKind = "chromium",
+): void {
+  if (!pathOf(kind)) {
     // Not the console, which the run hides unless a test fails.
     process.stderr.write(`SKIPPED the browser tests of ${name}: ${noBrowser(kind)}.\n`);
   }
@@ -30,10 +34,14 @@ export function describeInBrowser(name: string, tests: () => void | Promise<void
 
 /** The same, with the shared server. */
 export function describePage(name: string, tests: () => void, kind?: BrowserKind): void {
-  describeInBrowser(name, async () => {
-    server = await sharedServer();
-    tests();
-  }, kind);
+  describeInBrowser(
+    name,
+    async () => {
+      server = await sharedServer();
+      tests();
+    },
+    kind,
+  );
 }
 
 /** A tab with nothing stored. Its test fails if it throws, breaks its policy or calls another host. */

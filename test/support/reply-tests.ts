@@ -115,7 +115,13 @@ export function replyTests(): void {
     await shows(page.locator(".error"), "Ask Bo");
     const { result } = await api.call("get_thread", { thread_id: "ops" });
     expect(result.slice(1).map(({ payload, error }) => payload ?? error)).toEqual([
-      { approved: false, region: "us", limits: { replicas: 3 }, files: ["a.ts", "b.ts"], extra: [1] },
+      {
+        approved: false,
+        region: "us",
+        limits: { replicas: 3 },
+        files: ["a.ts", "b.ts"],
+        extra: [1],
+      },
       "Ask Bo",
     ]);
   });
@@ -139,7 +145,9 @@ export function replyTests(): void {
       field.dispatchEvent(new Event("input"));
     }`);
 
-    await expect.poll(() => page.getByLabel("Reply").inputValue(), PATIENCE).toBe("And one more thing");
+    await expect
+      .poll(() => page.getByLabel("Reply").inputValue(), PATIENCE)
+      .toBe("And one more thing");
     expect(await newest()).toMatchObject({ reply_to: id, to: ["Ada", "Bo"], cc: ["Cy"] });
     await visit(page, `p/shop/messages/${task.id}`);
     await isOn(page, "Build");

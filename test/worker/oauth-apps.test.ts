@@ -25,7 +25,9 @@ async function connector(key, choices = {}) {
   const app = await oauth.app({ client_name: name });
   const tokens = await app.tokens({ key: key.token, ...choices });
   const listed = async (admin = root) =>
-    (await admin.rest("list_keys", { limit: 1000 })).result.find((row) => row.name.startsWith(name));
+    (await admin.rest("list_keys", { limit: 1000 })).result.find((row) =>
+      row.name.startsWith(name),
+    );
   return { ...client(tokens.access_token), name, app, tokens, listed };
 }
 

@@ -3,12 +3,12 @@ import { html, raw } from "hono/html";
 import { registerAgent } from "../../contract/agents.ts";
 import { startSession } from "../../contract/macros.ts";
 import { fetchInbox, sendMessage } from "../../contract/mail.ts";
-import { publicUrl } from "../oauth/address.ts";
-import { curlFor } from "./docs-samples.ts";
 import type { Operation } from "../../contract/operation.ts";
 import { operationGroups } from "../../contract/operations.ts";
 import { argumentRows, resultOutline } from "../../contract/reference.ts";
 import { hasBody, pathParameters } from "../../contract/routes.ts";
+import { publicUrl } from "../oauth/address.ts";
+import { curlFor } from "./docs-samples.ts";
 
 type Html = ReturnType<typeof html>;
 
