@@ -45,7 +45,7 @@ export function sampleCalls({ slug }, { sha256, keyId, deadId, claimId, taskId }
     fetch_inbox: { agent_name },
     wait_for_mail: { agent_name, wait_seconds: 0 },
     list_events: { agent: "ada" },
-    list_recent_events: { about: "ada" },
+    list_recent_events: {},
     list_reservation_waits: {},
     get_message: { agent_name, message_id: 1 },
     get_thread: { agent_name, thread_id: "plan" },
