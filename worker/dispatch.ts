@@ -58,9 +58,11 @@ function runInWorkspace(
   { idempotency_key: idempotencyKey, ...input }: Common,
 ): Promise<object> {
   const handler = workspaceHandlers[name as keyof typeof workspaceHandlers] as WorkspaceHandler;
+  // The pin says which project is meant, as an argument would.
+  const asked = { ...input, pin: connection.pin };
   const retry =
     idempotencyKey === undefined
       ? undefined
-      : { keyId: connection.caller.keyId, idempotencyKey, fingerprint: fingerprintOf(name, input) };
+      : { keyId: connection.caller.keyId, idempotencyKey, fingerprint: fingerprintOf(name, asked) };
   return withSeed(connection.env, retry, (seed) => handler(connection, input, seed));
 }

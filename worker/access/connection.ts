@@ -5,6 +5,7 @@ import type { Fit } from "../../contract/call.ts";
 import { MailError } from "../../contract/errors.ts";
 import { callerOfToken } from "../../directory/keys.ts";
 import { callerOfAccessToken, isAccessToken } from "../oauth/access-token.ts";
+import { checkToken } from "./bad-tokens.ts";
 import { countRequest } from "./rate-limit.ts";
 
 export type HonoEnv = { Bindings: Env };
@@ -53,7 +54,9 @@ export async function connect(
   const token = /^bearer +(\S.*)$/i.exec(req.header("authorization") ?? "")?.[1] ?? offered;
   if (token === undefined) throw unauthenticated("No key was sent.");
   const isOAuth = isAccessToken(token);
-  const caller = await (isOAuth ? callerOfAccessToken(env, req, token) : callerOfToken(env, token));
+  const caller = await checkToken({ env, req }, token, () =>
+    isOAuth ? callerOfAccessToken(env, req, token) : callerOfToken(env, token),
+  );
   if (!caller) {
     throw unauthenticated(
       isOAuth ? "The OAuth token is expired or revoked." : "The key is unknown or revoked.",
