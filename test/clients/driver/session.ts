@@ -1,0 +1,197 @@
+import { execFile } from "node:child_process";
+import { mkdir, mkdtemp } from "node:fs/promises";
+import { delimiter, join } from "node:path";
+import { promisify } from "node:util";
+import type { Environment, User } from "../../support/cli.ts";
+import { MODULES } from "../install.ts";
+import { claude } from "./claude.ts";
+import { type Client, type Place, type Running, until } from "./client.ts";
+import { codex } from "./codex.ts";
+import { gemini } from "./gemini.ts";
+import { ScriptedModel } from "./model.ts";
+import type { Step } from "./steps.ts";
+
+const BY_NAME = { claude, codex, gemini };
+export type ClientName = keyof typeof BY_NAME;
+export const CLIENTS = Object.keys(BY_NAME) as ClientName[];
+
+/** A client can look idle for a moment between two parts of its work. */
+const SETTLE_MS = 300;
+
+export interface SessionOptions {
+  /** Added to the user's environment. */
+  env?: Environment;
+  /** Each prompt is one run with no person there, and continues the run before it. */
+  headless?: boolean;
+  /** Approves no MCP tool beyond those that the project allows. Codex keeps its sandbox. */
+  strict?: boolean;
+}
+
+export interface Turn {
+  /**
+   * What was new to the model in each request. The first has the prompt, and each later one has
+   * the result of a step, with whatever hooks added.
+   */
+  heard: string[];
+  /** All of that, joined. */
+  text: string;
+}
+
+/** One real client at work in a folder, with a scripted model of its own. */
+export class Session {
+  readonly #client: Client;
+  readonly #model: ScriptedModel;
+  readonly #place: Place;
+  readonly #disposed = new AbortController();
+  #running: Running | undefined;
+  #headlessRuns = 0;
+  #headlessBusy = false;
+  #cutShort = 0;
+
+  private constructor(client: Client, model: ScriptedModel, place: Place) {
+    this.#client = client;
+    this.#model = model;
+    this.#place = place;
+  }
+
+  /** The client gets the user's home and environment, and nothing of the developer's. */
+  static async start(
+    name: ClientName,
+    user: User,
+    cwd: string,
+    { env, headless = false, strict = false }: SessionOptions = {},
+  ): Promise<Session> {
+    const client = BY_NAME[name];
+    const model = new ScriptedModel(client.api, cwd);
+    // Codex won't keep its helper programs in what it takes for the temporary folder.
+    const TMPDIR = join(user.home, ".tmp");
+    await mkdir(TMPDIR, { recursive: true });
+    const PATH = [join(MODULES, ".bin"), user.env.PATH].join(delimiter);
+    const place: Place = {
+      cwd,
+      env: { ...user.env, PATH, TMPDIR, SHELL: "/bin/bash", ...env },
+      folder: await mkdtemp(join(user.home, `.${name}-`)),
+      modelUrl: await model.listen(),
+      strict,
+    };
+    Object.assign(place.env, await client.prepare(place));
+    const session = new Session(client, model, place);
+    if (!headless) await session.#open(false);
+    return session;
+  }
+
+  /** What was new to the main agent's model in each request so far. */
+  get heard(): string[] {
+    return this.#model.heard;
+  }
+
+  /** The main agent's last request as it was sent, with its instructions and tools. */
+  get lastRequest(): string {
+    return this.#model.lastRequest;
+  }
+
+  /** What the person sees. For Codex, that is its warnings and its hooks' messages. */
+  get screen(): string {
+    return this.#running?.screen ?? "";
+  }
+
+  get pid(): number | undefined {
+    return this.#running?.pid;
+  }
+
+  /** Gives a prompt, has the model take the steps, and waits until the session is idle again. */
+  async prompt(text: string, ...steps: Step[]): Promise<Turn> {
+    const sending = this.#running ? this.#running.send(text) : this.#runHeadless(text);
+    const [turn] = await Promise.all([this.nextTurn(...steps), sending]);
+    return turn;
+  }
+
+  /** Scripts a turn that nobody prompts. Call it before whatever will wake the session. */
+  async nextTurn(...steps: Step[]): Promise<Turn> {
+    const model = this.#model;
+    const [start, cutShort] = [model.heard.length, this.#cutShort];
+    model.steps.push(...steps);
+    await this.#settle(
+      "the turn to end",
+      () => this.#cutShort > cutShort || (model.heard.length > start && model.finished),
+    );
+    model.abandon();
+    const heard = model.heard.slice(start);
+    return { heard, text: heard.join("\n") };
+  }
+
+  /** Presses Escape. The turn's promise then gives what was heard until now. */
+  async interrupt(): Promise<void> {
+    this.#abandonTurn();
+    await this.#live.interrupt();
+    await this.#settle("the interruption");
+  }
+
+  async compact(): Promise<void> {
+    await this.#live.compact();
+    await this.#settle("compaction");
+  }
+
+  async clear(): Promise<void> {
+    await this.#live.clear();
+    await this.#settle("a new conversation");
+  }
+
+  quit(): Promise<void> {
+    return this.#live.quit();
+  }
+
+  /** Sends SIGKILL to the client alone. */
+  kill(): Promise<void> {
+    this.#abandonTurn();
+    return this.#live.kill();
+  }
+
+  /** After `quit` or `kill`, starts the client again on the same conversation. */
+  resume(): Promise<void> {
+    return this.#open(true);
+  }
+
+  async dispose(): Promise<void> {
+    this.#abandonTurn();
+    this.#disposed.abort();
+    await this.#running?.kill();
+    this.#model.close();
+  }
+
+  get #live(): Running {
+    if (!this.#running) throw new Error("A headless session only takes prompts.");
+    return this.#running;
+  }
+
+  #abandonTurn(): void {
+    this.#cutShort += 1;
+    this.#model.abandon();
+  }
+
+  async #open(resume: boolean): Promise<void> {
+    this.#running = await this.#client.open(this.#place, resume);
+    await this.#settle("the client to start");
+  }
+
+  async #runHeadless(prompt: string): Promise<void> {
+    const [program, ...args] = this.#client.headless(prompt, this.#headlessRuns++ > 0);
+    const { cwd, env } = this.#place;
+    const run = promisify(execFile)(program, args, { cwd, env, signal: this.#disposed.signal });
+    run.child.stdin?.end();
+    this.#headlessBusy = true;
+    await run.finally(() => {
+      this.#headlessBusy = false;
+    });
+  }
+
+  #settle(what: string, done = () => true): Promise<void> {
+    let busyAtMs = Date.now();
+    const settled = (): boolean => {
+      if (this.#model.failure) throw this.#model.failure;
+      if (!done() || this.#running?.busy || this.#headlessBusy) busyAtMs = Date.now();
+      return Date.now() - busyAtMs >= SETTLE_MS;
+    };
+    return until(what, settled, this);
+  }
+}

@@ -1,0 +1,100 @@
+import { createRequire } from "node:module";
+import { setTimeout as sleep } from "node:timers/promises";
+import { MODULES } from "../install.ts";
+import { type Place, type Running, until } from "./client.ts";
+
+const load = createRequire(`${MODULES}/`);
+const SIZE = { cols: 200, rows: 50 };
+const STILL_MS = 1000;
+const ESCAPE = "\x1b";
+
+/** What tells one client's screen from another's. */
+export interface Interface {
+  /** On the screen once it takes a prompt. */
+  ready: RegExp;
+  /** Matches the window's title while no turn is running. */
+  idleTitle: RegExp;
+  compact: { command: string; done: RegExp };
+}
+
+/** Runs a client in a terminal, and types at it as its person would. */
+export async function openInTerminal(
+  [program, ...args]: [string, ...string[]],
+  { cwd, env }: Place,
+  { ready, idleTitle, compact }: Interface,
+): Promise<Running> {
+  const { Terminal } = load("@xterm/headless");
+  const terminal = new Terminal({ ...SIZE, allowProposedApi: true });
+  const defined = Object.entries(env).filter(([, value]) => value !== undefined);
+  const child = load("@lydell/node-pty").spawn(program, args, {
+    ...SIZE,
+    name: "xterm-256color",
+    cwd,
+    env: Object.fromEntries(defined),
+  });
+  let title = "";
+  let exited = false;
+  let drawnAtMs = 0;
+  child.onData((data: string) => {
+    drawnAtMs = Date.now();
+    terminal.write(data);
+  });
+  child.onExit(() => {
+    exited = true;
+  });
+  // A client asks its terminal what it can do, and waits for the answers.
+  terminal.onData((data: string) => child.write(data));
+  terminal.onTitleChange((text: string) => {
+    title = text;
+  });
+
+  async function send(text: string): Promise<void> {
+    child.write(`${ESCAPE}[200~${text}${ESCAPE}[201~`);
+    // Enter that comes hard on a paste is taken for a part of it.
+    await sleep(300);
+    child.write("\r");
+  }
+
+  const running: Running = {
+    pid: child.pid,
+    get busy() {
+      return !exited && !idleTitle.test(title);
+    },
+    get screen() {
+      const { active } = terminal.buffer;
+      const lines = Array.from({ length: active.length }, (_, row) =>
+        active.getLine(row).translateToString(true),
+      );
+      return lines.join("\n").trim();
+    },
+    send,
+    async interrupt() {
+      child.write(ESCAPE);
+    },
+    async compact() {
+      await send(compact.command);
+      await until("compaction", () => compact.done.test(running.screen), running);
+    },
+    async clear() {
+      await send("/clear");
+    },
+    async quit() {
+      await send("/exit");
+      await until("the client to exit", () => exited, running);
+    },
+    async kill() {
+      if (!exited) child.kill("SIGKILL");
+      await until("the client to die", () => exited, running);
+    },
+  };
+  try {
+    // Gemini CLI shows its prompt while it is still loading, and loses what is typed then.
+    const started = () =>
+      ready.test(running.screen) && !running.busy && Date.now() - drawnAtMs > STILL_MS;
+    await until("the client to start", started, running);
+  } catch (error) {
+    await running.kill();
+    throw error;
+  }
+  return running;
+}
