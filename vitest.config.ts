@@ -58,6 +58,7 @@ export default defineConfig({
         test: {
           name: "clients",
           include: ["test/clients/*.test.ts"],
+          globalSetup: "test/clients/install.ts",
           testTimeout: 180_000,
           hookTimeout: 180_000,
         },
