@@ -26,6 +26,7 @@ const COMMANDS: Record<string, [summary: string, load: () => Promise<Command>]> 
   call: ["Call any tool with JSON", () => import("./commands/call.ts")],
   watch: ["Run a command for each message", () => import("./commands/watch.ts")],
   work: ["Run a command for each task in a queue", () => import("./commands/work.ts")],
+  tasks: ["List, show, cancel and requeue tasks", () => import("./commands/tasks.ts")],
   keys: ["List, make and revoke keys", () => import("./commands/keys.ts")],
   export: ["Back a project up to a folder", () => import("./commands/export.ts")],
   restore: ["Restore a project from such a folder", () => import("./commands/restore.ts")],

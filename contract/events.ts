@@ -43,7 +43,11 @@ const aboutReservation = z.object({
 });
 
 /** The whole state of the task after the event. */
-const aboutTask = task.extend({ claims: z.int() });
+const aboutTask = task.extend({
+  claims: z.int(),
+  postponements: z.int().optional(),
+  not_before_ts: timestamp.optional(),
+});
 
 /** What each type of event in a project's log carries. */
 export const eventData = {
@@ -66,7 +70,9 @@ export const eventData = {
     cc: names,
     bcc: names,
     held_until_ts: timestamp.optional(),
+    final: z.literal(false).optional().describe("A reply that says that more is to come."),
   }),
+  "message.delayed": z.object({ id, from: agent, hold_seconds: z.int().optional() }),
   "message.bounced": aboutMessage.extend({ error: z.string() }),
   "message.redacted": z.object({ ids: z.array(id), reason: z.string(), key_id: z.string() }),
   "message.purged": z.object({ ids: z.array(id), key_id: z.string() }),
@@ -89,11 +95,14 @@ export const eventData = {
     description: z.string(),
     schema: jsonObject,
     reply_schema: jsonObject.optional(),
+    agent: agent.optional().describe("The agent that the key is bound to, if it is."),
+    key_id: z.string().optional(),
   }),
-  "task.queued": aboutTask,
+  "task.queued": aboutTask.extend({ depends_on: z.array(id).optional() }),
   "task.claimed": aboutTask,
   "task.extended": aboutTask,
   "task.failed": aboutTask,
+  "task.postponed": aboutTask,
   "task.offered": aboutTask,
   "task.done": aboutTask,
   "task.forwarded": aboutTask,

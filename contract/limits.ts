@@ -16,6 +16,7 @@ export const limits = {
   recipients: { max: 1000, of: "recipients of a message" },
   batch_messages: { max: 100, of: "messages in a batch" },
   batch_recipients: { max: 10_000, of: "recipients in a whole batch" },
+  batch_dependencies: { max: 10_000, of: "dependencies in a whole batch" },
   other_projects: { max: 20, of: "other projects addressed in a call" },
   restore_entries: { max: 2000, of: "log entries in a chunk of a restore" },
   paths: { max: 1000, of: "paths or ids in a call" },

@@ -16,6 +16,7 @@ import {
   words,
 } from "./brief.ts";
 import type { JsonObject, Page } from "./fields.ts";
+import type { Attempt, WaitingFor } from "./task-record.ts";
 
 // The parts of the contract's shapes that these views read.
 interface Head {
@@ -54,6 +55,9 @@ interface Task {
   due_ts?: string;
   last_error?: string;
   next_id?: number;
+  progress?: string;
+  waiting_for?: WaitingFor;
+  attempts?: Attempt[];
 }
 
 type Addresses = Record<"to" | "cc" | "bcc", string[]>;
@@ -168,15 +172,16 @@ export function inboxPage(
 
 interface Sent {
   id: number;
+  due_ts?: string;
   deliveries: { payload: Addresses }[];
   held?: string[];
   skipped?: string[];
 }
 
-export function sentLine({ id, deliveries, held, skipped }: Sent): string {
+export function sentLine({ id, due_ts, deliveries, held, skipped }: Sent): string {
   const reached = deliveries[0] && addressees(deliveries[0].payload);
   return [
-    `Sent #${id} ${reached || "to nobody"}.`,
+    `${due_ts ? "Scheduled" : "Sent"} #${id} ${reached || "to nobody"}.`,
     held && `Held until they register: ${some(held)}.`,
     skipped?.length && `Skipped ${count(skipped.length, "agent")}, long idle or closed to it.`,
   ]
@@ -194,14 +199,34 @@ export function byState(recipients: { name: string; state: string }[]): string {
     .join("; ");
 }
 
+const ATTEMPTS_SHOWN = 5;
+
+/** Such as `for #3 (dead), #4 (claimed)`. */
+export function blockers(all: WaitingFor): string {
+  return `for ${some(
+    all.map(({ id, state }) => `#${id} (${state})`),
+    5,
+  )}`;
+}
+
+/** The latest attempts that gave no result. */
+export function attemptLines({ attempts = [] }: Task): Lines {
+  return attempts
+    .filter(({ error }) => error !== undefined)
+    .slice(-ATTEMPTS_SHOWN)
+    .map(({ worker, outcome, error = "" }) => `Attempt by ${worker} ${outcome}: ${words(error)}`);
+}
+
 export function taskFacts(task: Task, nowMs: number): string {
   const { state, worker, due_ts, next_id, last_error } = task;
   return facts(
     state === "claimed" && worker ? `claimed by ${worker}` : state,
+    task.waiting_for && `waiting ${blockers(task.waiting_for)}`,
+    task.progress && `progress ${words(task.progress)}`,
     task.attempt > 0 && `attempt ${task.attempt} of ${task.max_attempts}`,
     due_ts && `${state === "claimed" ? "lease ends" : "ready"} in ${left(due_ts, nowMs)}`,
     next_id !== undefined && `${state === "done" ? "result" : "see"} #${next_id}`,
-    last_error && `last error ${words(last_error)}`,
+    !task.attempts && last_error && `last error ${words(last_error)}`,
   );
 }
 

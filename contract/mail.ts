@@ -18,11 +18,13 @@ import {
   pageSize,
   plainName,
   timestamp,
+  WEEK_SECONDS,
   waitSeconds,
   warnings,
 } from "./fields.ts";
 import {
   addressees,
+  attemptLines,
   byState,
   contentLines,
   heading,
@@ -32,6 +34,7 @@ import {
   taskLine,
 } from "./mail-brief.ts";
 import { defineOperation, retrySafe } from "./operation.ts";
+import { attempt, waitingFor } from "./task-record.ts";
 
 export const SUBJECT_CHARACTERS = 200;
 export const DEFAULT_ATTEMPTS = 3;
@@ -68,6 +71,8 @@ const names = limited(z.array(address), "recipients");
 export const QUEUE_PREFIX = "queue:";
 
 export const taskStates = [
+  "blocked",
+  "delayed",
   "ready",
   "claimed",
   "retrying",
@@ -85,11 +90,19 @@ export const task = z.object({
   attempt: z.int(),
   max_attempts: z.int(),
   worker: z.string().optional(),
-  due_ts: timestamp.optional().describe("When its lease ends, or its back-off."),
+  due_ts: timestamp.optional().describe("When its lease, back-off or delay ends."),
   last_error: z.string().optional(),
+  progress: z.string().optional().describe("What its worker last said, while it is claimed."),
   next_id: id.optional().describe("Its result, its next stage, or the notice of its death."),
 });
 export type Task = z.output<typeof task>;
+
+const taskDetail = task.extend({
+  depends_on: z.array(id).optional(),
+  waiting_for: waitingFor,
+  attempts: z.array(attempt).optional().describe("The claims that have ended, oldest first."),
+});
+export type TaskDetail = z.output<typeof taskDetail>;
 
 /** What a message says: prose, data, or both. */
 export const content = {
@@ -98,6 +111,7 @@ export const content = {
   message_type: plainName.optional(),
   attachments: attachingList,
 };
+export const delaySeconds = z.int().min(0).max(WEEK_SECONDS);
 export const failure = note.min(1).optional();
 
 export const message = z.object({
@@ -145,6 +159,7 @@ const delivery = {
 
 const sent = z.object({
   id,
+  due_ts: timestamp.optional().describe("When its delay ends."),
   ...delivery,
   verified_sender: z.boolean(),
   attachments: message.shape.attachments,
@@ -163,7 +178,21 @@ const draft = {
   broadcast: z.boolean().default(false).describe("To everyone, instead of to"),
   hold_seconds: duration.optional().describe("Keep for an agent not yet registered"),
   max_attempts: z.int().min(1).max(100).default(DEFAULT_ATTEMPTS),
+  delay_seconds: delaySeconds.optional(),
+  depends_on: limited(z.array(id), "paths").optional().describe("Tasks that must be done first."),
 };
+
+const batchEntry = z.object({
+  sender_name: plainName.optional(),
+  ...draft,
+  ref: label
+    .regex(/\D/, "must not be a number, which would be read as a task's id")
+    .optional()
+    .describe("A name for later entries' depends_on."),
+  depends_on: limited(z.array(label), "paths")
+    .optional()
+    .describe("Task ids, or the refs of earlier entries."),
+});
 
 export const sendMessage = defineOperation({
   name: "send_message",
@@ -193,10 +222,7 @@ export const sendMessageBatch = defineOperation({
   input: {
     ...inProject,
     sender_name: plainName.optional(),
-    messages: limited(
-      z.array(z.object({ sender_name: plainName.optional(), ...draft })).min(1),
-      "batch_messages",
-    ),
+    messages: limited(z.array(batchEntry).min(1), "batch_messages"),
   },
   output: z.object({ result: z.array(sent), count: z.int() }),
   brief: ({ result }) => result.map(sentLine),
@@ -227,6 +253,7 @@ export const replyMessage = defineOperation({
     sender_name: plainName,
     ...content,
     error: failure,
+    final: z.boolean().optional().describe("false: your answer is still to come."),
     ...addressing,
     subject_prefix: label.default("Re:"),
     importance: importance.optional(),
@@ -350,6 +377,8 @@ export const getMessage = defineOperation({
         name: z.string(),
         kind: z.enum(recipientKinds),
         state: z.enum([
+          "delayed",
+          "cancelled",
           "held",
           "lapsed",
           "delivered",
@@ -362,13 +391,13 @@ export const getMessage = defineOperation({
         ...readState,
       }),
     ),
-    task: task.optional(),
+    task: taskDetail.optional(),
   }),
   brief: (found, { nowMs, part }) => [
     heading(found, nowMs, addressees(found)),
     contentLines(found, part),
     byState(found.recipients),
-    found.task && taskLine(found.task, nowMs),
+    found.task && [taskLine(found.task, nowMs), attemptLines(found.task)],
   ],
 });
 

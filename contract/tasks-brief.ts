@@ -1,5 +1,7 @@
-import { count, type Lines, left, words } from "./brief.ts";
-import { type Message, messageLines } from "./mail-brief.ts";
+import { count, facts, type Lines, left, oneLineJson, some, textOf, words } from "./brief.ts";
+import type { JsonObject } from "./fields.ts";
+import { blockers, type Message, messageLines } from "./mail-brief.ts";
+import type { WaitingFor } from "./task-record.ts";
 
 /** Of those who failed, and of those who have not answered. */
 const OWED_SHOWN = 10;
@@ -12,7 +14,7 @@ interface Owed {
 interface Collected {
   replies: Message[];
   failed: (Owed & { error: string })[];
-  missing: (Owed & { state: string })[];
+  missing: (Owed & { state: string; progress?: string; waiting_for?: WaitingFor })[];
 }
 
 function firstOf<Row>(all: Row[], show: (row: Row) => string): Lines {
@@ -24,9 +26,62 @@ export function collectedLines({ replies, failed, missing }: Collected, nowMs: n
   return [
     `${count(replies.length, "reply", "replies")}, ${failed.length} failed, ${missing.length} still to come.`,
     firstOf(failed, (row) => `#${row.message_id} failed at ${row.agent}: ${words(row.error)}`),
-    firstOf(missing, (row) => `#${row.message_id} waits for ${row.agent} (${row.state})`),
+    firstOf(
+      missing,
+      (row) =>
+        `#${row.message_id} waits for ${row.agent} (${facts(row.state, row.progress && words(row.progress), row.waiting_for && `waiting ${blockers(row.waiting_for)}`)})`,
+    ),
     replies.map((reply) => messageLines(reply, nowMs)),
   ];
+}
+
+interface Claimed extends Message {
+  claim_id: string;
+  lease_expires_ts: string;
+  attempt: number;
+  max_attempts: number;
+  last_error?: string;
+  reply_schema?: JsonObject;
+  results?: (Message & { task_id: number })[];
+}
+
+/** A claim can't be asked for again, so what does not fit in this is named, with the call that reads it. */
+const CLAIM_BYTES = 29_000;
+const RESULTS_NAMED = 100;
+
+export function claimLines(task: Claimed, nowMs: number): Lines {
+  const { attempt, last_error, reply_schema, results = [] } = task;
+  const terms = facts(
+    `claim_id ${task.claim_id}`,
+    `lease ${left(task.lease_expires_ts, nowMs)}`,
+    attempt > 1 && `attempt ${attempt} of ${task.max_attempts}`,
+    last_error && `last error ${words(last_error)}`,
+  );
+  const head = textOf([`Claimed task #${task.id}: ${terms}.`, messageLines(task, nowMs)]);
+  let room = CLAIM_BYTES - new TextEncoder().encode(head).length;
+  function ifRoom(lines: Lines): string | undefined {
+    const text = textOf(lines);
+    const bytes = new TextEncoder().encode(text).length + 1;
+    if (bytes > room) return undefined;
+    room -= bytes;
+    return text;
+  }
+  const schema =
+    reply_schema &&
+    (ifRoom(`The result's payload must fit: ${oneLineJson(reply_schema)}`) ??
+      "The result's payload must fit the reply_schema of its type. Read it with get_message_type.");
+  const leftOut: string[] = [];
+  const shown = results.map((result) => {
+    const hasContent = result.body_md !== undefined;
+    const text =
+      hasContent && ifRoom([`Result of #${result.task_id}:`, messageLines(result, nowMs)]);
+    if (!text) leftOut.push(`#${result.id}`);
+    return text;
+  });
+  const rest =
+    leftOut.length > 0 &&
+    `Read the other results with get_message: ${some(leftOut, RESULTS_NAMED)}.`;
+  return [head, schema, shown, rest];
 }
 
 interface Finished {

@@ -1,11 +1,12 @@
 import { z } from "zod";
-import { ago, facts, left, rows, span, words } from "./brief.ts";
+import { ago, facts, left, rows, some, span } from "./brief.ts";
 import {
   afterId,
   asAgent,
   duration,
   id,
   inProject,
+  jsonObject,
   label,
   limited,
   pageOf,
@@ -15,10 +16,20 @@ import {
   waitSeconds,
   warnings,
 } from "./fields.ts";
-import { content, failure, importance, message, QUEUE_PREFIX, task, taskStates } from "./mail.ts";
-import { heading, messageLines, taskFacts, taskLine } from "./mail-brief.ts";
+import {
+  content,
+  delaySeconds,
+  failure,
+  importance,
+  message,
+  QUEUE_PREFIX,
+  task,
+  taskStates,
+} from "./mail.ts";
+import { heading, taskFacts, taskLine } from "./mail-brief.ts";
 import { defineOperation } from "./operation.ts";
-import { collectedLines, finishedLine } from "./tasks-brief.ts";
+import { waitingFor } from "./task-record.ts";
+import { claimLines, collectedLines, finishedLine } from "./tasks-brief.ts";
 
 /** A queue is named with or without the prefix that its address has, and in any case. */
 const queue = z
@@ -52,7 +63,15 @@ export const collectReplies = defineOperation({
     failed: z.array(
       z.object({ message_id: id, agent: z.string(), error: z.string(), reply_id: id.optional() }),
     ),
-    missing: z.array(z.object({ message_id: id, agent: z.string(), state: z.string() })),
+    missing: z.array(
+      z.object({
+        message_id: id,
+        agent: z.string(),
+        state: z.string(),
+        progress: task.shape.progress,
+        waiting_for: waitingFor,
+      }),
+    ),
     warnings,
   }),
   brief: (collected, { nowMs }) => collectedLines(collected, nowMs),
@@ -72,29 +91,42 @@ export const claimTask = defineOperation({
       .extend({
         ...lease,
         ...task.pick({ queue: true, attempt: true, max_attempts: true, last_error: true }).shape,
+        reply_schema: jsonObject.optional().describe("What the result's payload must fit."),
+        results: z
+          .array(message.extend({ task_id: id }))
+          .optional()
+          .describe("Those of the tasks that it depends on. Past 1 MB they come without content."),
       })
       .nullable(),
   }),
   brief: ({ task: claimed }, { nowMs }) =>
-    claimed
-      ? [
-          `Claimed task #${claimed.id}: ${facts(`claim_id ${claimed.claim_id}`, `lease ${left(claimed.lease_expires_ts, nowMs)}`, claimed.attempt > 1 && `attempt ${claimed.attempt} of ${claimed.max_attempts}`, claimed.last_error && `last error ${words(claimed.last_error)}`)}.`,
-          messageLines(claimed, nowMs),
-        ]
-      : "No task is ready.",
+    claimed ? claimLines(claimed, nowMs) : "No task is ready.",
 });
 
 export const extendClaim = defineOperation({
   name: "extend_claim",
-  description: "Restart your claim's lease.",
+  description: "Restart your claim's lease. The sender sees progress.",
   listed: "core",
   role: "write",
   effect: "write",
   route: ["POST", "/v1/projects/{project}/claims/{claim_id}/extend"],
   actor: "agent_name",
-  input: { ...claim, lease_seconds: leaseSeconds },
+  input: { ...claim, lease_seconds: leaseSeconds, progress: label.optional() },
   output: z.object(lease),
   brief: ({ lease_expires_ts }, { nowMs }) => `The lease ends in ${left(lease_expires_ts, nowMs)}.`,
+});
+
+export const watchClaim = defineOperation({
+  name: "watch_claim",
+  description:
+    "Check that a claim is still yours. With wait_seconds, it is refused the moment that the task is cancelled or the claim lapses.",
+  listed: "never",
+  role: "write",
+  effect: "read",
+  route: ["GET", "/v1/projects/{project}/claims/{claim_id}"],
+  actor: "agent_name",
+  input: { ...claim, wait_seconds: waitSeconds.optional() },
+  output: z.object(lease),
 });
 
 export const finishTask = defineOperation({
@@ -107,7 +139,14 @@ export const finishTask = defineOperation({
   route: ["POST", "/v1/projects/{project}/claims/{claim_id}/finish"],
   actor: "agent_name",
   rare: ["attachments", "message_type"],
-  input: { ...claim, ...content, error: failure, forward_to: label.min(1).optional() },
+  input: {
+    ...claim,
+    ...content,
+    error: failure,
+    forward_to: label.min(1).optional(),
+    retry: z.boolean().optional().describe("false, with error: give up."),
+    retry_in_seconds: delaySeconds.optional().describe("Gives it back, using no attempt."),
+  },
   output: z.object({
     task_id: id,
     state: task.shape.state,
@@ -119,31 +158,66 @@ export const finishTask = defineOperation({
 });
 
 const namedTask = { ...asAgent, task_id: id };
+const steered = task.extend({ waiting_for: waitingFor });
 
 export const cancelTask = defineOperation({
   name: "cancel_task",
-  description: "Cancel a task you sent.",
+  description: "Cancel a task or delayed mail you sent.",
   listed: "core",
   role: "write",
   effect: "destroy",
   route: ["POST", "/v1/projects/{project}/tasks/{task_id}/cancel"],
   actor: "agent_name",
   input: namedTask,
-  output: task,
+  output: steered,
   brief: (result, { nowMs }) => taskLine(result, nowMs),
 });
 
 export const requeueTask = defineOperation({
   name: "requeue_task",
-  description: "Retry a dead task you sent.",
+  description: "Retry a dead or cancelled task you sent.",
   listed: "core",
   role: "write",
   effect: "write",
   route: ["POST", "/v1/projects/{project}/tasks/{task_id}/requeue"],
   actor: "agent_name",
   input: namedTask,
-  output: task,
+  output: steered,
   brief: (result, { nowMs }) => taskLine(result, nowMs),
+});
+
+const everyDead = {
+  listed: "all",
+  role: "write",
+  actor: "agent_name",
+  input: { ...asAgent, queue },
+  output: z.object({
+    task_ids: z.array(id),
+    more: z.boolean().describe("It stopped at 1,000. Call it again."),
+  }),
+} as const;
+
+function deadLine(verb: string, { task_ids, more }: z.output<typeof everyDead.output>): string {
+  const done = some(task_ids.map((each) => `#${each}`)) || "nothing";
+  return `${verb} ${done}.${more ? " There are more: call it again." : ""}`;
+}
+
+export const requeueDeadTasks = defineOperation({
+  ...everyDead,
+  name: "requeue_dead_tasks",
+  description: "Requeue a queue's dead tasks that you sent. An admin requeues everyone's.",
+  effect: "write",
+  route: ["POST", "/v1/projects/{project}/queues/{queue}/dead/requeue"],
+  brief: (result) => deadLine("Requeued", result),
+});
+
+export const cancelDeadTasks = defineOperation({
+  ...everyDead,
+  name: "cancel_dead_tasks",
+  description: "Cancel a queue's dead tasks that you sent. An admin cancels everyone's.",
+  effect: "destroy",
+  route: ["POST", "/v1/projects/{project}/queues/{queue}/dead/cancel"],
+  brief: (result) => deadLine("Cancelled", result),
 });
 
 export const listQueues = defineOperation({
@@ -160,6 +234,8 @@ export const listQueues = defineOperation({
       name: z.string(),
       depth: z.int().describe("Tasks that a worker could claim now."),
       retrying: z.int(),
+      blocked: z.int(),
+      delayed: z.int(),
       claimed: z.int(),
       dead: z.int(),
       oldest_age_seconds: z.int().nullable(),
@@ -175,6 +251,8 @@ export const listQueues = defineOperation({
           `${row.depth} ready`,
           row.claimed > 0 && `${row.claimed} claimed`,
           row.retrying > 0 && `${row.retrying} retrying`,
+          row.blocked > 0 && `${row.blocked} blocked`,
+          row.delayed > 0 && `${row.delayed} delayed`,
           row.dead > 0 && `${row.dead} dead`,
           row.oldest_age_seconds !== null &&
             `the oldest has waited ${span(row.oldest_age_seconds)}`,
@@ -199,7 +277,7 @@ export const listTasks = defineOperation({
     after_id: afterId.optional(),
   },
   output: pageOf(
-    task.extend({ from: z.string(), subject: z.string(), importance, created_ts: timestamp }),
+    steered.extend({ from: z.string(), subject: z.string(), importance, created_ts: timestamp }),
   ),
   brief: (page, { input, nowMs }) =>
     rows(page, `No ${input.state} tasks.`, (row) => heading(row, nowMs, taskFacts(row, nowMs))),

@@ -64,7 +64,12 @@ function numbered(id: number, folders: number, title: string): string {
   return `${folder}/${twoDigits(id)}${slug && `-${slug}`}`;
 }
 
-/** Takes the data of a `message.sent` line. A purged message has the line but no file. */
+/** Whether a line of this type has a message file, as it does unless the message was purged. */
+export function storesMessage(type: string): boolean {
+  return type === "message.sent" || type === "message.delayed";
+}
+
+/** Takes the data of such a line. */
 export function messagePath({ id, subject }: Record<string, unknown>): string {
   return `messages/${numbered(Number(id), 3, typeof subject === "string" ? subject : "")}.md`;
 }

@@ -8,6 +8,7 @@ import {
   messagePath,
   parseLogFile,
   parseMessageFile,
+  storesMessage,
 } from "../../git/archive-format.ts";
 import { CliError, EXIT } from "../exit.ts";
 import { decodeText, parseObject } from "../text.ts";
@@ -57,7 +58,7 @@ function parseFile<Value>(path: string, parse: (text: string) => Value): Value {
 }
 
 function withMessage(archive: string, line: LogLine): RestoreEntry {
-  const path = line.type === "message.sent" && join(archive, messagePath(line.data));
+  const path = storesMessage(line.type) && join(archive, messagePath(line.data));
   if (!path || !existsSync(path)) return line;
   const { frontMatter, body } = parseFile(path, parseMessageFile);
   return { ...line, front_matter: frontMatter, body_md: body };
@@ -100,7 +101,7 @@ export function survey(archive: string): Contents {
     const { seq, type, data } = entry;
     contents.lastSeq = seq;
     if (entry.front_matter) contents.messages += 1;
-    else if (type === "message.sent") fileless.set(data.id, messagePath(data));
+    else if (storesMessage(type)) fileless.set(data.id, messagePath(data));
     if (type === "message.purged") for (const id of data.ids as number[]) fileless.delete(id);
     for (const { sha256, bytes } of attachmentsOf(entry)) contents.attachments.set(sha256, bytes);
   }

@@ -19,6 +19,13 @@ const USAGE = {
       help: "Keeps it this long for an agent yet to register",
     },
     attempts: { type: "string", value: "N", help: "How often a task is tried" },
+    delay: { type: "string", value: "TIME", help: "Delivers it this much later" },
+    "depends-on": {
+      type: "string",
+      multiple: true,
+      value: "ID",
+      help: "Holds a task until that one is done; repeat it, or use commas",
+    },
     ...AGENT_FLAGS,
   },
 } as const;
@@ -35,6 +42,10 @@ export async function run(args: string[]): Promise<undefined> {
     topic: values.topic,
     hold_seconds: values.hold ? seconds("--hold", values.hold) : undefined,
     max_attempts: values.attempts ? wholeNumber("--attempts", values.attempts) : undefined,
+    delay_seconds: values.delay ? seconds("--delay", values.delay) : undefined,
+    depends_on: values["depends-on"]
+      ?.flatMap((list) => list.split(","))
+      .map((id) => wholeNumber("--depends-on", id.trim())),
     ...(await readDraft(values)),
   };
   const connection = await connectAsAgent(values);

@@ -1,43 +1,20 @@
-import { setTimeout as sleep } from "node:timers/promises";
-import { isRefusal } from "../../client/error.ts";
-import type { Arguments, Result } from "../../client/index.ts";
-import {
-  isRejection,
-  LISTEN_FLAGS,
-  type Listener,
-  listen,
-  unlessAborted,
-} from "../exec/listener.ts";
+import { span } from "../../contract/brief.ts";
+import { LISTEN_FLAGS, listen, unlessAborted } from "../exec/listener.ts";
+import { Pacer } from "../exec/pacer.ts";
+import { performTask, TRY_LATER } from "../exec/perform-task.ts";
 import { CliError, EXIT } from "../exit.ts";
 import { misuse, parseFlags, seconds, wholeNumber } from "../flags.ts";
 import { show } from "../output.ts";
-import { safeLine } from "../terminal.ts";
+import { safeLine, warn } from "../terminal.ts";
 
-type Task = NonNullable<Result<"claim_task">["task"]>;
-type Ending = Omit<Arguments<"finish_task">, "agent_name" | "claim_id">;
-
-interface Terms {
-  command: string;
-  lease_seconds: number;
-  /** What a success adds to the command's output. */
-  onward: Ending;
-}
-
-interface Report {
-  task_id: number;
-  state: string;
-  error?: string | undefined;
-  cannotRun?: boolean | undefined;
-}
-
-const REASON_CHARACTERS = 1500;
-/** The last moment to hand a task back after a second Ctrl-C. */
-const FAREWELL_MS = 2000;
+/** A shell's exit codes for a program that is not executable, and for one that is not found. */
+const CANNOT_RUN = [126, 127];
 
 const USAGE = {
   usage: "work QUEUE --exec CMD",
-  about: `Claims a queue's tasks and runs a command for each. What it prints is the result: a JSON object as
-the payload, and other text as the body. If it fails, the task is tried again.`,
+  about: `Claims a queue's tasks and runs a command for each. What it prints is the result: a JSON object at
+the end is the payload, and other text the body. If it fails, the task is tried again. Exit 75 means
+"not now": the task goes back without using an attempt, and the worker pauses.`,
   positionals: [1, 1],
   flags: {
     "forward-to": {
@@ -72,7 +49,8 @@ export async function run(args: string[]): Promise<number> {
   const jobs = wholeNumber("--jobs", values.jobs, 1, 100);
   const lease_seconds = seconds("--lease", values.lease);
   const onward = { forward_to: values["forward-to"], message_type: values.type };
-  const terms = { command: values.exec, lease_seconds, onward };
+  const pacer = new Pacer();
+  const terms = { command: values.exec, lease_seconds, onward, pacer };
 
   return listen(values, async (listener) => {
     const { mail, agent, stopping, waitSeconds } = listener;
@@ -82,8 +60,21 @@ export async function run(args: string[]): Promise<number> {
     let left = listener.count;
     let exitCode: number = EXIT.ok;
 
+    /** Says whether to go on afterwards. A drain does not wait for an empty queue. */
+    async function pause(): Promise<boolean> {
+      if (values.drain && (await mail.call("list_tasks", { queue, limit: 1 })).result.length === 0)
+        return false;
+      warn(`Pausing for ${span(pacer.secondsLeft)}, since the command can't do tasks now.`);
+      await pacer.wait(ending);
+      return true;
+    }
+
     async function worker(): Promise<void> {
       while (left > 0 && !ending.aborted) {
+        if (pacer.secondsLeft > 0) {
+          if (await pause()) continue;
+          return;
+        }
         // Counted before the wait, so that several workers can't claim more than --count.
         left -= 1;
         const claim = await unlessAborted(ending, (options) =>
@@ -94,14 +85,19 @@ export async function run(args: string[]): Promise<number> {
           if (values.drain) return;
           continue;
         }
-        const { cannotRun, ...report } = await perform(listener, claim.task, terms);
+        const { exitCode: commandCode = 0, ...report } = await performTask(
+          listener,
+          claim.task,
+          terms,
+        );
         const { task_id, state, error } = report;
         show(values.json, report, () =>
           safeLine(`Task ${task_id}: ${state}. ${error ?? ""}`.trim()),
         );
-        if (error) exitCode = EXIT.failed;
+        if (error && exitCode !== EXIT.failed)
+          exitCode = commandCode === TRY_LATER ? TRY_LATER : EXIT.failed;
         // A mistyped command would use up the attempts of every task in the queue.
-        if (cannotRun)
+        if (CANNOT_RUN.includes(commandCode))
           throw new CliError("Stopped, because the shell can't run the command. Check --exec.");
       }
     }
@@ -112,44 +108,4 @@ export async function run(args: string[]): Promise<number> {
     broken.signal.throwIfAborted();
     return stopping.aborted ? EXIT.ok : exitCode;
   });
-}
-
-async function perform(listener: Listener, task: Task, terms: Terms): Promise<Report> {
-  const claim = { agent_name: listener.agent, claim_id: task.claim_id };
-  const [done, lost] = [new AbortController(), new AbortController()];
-  const { lease_seconds } = terms;
-  async function keepClaim({ signal }: { signal: AbortSignal }): Promise<never> {
-    for (;;) {
-      await sleep((lease_seconds * 1000) / 3, undefined, { signal });
-      await listener.mail.call("extend_claim", { ...claim, lease_seconds }, { signal });
-    }
-  }
-  // A task that was cancelled, or has gone to another worker, must not go on being worked on.
-  const keeping = unlessAborted(done.signal, keepClaim).catch((error) => lost.abort(error));
-  const signal = AbortSignal.any([lost.signal, listener.quitting]);
-  const outcome = await listener.run(terms.command, task, { capture: true, signal });
-  done.abort();
-  await keeping;
-
-  async function finish(ending: Ending): Promise<Report> {
-    const signal = listener.quitting.aborted ? AbortSignal.timeout(FAREWELL_MS) : listener.quitting;
-    const result = await unlessAborted(signal, (options) =>
-      listener.mail.call("finish_task", { ...claim, ...ending }, options),
-    );
-    return { task_id: task.id, state: "abandoned", ...result, error: ending.error };
-  }
-  try {
-    lost.signal.throwIfAborted();
-    if (outcome.error !== undefined) {
-      return { ...(await finish({ error: outcome.error })), cannotRun: outcome.cannotRun };
-    }
-    return await finish({ ...outcome.content, ...terms.onward }).catch((error: unknown) => {
-      if (!isRejection(error)) throw error;
-      const reason = error.message.slice(0, REASON_CHARACTERS).toWellFormed();
-      return finish({ error: `The result was refused. ${error.code}: ${reason}` });
-    });
-  } catch (error) {
-    if (!isRefusal(error, "CLAIM_LOST")) throw error;
-    return { task_id: task.id, state: "lost", error: error.message };
-  }
 }

@@ -47,7 +47,7 @@ export interface Listener extends AgentConnection {
   run(
     command: string,
     message: { id: number },
-    options: Pick<Job, "capture" | "signal">,
+    options: Pick<Job, "capture" | "signal"> & Partial<Pick<Job, "env">>,
   ): Promise<Outcome>;
 }
 
@@ -83,9 +83,10 @@ export async function listen(
       AGENT_NAME: connection.agent,
       AGENT_MAIL_PROJECT: connection.project,
       AGENT_MAIL_MESSAGE_ID: String(input.id),
+      ...options.env,
     };
     running += 1;
-    return runCommand({ command, input, env, timeoutSeconds, ...options }).finally(() => running--);
+    return runCommand({ ...options, command, input, env, timeoutSeconds }).finally(() => running--);
   };
   const waitSeconds = values.drain ? 0 : LONGEST_WAIT_SECONDS;
   return work({

@@ -1,15 +1,13 @@
-import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { limits } from "../../contract/limits.ts";
 import { CliError, codeOf } from "../exit.ts";
 import { safeText } from "../terminal.ts";
 import { decodeText, isObject } from "../text.ts";
+import { spawnTied } from "./tied-shell.ts";
 
 /** How long a command has to end by itself, once asked. */
 const GRACE_MS = 5000;
 const REASON_CHARACTERS = 1500;
-/** A shell's exit codes for a program that is not executable, and for one that is not found. */
-const CANNOT_RUN = [126, 127];
 
 export interface Job {
   /** The user's own text, and the only text that a shell sees. */
@@ -26,16 +24,11 @@ export interface Job {
 
 export type Content = { payload?: Record<string, unknown>; body_md?: string };
 export type Outcome =
-  { content: Content; error?: undefined } | { error: string; cannotRun?: boolean };
+  { content: Content; error?: undefined } | { error: string; exitCode?: number | undefined };
 
 /** Runs a command for one message or task. Its failure is an outcome, and never throws. */
 export async function runCommand(job: Job): Promise<Outcome> {
-  const child = spawn(job.command, {
-    shell: true,
-    env: { ...process.env, ...job.env },
-    // A group of its own spares it the first Ctrl-C, and lets us end all that it has started.
-    detached: process.platform !== "win32",
-  });
+  const child = spawnTied(job.command, { ...process.env, ...job.env });
   let cutShort: string | undefined;
   const timers: NodeJS.Timeout[] = [];
   function end(reason: string): void {
@@ -85,7 +78,7 @@ export async function runCommand(job: Job): Promise<Outcome> {
     (child.signalCode ? `was ended by ${child.signalCode}` : `exited with ${child.exitCode}`);
   return {
     error: `The command ${how}. ${complaint.toWellFormed()}`.trim(),
-    cannotRun: CANNOT_RUN.includes(child.exitCode ?? 0),
+    exitCode: cutShort === undefined ? (child.exitCode ?? undefined) : undefined,
   };
 }
 
@@ -97,16 +90,33 @@ function signalGroup(pid: number | undefined, signal: NodeJS.Signals): void {
   }
 }
 
-/** A JSON object is a payload, and any other text a body. */
-function outcomeOf(output: Buffer): Outcome {
-  let text = "";
+function objectIn(text: string): Content["payload"] {
   try {
-    text = decodeText(output, "The command's output").trimEnd();
-    const payload: unknown = JSON.parse(text);
-    if (isObject(payload)) return { content: { payload } };
+    const value: unknown = JSON.parse(text);
+    return isObject(value) ? value : undefined;
+  } catch (error) {
+    if (error instanceof SyntaxError) return undefined;
+    throw error;
+  }
+}
+
+/** A JSON object at the end is the payload, and the lines before it are the body. */
+function contentOf(text: string): Content {
+  // It is all of the text, or the last line, or an indented object that opens on a line of its own.
+  const starts = new Set([0, text.lastIndexOf("\n") + 1, text.lastIndexOf("\n{") + 1]);
+  for (const start of starts) {
+    const payload = objectIn(text.slice(start));
+    const body_md = text.slice(0, start).trimEnd();
+    if (payload) return body_md ? { payload, body_md } : { payload };
+  }
+  return text ? { body_md: text } : {};
+}
+
+function outcomeOf(output: Buffer): Outcome {
+  try {
+    return { content: contentOf(decodeText(output, "The command's output").trimEnd()) };
   } catch (error) {
     if (error instanceof CliError) return { error: error.message };
-    if (!(error instanceof SyntaxError)) throw error;
+    throw error;
   }
-  return { content: text ? { body_md: text } : {} };
 }

@@ -106,8 +106,12 @@ export class Dispatcher {
       this.#store.reload();
       this.#store.runDueJobs();
     }
-    if (call.wait)
-      this.#waits.watch(call.wait.ticket, call.wait.step === "last" ? undefined : tx.awaits);
+    // A try that was answered from a receipt took nothing. It stays marked as woken, so that closing
+    // its socket passes the task on to the next waiter.
+    if (call.wait && (tx.awaits !== undefined || tx.logged.length > 0)) {
+      const wakeKey = call.wait.step === "last" ? undefined : tx.awaits;
+      this.#waits.watch(call.wait.ticket, wakeKey, tx.awaitsChanges);
+    }
     return result;
   }
 

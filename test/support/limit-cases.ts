@@ -65,6 +65,14 @@ export const limitCases: Record<string, LimitCase> = {
   batch_recipients: simply(({ ada }, size) =>
     ada.sendBatch([...inGroups(names(size), limits.recipients.max)].map(held)),
   ),
+  batch_dependencies: {
+    async prepare({ ada }) {
+      const { id } = await ada.send(["queue:work"]);
+      const task = (depends_on) => ({ to: ["queue:work"], payload: {}, depends_on });
+      return (size) =>
+        ada.sendBatch([...inGroups(Array(size).fill(id), limits.paths.max)].map(task));
+    },
+  },
   other_projects: {
     async prepare({ ada, shared }, max) {
       for (const human_key of names(max + 1)) {

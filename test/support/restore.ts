@@ -3,6 +3,7 @@ import {
   messagePath,
   parseLogFile,
   parseMessageFile,
+  storesMessage,
 } from "../../git/archive-format.ts";
 import { cloneOf } from "./git.ts";
 
@@ -12,7 +13,7 @@ export async function entriesOf(project) {
   return logPathsAmong([...files.keys()])
     .flatMap((path) => parseLogFile(files.get(path)))
     .map((line) => {
-      const text = line.type === "message.sent" ? files.get(messagePath(line.data)) : undefined;
+      const text = storesMessage(line.type) ? files.get(messagePath(line.data)) : undefined;
       if (text === undefined) return line;
       const { frontMatter, body } = parseMessageFile(text);
       return { ...line, front_matter: frontMatter, body_md: body };

@@ -26,7 +26,8 @@ const TASK_OUTCOMES = {
   "task.claimed": "was claimed",
   "task.extended": "had its claim extended",
   "task.failed": "failed",
-  "task.offered": "is on offer again",
+  "task.postponed": "was put off",
+  "task.offered": "is on offer",
   "task.done": "was finished",
   "task.forwarded": "was passed on",
   "task.died": "is dead",
@@ -46,7 +47,7 @@ export function MessageLink({
 
 /** `subject` is that of the message or task concerned, if its sending is in the loaded log. */
 function describe(event: ProjectEvent, subject: string | undefined): ComponentChildren {
-  const who = "agent" in event && <Name name={event.agent} />;
+  const who = "agent" in event && event.agent && <Name name={event.agent} />;
   const path = "path_pattern" in event && <code>{event.path_pattern}</code>;
   const [, verb] = event.type.split(".");
   switch (event.type) {
@@ -82,6 +83,8 @@ function describe(event: ProjectEvent, subject: string | undefined): ComponentCh
           Contact from <Name name={event.from} /> to <Name name={event.to} /> is {event.status}
         </>
       );
+    case "message.delayed":
+      return <>{event.from} wrote mail to be sent later</>;
     case "message.sent":
       return (
         <>

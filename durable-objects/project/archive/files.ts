@@ -8,6 +8,7 @@ import {
   logPath,
   messagePath,
   reservationPath,
+  storesMessage,
 } from "../../../git/archive-format.ts";
 import { events } from "../core/schema.ts";
 import { type Database, db, type Params, statement } from "../core/statement.ts";
@@ -70,7 +71,7 @@ function stateFile({ seq, atMs }: BatchEvent, fields: object): string {
 function fileOf(database: Database, event: BatchEvent): [string, string] | undefined {
   const { type, data } = event;
   const { id, agent, path_pattern: pattern } = data;
-  if (type === "message.sent" && typeof id === "number") {
+  if (storesMessage(type) && typeof id === "number") {
     const row = findMessage(database, id);
     if (!row) return undefined;
     const text = formatMessageFile({ frontMatter: frontMatterOf(row), body: row.body });

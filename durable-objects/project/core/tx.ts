@@ -7,7 +7,7 @@ import type { Database } from "./statement.ts";
  * waiters wakes. When anything else changes, all of its waiters do.
  */
 export type WakeKey =
-  `${"mail" | "answers" | "reservation" | "wait" | "queue" | "outbox" | "blob"}:${string | number}`;
+  `${"mail" | "answers" | "reservation" | "wait" | "queue" | "claim" | "outbox" | "blob"}:${string | number}`;
 
 /** One synchronous transaction. Rules are handed the time, and throw to roll back. */
 export interface Tx {
@@ -55,6 +55,8 @@ export interface CallTx extends Tx {
   wait: Wait | undefined;
   /** Set by a rule that found nothing: a waiting call tries again when this changes. */
   awaits: WakeKey | undefined;
+  /** How often `awaits` must change before a try could succeed, if that is more than once. */
+  awaitsChanges?: number;
 }
 
 export function scheduleAt(tx: Tx, dueAtMs: number): void {

@@ -7,6 +7,8 @@ export interface Parcel {
   message: MessageRow;
   /** The receiver's own id for the message that this one answers. */
   answers: number | undefined;
+  /** It says that the answer is still to come. */
+  interim?: boolean;
 }
 
 export type Envelope = { id: number } & (Note | Parcel);

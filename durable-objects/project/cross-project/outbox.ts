@@ -6,6 +6,7 @@ import { type Database, db, type Params, statement } from "../core/statement.ts"
 import type { Store } from "../core/store.ts";
 import type { BackgroundJob, Tx } from "../core/tx.ts";
 import { addressesOf, attachmentsOf, findMessage } from "../mail/messages.ts";
+import { isInterim } from "../mail/post.ts";
 import type { MessageRow } from "../mail/schema.ts";
 import { callPeer } from "../peers/protocol.ts";
 import { outbox } from "../peers/schema.ts";
@@ -153,7 +154,8 @@ function parcelFor(tx: Tx, peer: ProjectRecord, message: MessageRow): Parcel {
   const request = message.replyTo === null ? undefined : findMessage(tx, message.replyTo);
   const answers =
     request && isIn(peer, request.sender) ? (request.foreignId ?? undefined) : undefined;
-  return { kind: "message", message: { ...message, addresses }, answers };
+  const interim = isInterim(tx, message.id);
+  return { kind: "message", message: { ...message, addresses }, answers, interim };
 }
 
 function bounceAll(tx: Tx, peer: ProjectRecord, envelope: Envelope): void {

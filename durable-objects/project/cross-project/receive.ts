@@ -127,6 +127,7 @@ function takeParcel(tx: Tx, env: Env, source: ProjectRecord, parcel: Parcel): vo
       message.messageType === null ? undefined : { name: message.messageType, version: undefined },
     error: message.error ?? undefined,
     attachments: attachmentsOf(message),
+    interim: parcel.interim,
   };
   const problem = problemWith(tx, env, content, request);
   const addresses: Addresses = JSON.parse(message.addresses);
@@ -164,6 +165,8 @@ function takeParcel(tx: Tx, env: Env, source: ProjectRecord, parcel: Parcel): vo
     // Holds, queues and pipelines stay within a project, and the copy is numbered here.
     holdSeconds: undefined,
     maxAttempts: undefined,
+    notBeforeMs: undefined,
+    dependencies: undefined,
     originId: undefined,
     stamp: undefined,
   } satisfies Complete<Letter>);

@@ -1,8 +1,8 @@
-import { type SQL, sql } from "drizzle-orm";
+import { type SQL, type SQLWrapper, sql } from "drizzle-orm";
 import { REDACTED } from "../../../contract/erasure.ts";
 import type { EventType } from "../../../contract/events.ts";
 import { type MessageRow, messages } from "../mail/schema.ts";
-import { type TaskRow, tasks } from "../queues/schema.ts";
+import { attempts, type TaskRow, tasks } from "../queues/schema.ts";
 
 // What erasing a message does to each column and each type of event. Every one is listed, so a new
 // one fails to compile until someone has decided whether it can hold a message's words.
@@ -12,12 +12,16 @@ const KEPT = undefined;
 
 type Erased<Row> = { [Column in keyof Row]: Row[Column] | SQL | typeof KEPT };
 
+function redactedIfSet(column: SQLWrapper): SQL {
+  return sql`case when ${column} is not null then ${REDACTED} end`;
+}
+
 export const erasedMessage = {
   subject: REDACTED,
   body: "",
   payload: null,
   attachments: null,
-  error: sql`case when ${messages.error} is not null then ${REDACTED} end`,
+  error: redactedIfSet(messages.error),
   // The empty body, as JSON.
   size: 2,
   id: KEPT,
@@ -38,7 +42,8 @@ export const erasedMessage = {
 } satisfies Erased<MessageRow>;
 
 export const erasedTask = {
-  lastError: sql`case when ${tasks.lastError} is not null then ${REDACTED} end`,
+  lastError: redactedIfSet(tasks.lastError),
+  progress: redactedIfSet(tasks.progress),
   id: KEPT,
   queue: KEPT,
   state: KEPT,
@@ -50,7 +55,21 @@ export const erasedTask = {
   worker: KEPT,
   dueAtMs: KEPT,
   nextId: KEPT,
+  postponements: KEPT,
+  notBeforeMs: KEPT,
+  claimedAtMs: KEPT,
 } satisfies Erased<TaskRow>;
+
+export const erasedAttempt = {
+  error: redactedIfSet(attempts.error),
+  progress: redactedIfSet(attempts.progress),
+  taskId: KEPT,
+  claim: KEPT,
+  worker: KEPT,
+  startedAtMs: KEPT,
+  endedAtMs: KEPT,
+  outcome: KEPT,
+} satisfies Erased<typeof attempts.$inferSelect>;
 
 /** The field in which an event repeats a message's words. scrub.ts has a statement for each. */
 export type Quote = "subject" | "last_error" | "reason";
@@ -62,6 +81,7 @@ const quotes: Record<
   "contact.policy_set": null,
   "contact.changed": "reason",
   "message.sent": "subject",
+  "message.delayed": null,
   "message.delivered": "subject",
   "message.bounced": null,
   "message.redacted": null,
@@ -74,6 +94,7 @@ const quotes: Record<
   "task.claimed": "last_error",
   "task.extended": "last_error",
   "task.failed": "last_error",
+  "task.postponed": "last_error",
   "task.offered": "last_error",
   "task.done": "last_error",
   "task.forwarded": "last_error",

@@ -11,11 +11,11 @@ import { db, type Params, statement } from "../core/statement.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
 import { addressesOf, attachmentsOf, lastIdAt, requireHead } from "../mail/messages.ts";
 import { notify } from "../mail/post.ts";
-import { deliveries, holds, messages } from "../mail/schema.ts";
+import { delayedMail, deliveries, holds, interimReplies, messages } from "../mail/schema.ts";
 import { countUnread } from "../mail/unread.ts";
 import { bounces, outbox } from "../peers/schema.ts";
 import { findTask, storeTask, UNFINISHED } from "../queues/records.ts";
-import { queues, tasks } from "../queues/schema.ts";
+import { attempts, dependencies, queues, tasks } from "../queues/schema.ts";
 import { scrubCopies, scrubReasons } from "./scrub.ts";
 
 const DAY_MS = 24 * 3600 * 1000;
@@ -38,6 +38,11 @@ function purgeable(lastId: SQL<number>): SQL | undefined {
         eq(messages.id, tasks.id),
       ),
     );
+  // It also keeps the tasks that it depends on, and the replies that are their results.
+  const needed = db
+    .select({ id: dependencies.onId })
+    .from(dependencies)
+    .where(inArray(dependencies.taskId, unfinished));
   const held = db.select({ id: holds.messageId }).from(holds);
   const unsent = db
     .select({ id: outbox.messageId })
@@ -46,6 +51,8 @@ function purgeable(lastId: SQL<number>): SQL | undefined {
   return and(
     lte(messages.id, lastId),
     notInArray(pipeline, unfinished),
+    notInArray(pipeline, needed),
+    notInArray(sql`coalesce(${messages.replyTo}, 0)`, needed),
     notInArray(messages.id, held),
     notInArray(messages.id, unsent),
   );
@@ -68,7 +75,15 @@ const dropDelivery = statement((p: Params<{ agentId: number | null; id: number }
     .where(and(eq(deliveries.agentId, p.agentId), eq(deliveries.messageId, p.id)))
     .returning(),
 );
-const drops = [bounces.messageId, tasks.id, messages.id].map((id) =>
+const drops = [
+  bounces.messageId,
+  attempts.taskId,
+  dependencies.taskId,
+  delayedMail.id,
+  interimReplies.id,
+  tasks.id,
+  messages.id,
+].map((id) =>
   statement((p: Params<{ ids: string }>) => db.delete(id.table).where(inArray(id, itemsOf(p.ids)))),
 );
 

@@ -8,6 +8,7 @@ import { emit, eventField } from "../core/log.ts";
 import { events } from "../core/schema.ts";
 import { db, type Params, statement } from "../core/statement.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
+import { draftIdOf } from "../mail/delayed.ts";
 import {
   addressesOf,
   attachmentsOf,
@@ -19,7 +20,7 @@ import {
 import type { MessageRow } from "../mail/schema.ts";
 import { messages } from "../mail/schema.ts";
 import { findTask, UNFINISHED } from "../queues/records.ts";
-import { cancelStage } from "../tasks/queues.ts";
+import { cancelStage } from "../tasks/steering.ts";
 import { erasedMessage } from "./fields.ts";
 import { scrubCopies, scrubReasons } from "./scrub.ts";
 
@@ -76,11 +77,13 @@ export function redactMessage(
   { message_id: id, reason }: InputOf<typeof contract.redactMessage>,
 ): ResultOf<typeof contract.redactMessage> {
   const message = requireMessage(tx, id);
+  // Delayed mail is a copy of its draft.
+  const draft = findMessage(tx, draftIdOf(tx, id) ?? 0);
   scrubReasons(tx, [id]);
   const warnings = [CLONES_KEEP_IT];
   const changed = new Set<number>();
   const stillUsed = new Map<string, number>();
-  for (const copy of [message, ...unchangedStages(tx, message)]) {
+  for (const copy of [message, ...(draft ? [draft] : unchangedStages(tx, message))]) {
     for (const { sha256 } of attachmentsOf(copy)) stillUsed.set(sha256, releaseBlob(tx, sha256));
     blank.run(tx, { id: copy.id });
     changed.add(copy.id);

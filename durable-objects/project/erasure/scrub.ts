@@ -10,17 +10,19 @@ import { db, type Params, statement } from "../core/statement.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
 import { findMessage, type MessageHead, messageView } from "../mail/messages.ts";
 import { messages } from "../mail/schema.ts";
-import { tasks } from "../queues/schema.ts";
-import { erasedTask, eventsQuoting, type Quote } from "./fields.ts";
+import { attempts, tasks } from "../queues/schema.ts";
+import { erasedAttempt, erasedTask, eventsQuoting, type Quote } from "./fields.ts";
 
 /** A JSON list of message ids. */
 type Ids = Params<{ ids: string }>;
 
 /** Replaces `field` in the events that have it and meet `where`. */
 function scrubEvents(field: Quote, value: SQL | string, where: SQL): SQLWrapper {
+  // A task's events quote its worker in two fields.
+  const progress = field === "last_error" ? sql`, '$.progress', ${value}` : sql``;
   return db
     .update(events)
-    .set({ data: sql`json_replace(${events.data}, ${`$.${field}`}, ${value})` })
+    .set({ data: sql`json_replace(${events.data}, ${`$.${field}`}, ${value}${progress})` })
     .where(and(inArray(events.type, eventsQuoting(field)), where));
 }
 
@@ -37,6 +39,12 @@ const copyScrubs = [
     scrubEvents("subject", sql`coalesce(${subjectNow}, ${REDACTED})`, isAbout(p)),
   ),
   statement((p: Ids) => scrubEvents("last_error", REDACTED, isAbout(p))),
+  statement((p: Ids) =>
+    db
+      .update(attempts)
+      .set(erasedAttempt)
+      .where(inArray(attempts.taskId, itemsOf(p.ids))),
+  ),
   statement((p: Ids) =>
     db
       .update(tasks)
@@ -104,7 +112,14 @@ function scrubResult(tx: Tx, value: unknown, ids: ReadonlySet<number>): boolean 
       if (field in value) value[field] = (view as Record<string, unknown>)[field];
     if ("last_error" in value) value.last_error = REDACTED;
   }
-  const nested = [value.result, value.deliveries, value.inbox, value.task, value.welcome_message];
+  const nested = [
+    value.result,
+    value.deliveries,
+    value.inbox,
+    value.task,
+    value.results,
+    value.welcome_message,
+  ];
   // In a delivery, `payload` is the message. Anywhere else it is the sender's own JSON.
   if ("project" in value && !("subject" in value)) nested.push(value.payload);
   const digest = isObject(value.thread) ? value.thread : undefined;

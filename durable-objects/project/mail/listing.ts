@@ -2,6 +2,7 @@ import { and, asc, desc, eq, gt, isNull, lt, sql } from "drizzle-orm";
 import { indexedBy, selectRaw } from "../core/queries.ts";
 import { type Params, type Statement, statement } from "../core/statement.ts";
 import type { Tx } from "../core/tx.ts";
+import { isNotDraft } from "./delayed.ts";
 import { headColumns, type MessageHead } from "./messages.ts";
 import type { DeliveryRow } from "./schema.ts";
 import { deliveries, messages } from "./schema.ts";
@@ -67,6 +68,7 @@ function build(lead: Lead, filter: Filter): Listing {
       gt(id, p.afterId),
       lt(id, p.beforeId),
       delivered && and(eq(deliveries.agentId, p.agentId), eq(deliveries.messageId, messages.id)),
+      !delivered && isNotDraft,
       lead === "thread" && eq(messages.threadId, p.threadId),
       lead === "root" &&
         and(eq(messages.id, p.rootId), sql`${messages.threadId} is not ${p.threadId}`),

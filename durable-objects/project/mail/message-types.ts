@@ -2,7 +2,7 @@ import { and, desc, eq, gt, sql } from "drizzle-orm";
 import { LRUCache } from "lru-cache";
 import { boundOf, takePage } from "../../../common/page.ts";
 import { didYouMean, nearNames } from "../../../common/suggest.ts";
-import { nameKey } from "../../../contract/access.ts";
+import { hasRole, nameKey } from "../../../contract/access.ts";
 import type { Attaching } from "../../../contract/attachments.ts";
 import { MailError, quoted } from "../../../contract/errors.ts";
 import type { JsonObject } from "../../../contract/fields.ts";
@@ -13,14 +13,14 @@ import { attachmentFor } from "../attachments/blobs.ts";
 import { emit } from "../core/log.ts";
 import { insertInto } from "../core/queries.ts";
 import { db, type Params, statement } from "../core/statement.ts";
-import type { Tx } from "../core/tx.ts";
+import type { CallTx, Tx } from "../core/tx.ts";
 import { compileSchema, type PayloadSchema } from "../payload-schema/compile.ts";
 import type { MessageHead } from "./messages.ts";
 import type { Content } from "./post.ts";
 import { messageTypes } from "./schema.ts";
 
 type TypeRow = typeof messageTypes.$inferSelect;
-type Summary = Omit<TypeRow, "schema" | "replySchema">;
+type Summary = Omit<TypeRow, "schema" | "replySchema" | "author">;
 
 /** With no version, the newest. */
 const find = statement((p: Params<{ nameKey: string; version: number | null }>) =>
@@ -96,16 +96,26 @@ export function checkForeignPayload(tx: Tx, { type, payload }: Content): void {
     contentOf(tx, { payload, message_type: type.name });
 }
 
-/** Checks an answer against the reply schemas of what it answers. A failure owes no payload. */
+function replySchemaOf(tx: Tx, { messageType, typeVersion }: MessageHead): string | null {
+  // Another project's request has no version here. That project checks the answer.
+  if (messageType === null || typeVersion === null) return null;
+  return requireType(tx, messageType, typeVersion).replySchema;
+}
+
+/** The reply schema of the first of these requests that has one. */
+export function firstReplySchema(tx: Tx, requests: readonly MessageHead[]): JsonObject | undefined {
+  const schema = requests.map((request) => replySchemaOf(tx, request)).find(Boolean);
+  return schema ? JSON.parse(schema) : undefined;
+}
+
+/** Holds an answer to the reply schemas of what it answers. A failure or an interim reply owes no payload. */
 export function checkAnswer(tx: Tx, answer: Content, requests: readonly MessageHead[]): void {
-  if (answer.error !== undefined) return;
-  for (const { messageType, typeVersion } of new Set(requests)) {
-    // Another project's request has no version here. That project checks the answer.
-    if (messageType === null || typeVersion === null) continue;
-    const { replySchema } = requireType(tx, messageType, typeVersion);
-    if (replySchema === null) continue;
-    const context = `the reply to type '${messageType}'`;
-    compiled.memo(replySchema).check(answer.payload ?? {}, context, tx.schemaBudget);
+  if (answer.error !== undefined || answer.interim) return;
+  for (const request of new Set(requests)) {
+    const schema = replySchemaOf(tx, request);
+    if (schema === null) continue;
+    const context = `the reply to type '${request.messageType}'`;
+    compiled.memo(schema).check(answer.payload ?? {}, context, tx.schemaBudget);
   }
 }
 
@@ -122,6 +132,7 @@ export function storeType(
     description: string;
     schema: JsonObject;
     reply_schema?: JsonObject;
+    agent?: string | undefined;
   },
 ): TypeRow {
   const row = {
@@ -132,13 +143,26 @@ export function storeType(
     definedAtMs: tx.nowMs,
     schema: JSON.stringify(type.schema),
     replySchema: type.reply_schema ? JSON.stringify(type.reply_schema) : null,
+    author: type.agent ?? null,
   };
   insert.run(tx, row);
   return row;
 }
 
+/** A type belongs to whoever first defined it. A key that can act as anyone may change any. */
+function refuseUnlessOwn(tx: CallTx, name: string): void {
+  const { agent } = tx.caller;
+  if (agent === null || hasRole(tx.caller, "admin")) return;
+  const author = find.get(tx, { nameKey: nameKey(name), version: 1 })?.author;
+  if (nameKey(author ?? "") === nameKey(agent)) return;
+  throw new MailError(
+    "FORBIDDEN",
+    `Type '${name}' was defined by ${author ?? "a shared key"}, and this key changes only ${agent}'s types. Choose another name.`,
+  );
+}
+
 export function defineMessageType(
-  tx: Tx,
+  tx: CallTx,
   { name, schema, reply_schema, description }: InputOf<typeof contract.defineMessageType>,
 ): ResultOf<typeof contract.defineMessageType> {
   compileSchema(schema, "schema");
@@ -150,9 +174,17 @@ export function defineMessageType(
     (newest.replySchema ?? undefined) === JSON.stringify(reply_schema) &&
     newest.description === description;
   if (unchanged) return summaryView(newest);
+  if (newest) refuseUnlessOwn(tx, newest.name);
   const version = (newest?.version ?? 0) + 1;
-  const type = { name: newest?.name ?? name, version, description, schema, reply_schema };
-  emit(tx, "type.defined", type);
+  const type = {
+    name: newest?.name ?? name,
+    version,
+    description,
+    schema,
+    reply_schema,
+    agent: tx.caller.agent ?? undefined,
+  };
+  emit(tx, "type.defined", { ...type, key_id: tx.caller.keyId });
   return summaryView(storeType(tx, type));
 }
 

@@ -60,8 +60,12 @@ export function requireMessage(tx: Tx, id: number): MessageRow {
   return found(tx, id, findMessage(tx, id));
 }
 
+export function findHead(tx: Tx, id: number): MessageHead | undefined {
+  return headById.get(tx, { id });
+}
+
 export function requireHead(tx: Tx, id: number): MessageHead {
-  return found(tx, id, headById.get(tx, { id }));
+  return found(tx, id, findHead(tx, id));
 }
 
 export function addressesOf(tx: Tx, id: number): Addresses {

@@ -3,7 +3,6 @@ import type { Attachment } from "../../../contract/attachments.ts";
 import type { ProjectRecord } from "../../../contract/call.ts";
 import type { JsonObject } from "../../../contract/fields.ts";
 import {
-  DEFAULT_ATTEMPTS,
   type Importance,
   importances,
   type RecipientKind,
@@ -13,10 +12,11 @@ import { toTimestamp } from "../../../contract/time.ts";
 import { type Named, postmaster } from "../agents/records.ts";
 import { useBlob } from "../attachments/blobs.ts";
 import { emit } from "../core/log.ts";
-import { insertInto } from "../core/queries.ts";
+import { insertInto, selectBy } from "../core/queries.ts";
 import { scheduleAt, type Tx } from "../core/tx.ts";
 import { queueMessage } from "../peers/queue.ts";
-import { enqueue } from "../queues/records.ts";
+import { noteReplyTo } from "../queues/dependencies.ts";
+import { enqueue, type Terms } from "../queues/records.ts";
 import {
   type Addresses,
   isUrgent,
@@ -24,7 +24,7 @@ import {
   newestMessage,
   summaryOf,
 } from "./messages.ts";
-import { deliveries, holds, type MessageRow, messages } from "./schema.ts";
+import { deliveries, holds, interimReplies, type MessageRow, messages } from "./schema.ts";
 import { countUnread } from "./unread.ts";
 
 declare module "../core/tx.ts" {
@@ -54,9 +54,11 @@ export interface Content {
   type?: { name: string; version: number | undefined } | undefined;
   attachments?: Attachment[] | undefined;
   error?: string | undefined;
+  /** A reply that says that the answer is still to come. */
+  interim?: boolean | undefined;
 }
 
-export interface Letter extends Content {
+export interface Letter extends Content, Terms {
   sender: Named;
   verified?: boolean | undefined;
   recipients: readonly Recipient[];
@@ -67,7 +69,6 @@ export interface Letter extends Content {
   replyTo?: number | undefined;
   topic?: string | null | undefined;
   holdSeconds?: number | undefined;
-  maxAttempts?: number;
   originId?: number | undefined;
   foreignId?: number | undefined;
   /** Who it is shown as addressed to, if that is more than who gets it from here. */
@@ -84,6 +85,12 @@ export interface Posted {
 const insertMessage = insertInto(messages);
 const insertDelivery = insertInto(deliveries);
 const insertHold = insertInto(holds);
+const insertInterim = insertInto(interimReplies);
+const interimById = selectBy(interimReplies, "id");
+
+export function isInterim(database: Pick<Tx, "sql">, id: number): boolean {
+  return interimById.get(database, { id }) !== undefined;
+}
 
 export function deliver(tx: Tx, message: MessageHead, agentId: number, kind: RecipientKind): void {
   const urgent = Number(isUrgent(message));
@@ -113,8 +120,8 @@ export function byKind(recipients: readonly Recipient[]): Addresses {
   return addresses;
 }
 
-/** Stores and delivers one message. All mail, from agents and the system alike, comes this way. */
-export function post(tx: Tx, letter: Letter): Posted {
+/** Gives a message its id and row, and nobody a copy. */
+export function storeMessage(tx: Tx, letter: Letter): Posted {
   const previous = tx.lastPosted ?? newestMessage(tx);
   const addresses = letter.addresses ?? byKind(letter.recipients);
   const payload = letter.payload === undefined ? null : JSON.stringify(letter.payload);
@@ -146,7 +153,13 @@ export function post(tx: Tx, letter: Letter): Posted {
   insertMessage.run(tx, message);
   tx.lastPosted = message;
   for (const { sha256 } of letter.attachments ?? []) useBlob(tx, sha256);
+  if (letter.interim) insertInterim.run(tx, { id: message.id });
+  return { message, addresses };
+}
 
+/** Stores and delivers one message. All mail, from agents and the system alike, comes this way. */
+export function post(tx: Tx, letter: Letter): Posted {
+  const { message, addresses } = storeMessage(tx, letter);
   const audience = [letter.sender.id];
   let held_until_ts: string | undefined;
   for (const { id, name, kind, queue, project } of letter.recipients) {
@@ -169,13 +182,21 @@ export function post(tx: Tx, letter: Letter): Posted {
   emit(
     tx,
     "message.sent",
-    { ...summaryOf(message), ...addresses, held_until_ts },
+    {
+      ...summaryOf(message),
+      ...addresses,
+      held_until_ts,
+      final: letter.interim ? false : undefined,
+    },
     { agents: audience },
   );
   for (const project of otherProjectsOf(letter.recipients)) queueMessage(tx, project, message.id);
   const queue = letter.recipients.find((recipient) => recipient.queue !== undefined)?.queue;
-  if (queue !== undefined) enqueue(tx, message, queue, letter.maxAttempts ?? DEFAULT_ATTEMPTS);
-  if (message.replyTo !== null) tx.changed.push(`answers:${message.replyTo}`);
+  if (queue !== undefined) enqueue(tx, message, queue, letter);
+  if (message.replyTo !== null && !letter.interim) {
+    tx.changed.push(`answers:${message.replyTo}`);
+    noteReplyTo(tx, message.replyTo);
+  }
   return { message, addresses };
 }
 

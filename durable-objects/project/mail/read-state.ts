@@ -11,9 +11,11 @@ import { emit } from "../core/log.ts";
 import { selectBy, updateBy } from "../core/queries.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
 import { foreignState } from "../peers/queue.ts";
-import { findTask, taskView } from "../queues/records.ts";
+import { findTask } from "../queues/records.ts";
+import { findDelayed } from "./delayed.ts";
 import { isHeldFor } from "./holds.ts";
 import { type Addresses, messageView, requireHead, requireMessage } from "./messages.ts";
+import { taskDetail } from "./results.ts";
 import { type DeliveryRow, deliveries } from "./schema.ts";
 import { countUnread } from "./unread.ts";
 
@@ -130,13 +132,26 @@ export function getMessage(tx: CallTx, { message_id }: InputOf<typeof contract.g
   const addresses: Addresses = JSON.parse(message.addresses);
   const viewer = { admin: hasRole(tx.caller, "admin"), name: tx.actorName };
   addresses.bcc = visibleBcc(addresses.bcc, message.sender, viewer);
+  const task = findTask(tx, message_id);
+  const draft = task && findDelayed(tx, message_id);
+  function stateOf(name: string): ReturnType<typeof recipientState> {
+    if (draft?.sentId !== null) return recipientState(tx, name, draft?.sentId ?? message_id);
+    return {
+      state: task?.state === "delayed" ? "delayed" : "cancelled",
+      ...readStateOf(undefined),
+    };
+  }
   const recipients = recipientKinds.flatMap((kind) =>
     addresses[kind]
       .filter((name) => !name.startsWith(QUEUE_PREFIX))
-      .map((name) => ({ name, kind, ...recipientState(tx, name, message_id) })),
+      .map((name) => ({ name, kind, ...stateOf(name) })),
   );
   const own = recipients.find(({ name }) => name === tx.actor?.name);
   if (own?.state === "delivered") tx.unreadShown = 1;
-  const task = findTask(tx, message_id);
-  return { ...messageView(tx, message), ...addresses, recipients, task: task && taskView(task) };
+  return {
+    ...messageView(tx, message),
+    ...addresses,
+    recipients,
+    task: task && taskDetail(tx, task),
+  };
 }

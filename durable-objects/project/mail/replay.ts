@@ -1,7 +1,6 @@
-import { desc, eq } from "drizzle-orm";
+import { desc, inArray } from "drizzle-orm";
 import { nameKey } from "../../../contract/access.ts";
 import { isForeign } from "../../../contract/address.ts";
-import type { EventData } from "../../../contract/events.ts";
 import { plainName } from "../../../contract/fields.ts";
 import { QUEUE_PREFIX, recipientKinds } from "../../../contract/mail.ts";
 import { frontMatter, type RestoreEntry } from "../../../contract/restore.ts";
@@ -15,6 +14,7 @@ import { events } from "../core/schema.ts";
 import { db, statement } from "../core/statement.ts";
 import type { Tx } from "../core/tx.ts";
 import { compileSchema } from "../payload-schema/compile.ts";
+import { storeDraft } from "./delayed.ts";
 import { dropHold } from "./holds.ts";
 import { storeType } from "./message-types.ts";
 import { findMessage, newestMessage } from "./messages.ts";
@@ -25,7 +25,7 @@ const lastSent = statement(() =>
   db
     .select({ id: eventField<number>("id") })
     .from(events)
-    .where(eq(events.type, "message.sent"))
+    .where(inArray(events.type, ["message.sent", "message.delayed"]))
     .orderBy(desc(events.seq))
     .limit(1),
 );
@@ -35,14 +35,16 @@ export function lastSentId(tx: Tx): number {
   return lastSent.get(tx)?.id ?? 0;
 }
 
-function replaySend(
+/** The letter in an entry's file, with what only its event says. */
+function letterOf(
   tx: Tx,
-  { id, held_until_ts }: EventData["message.sent"],
+  id: number,
   entry: RestoreEntry,
-): void {
+  { holdSeconds, interim }: Pick<Letter, "holdSeconds" | "interim">,
+): Letter | undefined {
   if (id <= lastSentId(tx)) throw damaged(`Message ${id} is out of order.`);
   // A purged message has its line in the log, and no file.
-  if (!entry.front_matter) return;
+  if (!entry.front_matter) return undefined;
   const file = frontMatter.parse(entry.front_matter);
   const stamp = { id, createdAtUs: timestampToMicros(file.created) };
   // Later mail is stamped a microsecond on from this.
@@ -62,7 +64,7 @@ function replaySend(
   for (const { name } of recipients) plainName.parse(name);
   const sender = isForeign(file.from) ? undefined : requireAgent(tx, file.from);
   if (sender) saveAgent(tx, { ...sender, activeAtMs: tx.nowMs });
-  post(tx, {
+  return {
     stamp,
     sender: { id: sender?.id ?? 0, name: file.from },
     verified: file.verified_sender ?? false,
@@ -84,11 +86,25 @@ function replaySend(
     topic: file.topic,
     originId: file.origin_id,
     foreignId: file.foreign_id,
-    holdSeconds: held_until_ts === undefined ? 0 : (msOf(held_until_ts) - tx.nowMs) / 1000,
-    // The task's own events bring this.
+    holdSeconds,
+    interim,
+    // The task's own events bring these.
     maxAttempts: undefined,
-  } satisfies Complete<Letter>);
+    notBeforeMs: undefined,
+    dependencies: undefined,
+  } satisfies Complete<Letter>;
 }
+
+const replaySend: Replays["message.sent"] = (tx, { id, held_until_ts, final }, entry) => {
+  const holdSeconds = held_until_ts === undefined ? 0 : (msOf(held_until_ts) - tx.nowMs) / 1000;
+  const letter = letterOf(tx, id, entry, { holdSeconds, interim: final === false });
+  if (letter) post(tx, letter);
+};
+
+const replayDelay: Replays["message.delayed"] = (tx, { id, hold_seconds }, entry) => {
+  const letter = letterOf(tx, id, entry, { holdSeconds: hold_seconds });
+  if (letter) storeDraft(tx, letter);
+};
 
 function marking(as: "read" | "acknowledged"): Replay<{ id: number; agent: string }> {
   return (tx, { id, agent }) => {
@@ -98,6 +114,7 @@ function marking(as: "read" | "acknowledged"): Replay<{ id: number; agent: strin
 
 export const replays = {
   "message.sent": replaySend,
+  "message.delayed": replayDelay,
   "message.delivered": nothingToReplay,
   "message.lapsed": (tx, { id, agent }) => dropHold(tx, agent, id),
   "message.read": marking("read"),

@@ -77,6 +77,22 @@ export const holds = sqliteTable(
   ],
 );
 
+/** The messages that are drafts of delayed mail. */
+export const delayedMail = sqliteTable(
+  "delayed_mail",
+  {
+    id: integer().primaryKey(),
+    holdSeconds: integer(),
+    /** JSON: the other projects that it goes to, as the directory knew them. */
+    projects: text().notNull(),
+    sentId: integer(),
+  },
+  (table) => [index("delayed_mail_by_sent").on(table.sentId).where(sql`sentId is not null`)],
+);
+
+/** Replies sent with `final: false`. A column would lie behind the body, where it is slow to read. */
+export const interimReplies = sqliteTable("interim_replies", { id: integer().primaryKey() });
+
 /** Every version is kept, so that a reply is held to the schema that its request was sent under. */
 export const messageTypes = sqliteTable(
   "message_types",
@@ -88,6 +104,8 @@ export const messageTypes = sqliteTable(
     definedAtMs: integer().notNull(),
     schema: text().notNull(),
     replySchema: text(),
+    /** The agent whose bound key defined this version. */
+    author: text(),
   },
   (table) => [primaryKey({ columns: [table.nameKey, table.version] })],
 );

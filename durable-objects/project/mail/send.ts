@@ -1,8 +1,9 @@
-import { MailError } from "../../../contract/errors.ts";
+import { MailError, quoted } from "../../../contract/errors.ts";
 import { enforceLimit } from "../../../contract/limits.ts";
 import type * as contract from "../../../contract/mail.ts";
 import { SUBJECT_CHARACTERS } from "../../../contract/mail.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
+import { toTimestamp } from "../../../contract/time.ts";
 import {
   actorOf,
   type Named,
@@ -13,6 +14,7 @@ import {
 import type { CallTx, Tx } from "../core/tx.ts";
 import { notConfirmed } from "../peers/lookups.ts";
 import { findTask, warningsAbout } from "../queues/records.ts";
+import { postLater } from "./delayed.ts";
 import { checkAnswer, contentOf } from "./message-types.ts";
 import {
   importanceOf,
@@ -30,8 +32,10 @@ import {
   noteForeignAddresses,
   resolveRecipients,
 } from "./recipients.ts";
+import { type Refs, timingOf } from "./timing.ts";
 
-type Draft = InputOf<typeof contract.sendMessageBatch>["messages"][number];
+type Entry = InputOf<typeof contract.sendMessageBatch>["messages"][number];
+type Draft = Entry | InputOf<typeof contract.sendMessage>;
 type Sent = ResultOf<typeof contract.sendMessage>;
 type Reply = ResultOf<typeof contract.replyMessage>;
 
@@ -54,7 +58,9 @@ type Delivery = Pick<Reply, "deliveries" | "count" | "held" | "warnings"> & {
 
 /** Posts an agent's letter, and describes it without echoing its content. */
 export function send(tx: CallTx, letter: Letter): Delivery {
-  const { message, addresses } = post(tx, { ...letter, verified: tx.caller.verified });
+  const isLater = letter.notBeforeMs !== undefined && !letter.recipients.some(({ queue }) => queue);
+  const signed = { ...letter, verified: tx.caller.verified };
+  const { message, addresses } = isLater ? postLater(tx, signed) : post(tx, signed);
   const { body: _body, payload: _payload, ...head } = message;
   const sent = Object.assign(messageView(tx, { ...head, error: null }), addresses);
   const held: string[] = [];
@@ -82,7 +88,7 @@ function required(field: string): MailError {
   return new MailError("INVALID_ARGUMENT", `${field} is required, unless there is a payload.`);
 }
 
-function sendDraft(tx: CallTx, sender: Named, draft: Draft): Sent {
+function sendDraft(tx: CallTx, sender: Named, draft: Draft, refs: Refs = new Map()): Sent {
   if (draft.broadcast && draft.to?.length) {
     throw new MailError("INVALID_ARGUMENT", "broadcast and to are mutually exclusive. Drop one.");
   }
@@ -93,22 +99,24 @@ function sendDraft(tx: CallTx, sender: Named, draft: Draft): Sent {
   }
   const everyone = draft.broadcast ? broadcastAudience(tx, sender) : undefined;
   const addressing = { to: everyone?.to ?? draft.to, cc: draft.cc, bcc: draft.bcc };
+  const hold = draft.hold_seconds !== undefined;
+  const recipients = resolveRecipients(tx, sender, addressing, { hold });
+  const timing = timingOf(tx, draft, recipients, refs);
   const { sent, ...delivery } = send(tx, {
     sender,
-    recipients: resolveRecipients(tx, sender, addressing, {
-      hold: draft.hold_seconds !== undefined,
-    }),
+    recipients,
     subject: draft.subject ?? content.type?.name ?? "",
     ...content,
     importance: draft.importance,
     ackRequired: draft.ack_required,
     threadId: draft.thread_id,
     topic: draft.topic,
-    holdSeconds: draft.hold_seconds,
+    ...timing,
     maxAttempts: draft.max_attempts,
   });
   return {
     id: sent.id,
+    due_ts: timing.notBeforeMs === undefined ? undefined : toTimestamp(timing.notBeforeMs),
     ...delivery,
     skipped: everyone?.skipped,
     verified_sender: sent.verified_sender ?? false,
@@ -129,13 +137,25 @@ export function sendMessageBatch(
   // A name costs a lookup each time that it is given, though it gets one copy.
   const named = messages.reduce((count, draft) => count + countOf(draft), 0);
   enforceLimit("batch_recipients", named, "The batch");
+  const dependencies = messages.reduce(
+    (count, { depends_on = [] }) => count + depends_on.length,
+    0,
+  );
+  enforceLimit("batch_dependencies", dependencies, "The batch");
   for (const draft of messages)
     noteForeignAddresses(tx, draft.sender_name ?? tx.actorName ?? "", draft);
   tx.lookups.requireAll();
   let recipients = 0;
+  const refs = new Map<string, number>();
   const result = messages.map((draft, index) => {
     try {
-      const sent = sendDraft(tx, senderOf(tx, draft), draft);
+      if (draft.ref !== undefined && refs.has(draft.ref))
+        throw new MailError(
+          "INVALID_ARGUMENT",
+          `An earlier entry has the ref ${quoted(draft.ref)}.`,
+        );
+      const sent = sendDraft(tx, senderOf(tx, draft), draft, refs);
+      if (draft.ref !== undefined) refs.set(draft.ref, sent.id);
       recipients += countOf(sent.deliveries[0]?.payload ?? {}) + (sent.skipped?.length ?? 0);
       enforceLimit("batch_recipients", recipients, "The batch");
       return sent;
@@ -148,7 +168,7 @@ export function sendMessageBatch(
   return { result, count: result.length };
 }
 
-function senderOf(tx: CallTx, { sender_name }: Draft): Named {
+function senderOf(tx: CallTx, { sender_name }: Entry): Named {
   if (sender_name !== undefined) {
     const sender = requireRegistered(requireAgent(tx, sender_name));
     recordActivity(tx, sender);
@@ -180,7 +200,7 @@ export function replyMessage(tx: CallTx, input: InputOf<typeof contract.replyMes
   // An agent that a task was forwarded to is the last stage, and answers the first sender.
   const isStage = !input.to?.length && !findTask(tx, original.id);
   const request = isStage ? originOf(tx, original) : original;
-  const content = contentOf(tx, input);
+  const content = { ...contentOf(tx, input), interim: input.final === false };
   // A sender following up on its own request is not answering it.
   if (sender.id !== original.senderId) checkAnswer(tx, content, [original, request]);
   if (input.body_md === undefined && !input.payload && !input.error) throw required("body_md");
@@ -205,6 +225,7 @@ export function replyMessage(tx: CallTx, input: InputOf<typeof contract.replyMes
       `Message ${request.id} is your own, so this reply went to you. Give to, to reach others.`,
     findTask(tx, original.id)?.state === "claimed" &&
       original.senderId !== sender.id &&
+      !content.interim &&
       `A reply does not end task ${original.id}. Its worker calls finish_task for that.`,
   ].filter((slip) => slip !== false);
   if (slips.length > 0) delivery.warnings = [...(delivery.warnings ?? []), ...slips];

@@ -9,6 +9,7 @@ import { actorOf } from "../agents/records.ts";
 import { leastOf } from "../core/queries.ts";
 import { db, type Params, type Statement, statement } from "../core/statement.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
+import { isNotDraft } from "./delayed.ts";
 import { cursorsOf, type Span, spanOf } from "./inbox.ts";
 import { listMessages } from "./listing.ts";
 import {
@@ -38,7 +39,9 @@ function sentWhere<Values>(
       db
         .select({ ...headColumns(withContent), addresses: messages.addresses })
         .from(messages)
-        .where(and(gt(messages.id, p.afterId), lt(messages.id, p.beforeId), condition(p)))
+        .where(
+          and(gt(messages.id, p.afterId), lt(messages.id, p.beforeId), condition(p), isNotDraft),
+        )
         .orderBy(order),
     );
   return { asc: ordered(asc(messages.id)), desc: ordered(desc(messages.id)) };

@@ -1,7 +1,7 @@
 import { isNotNull, sql } from "drizzle-orm";
 import { didYouMean, nearNames } from "../../../common/suggest.ts";
-import type { EventType } from "../../../contract/events.ts";
-import type { Task, TaskState } from "../../../contract/mail.ts";
+import type { EventData, EventType } from "../../../contract/events.ts";
+import { DEFAULT_ATTEMPTS, type Task, type TaskState } from "../../../contract/mail.ts";
 import { toTimestamp } from "../../../contract/time.ts";
 import { ACTIVITY_STEP_MS } from "../agents/records.ts";
 import type { Complete } from "../core/complete.ts";
@@ -9,6 +9,8 @@ import { emit } from "../core/log.ts";
 import { excluded, selectBy, upsertInto } from "../core/queries.ts";
 import { db, type Params, statement } from "../core/statement.ts";
 import { scheduleAt, type Tx } from "../core/tx.ts";
+import { recordAttempt } from "./attempts.ts";
+import { addDependencies, type Dependency } from "./dependencies.ts";
 import { queues, type TaskRow, tasks } from "./schema.ts";
 
 /** What a task needs to know of its message. */
@@ -18,10 +20,19 @@ interface TaskMessage {
   importance: number;
 }
 
-export const UNFINISHED: TaskState[] = ["ready", "claimed", "retrying"];
+export const UNFINISHED: TaskState[] = ["blocked", "delayed", "ready", "claimed", "retrying"];
+
+export const unclaimed = { workerId: null, worker: null, dueAtMs: null } as const;
 
 /** The states that a queue keeps a count of. */
-const COUNTED = ["ready", "claimed", "retrying", "dead"] as const satisfies TaskState[];
+const COUNTED = [
+  "blocked",
+  "delayed",
+  "ready",
+  "claimed",
+  "retrying",
+  "dead",
+] as const satisfies TaskState[];
 type Counted = (typeof COUNTED)[number];
 
 function forEachCount<Value>(value: (state: Counted) => Value): Record<Counted, Value> {
@@ -78,6 +89,7 @@ export function taskView(task: TaskRow): Complete<Task> {
     worker: task.worker ?? undefined,
     due_ts: task.dueAtMs === null ? undefined : toTimestamp(task.dueAtMs),
     last_error: task.lastError ?? undefined,
+    progress: task.progress ?? undefined,
     next_id: task.nextId ?? undefined,
   };
 }
@@ -95,16 +107,36 @@ export function storeTask(
   if (task.state === was) return row;
   const changes = forEachCount((state) => Number(state === task.state) - Number(state === was));
   recount.run(tx, { name: task.queue, ...changes });
+  if (was === "claimed") tx.changed.push(`claim:${task.id}`);
   if (task.state === "ready") tx.changed.push(`queue:${task.queue}`);
   return row;
 }
 
 export type TaskEvent = Extract<EventType, `task.${string}`>;
 
-function announce(tx: Tx, type: TaskEvent, task: TaskRow, agents: (number | null)[]): TaskRow {
-  const audience = { agents: agents.filter((id) => id !== null) };
-  emit(tx, type, { ...taskView(task), claims: task.claims }, audience);
-  return task;
+function eventOf(task: TaskRow): Complete<EventData["task.claimed"]> {
+  return {
+    ...taskView(task),
+    claims: task.claims,
+    postponements: task.postponements || undefined,
+    not_before_ts: task.notBeforeMs === null ? undefined : toTimestamp(task.notBeforeMs),
+  };
+}
+
+/** Stores the state that follows an event, and the attempt that the event ends. A restore uses it too. */
+export function moveTask(
+  tx: Tx,
+  message: TaskMessage,
+  before: TaskRow,
+  type: TaskEvent,
+  change: Partial<TaskRow>,
+): TaskRow {
+  const next = { ...before, ...change };
+  if (type === "task.claimed") next.claimedAtMs = tx.nowMs;
+  if (next.state !== "claimed") Object.assign(next, { claimedAtMs: null, progress: null });
+  const after = storeTask(tx, message, before.state, next);
+  recordAttempt(tx, type, before, after);
+  return after;
 }
 
 export function changeTask(
@@ -114,25 +146,50 @@ export function changeTask(
   type: TaskEvent,
   change: Partial<TaskRow>,
 ): TaskRow {
-  const after = storeTask(tx, message, before.state, { ...before, ...change });
-  return announce(tx, type, after, [message.senderId, after.workerId ?? before.workerId]);
+  const after = moveTask(tx, message, before, type, change);
+  const agents = [message.senderId, after.workerId ?? before.workerId].filter((id) => id !== null);
+  emit(tx, type, eventOf(after), { agents });
+  return after;
 }
 
-export function enqueue(tx: Tx, message: TaskMessage, queue: string, maxAttempts: number): void {
+/** The state of a task that waits for no other. Delayed mail is never ready: the timed job sends it. */
+export function startAt(
+  tx: Tx,
+  notBeforeMs: number | null,
+  isMail = false,
+): Pick<TaskRow, "state" | "dueAtMs" | "notBeforeMs"> {
+  return notBeforeMs !== null && (isMail || notBeforeMs > tx.nowMs)
+    ? { state: "delayed", dueAtMs: notBeforeMs, notBeforeMs }
+    : { state: "ready", dueAtMs: null, notBeforeMs };
+}
+
+export interface Terms {
+  maxAttempts?: number | undefined;
+  notBeforeMs?: number | undefined;
+  dependencies?: readonly Dependency[] | undefined;
+}
+
+export function enqueue(tx: Tx, message: TaskMessage, queue: string, terms: Terms): void {
+  const { maxAttempts = DEFAULT_ATTEMPTS, notBeforeMs = null, dependencies = [] } = terms;
+  addDependencies(tx, message.id, dependencies);
   const task = storeTask(tx, message, undefined, {
     id: message.id,
     queue,
-    state: "ready",
     attempt: 0,
     maxAttempts,
     claims: 0,
-    workerId: null,
-    worker: null,
-    dueAtMs: null,
+    postponements: 0,
+    claimedAtMs: null,
+    progress: null,
     nextId: null,
     lastError: null,
+    ...unclaimed,
+    ...(dependencies.every(({ met }) => met)
+      ? startAt(tx, notBeforeMs)
+      : { state: "blocked", notBeforeMs }),
   });
-  announce(tx, "task.queued", task, [message.senderId]);
+  const depends_on = dependencies.length > 0 ? dependencies.map(({ onId }) => onId) : undefined;
+  emit(tx, "task.queued", { ...eventOf(task), depends_on }, { agents: [message.senderId] });
 }
 
 function lastWorkedAtMs(tx: Tx, queue: string): number | undefined {

@@ -1,6 +1,7 @@
 import { sql } from "drizzle-orm";
-import { index, integer, sqliteTable, text } from "drizzle-orm/sqlite-core";
+import { index, integer, primaryKey, sqliteTable, text } from "drizzle-orm/sqlite-core";
 import type { TaskState } from "../../../contract/mail.ts";
+import type { Attempt } from "../../../contract/task-record.ts";
 
 export const tasks = sqliteTable(
   "tasks",
@@ -20,6 +21,12 @@ export const tasks = sqliteTable(
     dueAtMs: integer(),
     nextId: integer(),
     lastError: text(),
+    /** How often it was given back without using an attempt. */
+    postponements: integer().notNull().default(0),
+    /** When its delay ends, or when its last dependency was done if that is later. */
+    notBeforeMs: integer(),
+    claimedAtMs: integer(),
+    progress: text(),
   },
   (table) => [
     index("tasks_by_state").on(table.queue, table.state, table.rank),
@@ -35,6 +42,37 @@ export const queues = sqliteTable("queues", {
   retrying: integer().notNull().default(0),
   dead: integer().notNull().default(0),
   workedAtMs: integer(),
+  blocked: integer().notNull().default(0),
+  delayed: integer().notNull().default(0),
 });
+
+export const dependencies = sqliteTable(
+  "dependencies",
+  { taskId: integer().notNull(), onId: integer().notNull(), met: integer().notNull() },
+  (table) => [
+    primaryKey({ columns: [table.taskId, table.onId] }),
+    index("dependencies_unmet").on(table.onId, table.taskId).where(sql`met = 0`),
+  ],
+);
+
+/** Tasks that have had a reply, and whose dependents have yet to be looked at. */
+export const answeredTasks = sqliteTable("answered_tasks", { id: integer().primaryKey() });
+
+/** Each claim that has ended. */
+export const attempts = sqliteTable(
+  "attempts",
+  {
+    taskId: integer().notNull(),
+    claim: integer().notNull(),
+    worker: text().notNull(),
+    /** Null for a claim that began before attempts were recorded. */
+    startedAtMs: integer(),
+    endedAtMs: integer().notNull(),
+    outcome: text().$type<Attempt["outcome"]>().notNull(),
+    error: text(),
+    progress: text(),
+  },
+  (table) => [primaryKey({ columns: [table.taskId, table.claim] })],
+);
 
 export type TaskRow = typeof tasks.$inferSelect;

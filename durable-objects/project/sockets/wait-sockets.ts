@@ -19,6 +19,8 @@ export class WaitSockets {
   readonly #ctx: DurableObjectState;
   /** In order of arrival. */
   readonly #watching = new Map<WakeKey, Set<WebSocket>>();
+  /** Changes that a waiter still sleeps through. Hibernation forgets them, so it wakes early. */
+  readonly #changesLeft = new WeakMap<WebSocket, number>();
 
   constructor(ctx: DurableObjectState) {
     this.#ctx = ctx;
@@ -38,11 +40,12 @@ export class WaitSockets {
   }
 
   /** With no key, the waiter needs no more wake-ups. */
-  watch(ticket: string, wakeKey: WakeKey | undefined): void {
+  watch(ticket: string, wakeKey: WakeKey | undefined, changes = 1): void {
     const [socket] = this.#ctx.getWebSockets(ticket);
     if (!socket) return;
     this.#remove(socket, socket.deserializeAttachment());
     socket.serializeAttachment({ ticket, wakeKey } satisfies Waiter);
+    this.#changesLeft.set(socket, changes);
     if (wakeKey) this.#add(socket, wakeKey);
   }
 
@@ -62,6 +65,9 @@ export class WaitSockets {
 
   #wake(wakeKey: WakeKey): void {
     for (const socket of this.#watching.get(wakeKey) ?? []) {
+      const changesLeft = (this.#changesLeft.get(socket) ?? 1) - 1;
+      this.#changesLeft.set(socket, changesLeft);
+      if (changesLeft > 0) continue;
       const waiter: Waiter = socket.deserializeAttachment();
       this.#remove(socket, waiter);
       if (socket.readyState !== WebSocket.OPEN) continue;

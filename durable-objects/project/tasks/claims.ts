@@ -2,14 +2,16 @@ import { and, eq } from "drizzle-orm";
 import { splitAddress } from "../../../contract/address.ts";
 import { MailError, quoted } from "../../../contract/errors.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
+import { MOST_POSTPONEMENTS } from "../../../contract/task-record.ts";
 import type * as contract from "../../../contract/tasks.ts";
 import { toTimestamp } from "../../../contract/time.ts";
 import { actorOf } from "../agents/records.ts";
 import { db, type Params, statement } from "../core/statement.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
-import { checkAnswer, contentOf } from "../mail/message-types.ts";
+import { checkAnswer, contentOf, firstReplySchema } from "../mail/message-types.ts";
 import {
   attachmentsOf,
+  findHead,
   importanceOf,
   type MessageHead,
   messageView,
@@ -21,11 +23,15 @@ import {
 } from "../mail/messages.ts";
 import type { Content, Letter } from "../mail/post.ts";
 import { resolveRecipients } from "../mail/recipients.ts";
+import { resultIdOf } from "../mail/results.ts";
 import { answering, refuseWhenFull, send } from "../mail/send.ts";
+import { dependenciesOf } from "../queues/dependencies.ts";
 import { changeTask, findTask, recordWorker } from "../queues/records.ts";
 import { type TaskRow, tasks } from "../queues/schema.ts";
-import { failTask } from "./retries.ts";
+import { die, failTask, postponeTask } from "./retries.ts";
 
+type Claimed = NonNullable<ResultOf<typeof contract.claimTask>["task"]>;
+type Finished = ResultOf<typeof contract.finishTask>;
 type Finish = InputOf<typeof contract.finishTask>;
 
 const nextReady = statement((p: Params<{ queue: string }>) =>
@@ -40,6 +46,24 @@ const nextReady = statement((p: Params<{ queue: string }>) =>
 /** It counts the task's claims, so no two claims ever share one. */
 function claimIdOf({ id, claims }: TaskRow): string {
   return `t${id}-${claims}`;
+}
+
+/** A claim's answer is kept in its receipt, whose row must hold it beside the task itself. */
+const RESULT_BYTES = 1_000_000;
+
+/** The results of the tasks that this one depends on. */
+function resultsFor(tx: Tx, task: TaskRow): Claimed["results"] {
+  let room = RESULT_BYTES;
+  const results = dependenciesOf(tx, task.id).flatMap(({ onId: task_id }) => {
+    const head = findHead(tx, resultIdOf(tx, task_id) ?? 0);
+    if (!head) return [];
+    const size = head.size + (head.attachments?.length ?? 0);
+    const fits = size <= room;
+    if (fits) room -= size;
+    const result = fits ? requireMessage(tx, head.id) : { ...head, attachments: null };
+    return Object.assign(messageView(tx, result), { task_id });
+  });
+  return results.length > 0 ? results : undefined;
 }
 
 export function claimTask(
@@ -71,6 +95,8 @@ export function claimTask(
       attempt: task.attempt,
       max_attempts: task.maxAttempts,
       last_error: task.lastError ?? undefined,
+      reply_schema: firstReplySchema(tx, [message, originOf(tx, message)]),
+      results: resultsFor(tx, task),
     }),
   };
 }
@@ -104,11 +130,23 @@ function requireClaim(tx: CallTx, claimId: string): TaskRow & { dueAtMs: number 
 
 export function extendClaim(
   tx: CallTx,
-  { claim_id, lease_seconds }: InputOf<typeof contract.extendClaim>,
+  { claim_id, lease_seconds, progress }: InputOf<typeof contract.extendClaim>,
 ): ResultOf<typeof contract.extendClaim> {
   const task = requireClaim(tx, claim_id);
   const dueAtMs = Math.max(task.dueAtMs, tx.nowMs + lease_seconds * 1000);
-  changeTask(tx, requireHead(tx, task.id), task, "task.extended", { dueAtMs });
+  changeTask(tx, requireHead(tx, task.id), task, "task.extended", {
+    dueAtMs,
+    progress: progress ?? task.progress,
+  });
+  return { claim_id, lease_expires_ts: toTimestamp(dueAtMs) };
+}
+
+export function watchClaim(
+  tx: CallTx,
+  { claim_id }: InputOf<typeof contract.watchClaim>,
+): ResultOf<typeof contract.watchClaim> {
+  const { id, dueAtMs } = requireClaim(tx, claim_id);
+  tx.awaits = `claim:${id}`;
   return { claim_id, lease_expires_ts: toTimestamp(dueAtMs) };
 }
 
@@ -160,27 +198,60 @@ function nextStageLetter(
   };
 }
 
-/** One transaction ends the claim and posts what follows, so a crash can't separate the two. */
-export function finishTask(tx: CallTx, input: Finish): ResultOf<typeof contract.finishTask> {
-  const { error, forward_to } = input;
-  if (error !== undefined && forward_to !== undefined) {
-    throw new MailError(
-      "INVALID_ARGUMENT",
+function refuseMixedEndings({ error, forward_to, retry, retry_in_seconds }: Finish): void {
+  const postpones = retry_in_seconds !== undefined;
+  const problem = [
+    error !== undefined &&
+      forward_to !== undefined &&
       "error and forward_to are mutually exclusive. Drop one.",
-    );
-  }
+    postpones &&
+      forward_to !== undefined &&
+      "retry_in_seconds and forward_to are mutually exclusive. Drop one.",
+    postpones &&
+      retry === false &&
+      "retry_in_seconds and retry: false are mutually exclusive. Drop one.",
+    retry === false &&
+      error === undefined &&
+      "retry: false needs error, to say why the task can't be done.",
+    retry === true &&
+      error === undefined &&
+      !postpones &&
+      "To have it retried, give error or retry_in_seconds.",
+  ].find(Boolean);
+  if (problem) throw new MailError("INVALID_ARGUMENT", problem);
+}
+
+/** Ends a claim that gave no result. */
+function giveBack(tx: Tx, message: MessageHead, task: TaskRow, input: Finish): Finished {
+  const { error, retry_in_seconds: seconds } = input;
+  const fail = input.retry === false ? die : failTask;
+  const { state, dueAtMs } =
+    seconds === undefined
+      ? fail(tx, message, task, error ?? "")
+      : postponeTask(tx, message, task, seconds, error);
+  const warnings = [
+    (input.payload !== undefined || !!input.body_md) &&
+      "A failure keeps only its error, not payload or body_md.",
+    seconds !== undefined &&
+      task.postponements >= MOST_POSTPONEMENTS &&
+      `The task has been given back ${MOST_POSTPONEMENTS} times, so this used an attempt.`,
+  ].filter((warning) => warning !== false);
+  return {
+    task_id: task.id,
+    state,
+    retry_ts: dueAtMs === null ? undefined : toTimestamp(dueAtMs),
+    warnings: warnings.length > 0 ? warnings : undefined,
+  };
+}
+
+/** One transaction ends the claim and posts what follows, so a crash can't separate the two. */
+export function finishTask(tx: CallTx, input: Finish): Finished {
+  refuseMixedEndings(input);
+  const { forward_to } = input;
   const task = requireClaim(tx, input.claim_id);
   const message = requireHead(tx, task.id);
-  if (error !== undefined) {
-    const { state, dueAtMs } = failTask(tx, message, task, error);
-    const said = input.payload !== undefined || !!input.body_md;
-    return {
-      task_id: task.id,
-      state,
-      retry_ts: dueAtMs === null ? undefined : toTimestamp(dueAtMs),
-      warnings: said ? ["A failure keeps only its error, not payload or body_md."] : undefined,
-    };
-  }
+  if (input.error !== undefined || input.retry_in_seconds !== undefined)
+    return giveBack(tx, message, task, input);
   const state = forward_to === undefined ? "done" : "forwarded";
   const { sent, warnings } = send(
     tx,

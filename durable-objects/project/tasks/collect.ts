@@ -1,4 +1,3 @@
-import { and, eq, sql } from "drizzle-orm";
 import { nameKey } from "../../../contract/access.ts";
 import { isForeign } from "../../../contract/address.ts";
 import { MailError } from "../../../contract/errors.ts";
@@ -7,9 +6,8 @@ import { type Message, QUEUE_PREFIX } from "../../../contract/mail.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
 import type * as contract from "../../../contract/tasks.ts";
 import { actorOf } from "../agents/records.ts";
-import { indexedBy, selectRaw } from "../core/queries.ts";
-import { type Params, statement } from "../core/statement.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
+import { findDelayed } from "../mail/delayed.ts";
 import {
   addressesOf,
   findMessage,
@@ -19,7 +17,7 @@ import {
   requireHead,
 } from "../mail/messages.ts";
 import { recipientState } from "../mail/read-state.ts";
-import { deliveries, messages } from "../mail/schema.ts";
+import { latestReplies, waitingFor } from "../mail/results.ts";
 import { foreignState } from "../peers/queue.ts";
 import { findTask, lastStageOf } from "../queues/records.ts";
 import type { TaskRow } from "../queues/schema.ts";
@@ -30,19 +28,9 @@ type Collected = ResultOf<typeof contract.collectReplies>;
 type Owed = { message_id: number; agent: string } & (
   | { replyId: number }
   | { error: string; reply_id?: number | undefined }
-  | { state: string }
+  | Omit<Collected["missing"][number], "message_id" | "agent">
 );
 
-const repliesTo = statement((p: Params<{ id: number; agentId: number }>) =>
-  selectRaw(
-    { id: messages.id, sender: messages.sender, error: messages.error },
-    sql`from ${indexedBy(messages, "messages_by_reply")} cross join ${deliveries}
-      where ${and(eq(messages.replyTo, p.id), eq(deliveries.agentId, p.agentId), eq(deliveries.messageId, messages.id))}
-      order by ${messages.id}`,
-  ),
-);
-
-/** Each agent's latest reply counts, so a result can follow a question or a failure. */
 function owedByAgents(tx: Tx, request: MessageHead, addressedIn: number): Owed[] {
   const { to, cc, bcc } = addressesOf(tx, addressedIn);
   const expected = to.filter((name) => !name.startsWith(QUEUE_PREFIX));
@@ -50,8 +38,7 @@ function owedByAgents(tx: Tx, request: MessageHead, addressedIn: number): Owed[]
   const owing = new Set(to.length > 0 ? expected : [...cc, ...bcc]);
   const names = [...expected, ...cc, ...bcc];
   if (names.length === 0) return [];
-  const replies = repliesTo.all(tx, { id: request.id, agentId: request.senderId });
-  const latest = new Map(replies.map((reply) => [nameKey(reply.sender), reply]));
+  const latest = latestReplies(tx, request);
   return names.flatMap((agent): Owed[] => {
     const about = { message_id: request.id, agent };
     const reply = latest.get(nameKey(agent));
@@ -70,10 +57,14 @@ function owedByAgents(tx: Tx, request: MessageHead, addressedIn: number): Owed[]
 }
 
 function owedByTask(tx: Tx, request: MessageHead, first: TaskRow): Owed[] {
-  const { state, queue, nextId, lastError } = lastStageOf(tx, first);
+  const stage = lastStageOf(tx, first);
+  const { state, queue, nextId, lastError } = stage;
   const about = { message_id: request.id, agent: QUEUE_PREFIX + queue };
   if (state === "cancelled") return [{ ...about, error: "The task was cancelled." }];
-  if (nextId === null) return [{ ...about, state }];
+  if (nextId === null) {
+    const progress = stage.progress ?? undefined;
+    return [{ ...about, state, progress, waiting_for: waitingFor(tx, stage) }];
+  }
   if (state === "forwarded") return owedByAgents(tx, request, nextId);
   return [
     state === "dead"
@@ -93,6 +84,12 @@ function owedFor(tx: CallTx, id: number): Owed[] {
     );
   }
   const task = findTask(tx, id);
+  const draft = task && findDelayed(tx, id);
+  if (draft?.sentId) {
+    const owed = owedByAgents(tx, requireHead(tx, draft.sentId), draft.sentId);
+    return owed.map((each) => ({ ...each, message_id: id }));
+  }
+  if (draft) return owedByTask(tx, request, task);
   return [...(task ? owedByTask(tx, request, task) : []), ...owedByAgents(tx, request, id)];
 }
 
@@ -109,6 +106,26 @@ function replyViews(tx: Tx, ids: number[]): { replies: Message[]; warnings?: str
     replies,
     warnings: ["Replies past 4 MB have no body_md or payload here. Read them with get_message."],
   };
+}
+
+/** Looking again costs as much as all the answers, so a wait sleeps through those that can't end it. */
+function awaitAnswers(
+  tx: CallTx,
+  missing: Collected["missing"],
+  repliesShort: number | undefined,
+): void {
+  if (repliesShort !== undefined) {
+    tx.awaits = `mail:${actorOf(tx).id}`;
+    // One notice can stand for several agents that never registered.
+    const sure = missing.filter(({ state }) => state !== "held").length;
+    tx.awaitsChanges = Math.min(repliesShort, sure);
+    return;
+  }
+  // Picked at random, it is answered halfway through the rest, in whatever order they come.
+  const { message_id } = missing[Math.floor(Math.random() * missing.length)] as Owed;
+  const owing = missing.filter((each) => each.message_id === message_id && each.state !== "held");
+  tx.awaits = `answers:${findDelayed(tx, message_id)?.sentId ?? message_id}`;
+  tx.awaitsChanges = new Set(owing.map(({ agent }) => agent)).size;
 }
 
 export function collectReplies(
@@ -130,11 +147,8 @@ export function collectReplies(
       "message_ids",
     );
   }
-  const last = missing.at(-1);
-  if (last && replyIds.length < (min_replies ?? Number.POSITIVE_INFINITY)) {
-    // To have them all, it must have the last, so it need not wake for each of the others.
-    tx.awaits = min_replies === undefined ? `answers:${last.message_id}` : `mail:${actorOf(tx).id}`;
-  }
+  const repliesShort = min_replies === undefined ? undefined : min_replies - replyIds.length;
+  if (missing.length > 0 && (repliesShort ?? 1) > 0) awaitAnswers(tx, missing, repliesShort);
   // Nobody reads the result of a try that goes back to sleep.
   const sleeps = tx.awaits !== undefined && tx.wait !== undefined && tx.wait.step !== "last";
   return { ...replyViews(tx, sleeps ? [] : replyIds), failed, missing };

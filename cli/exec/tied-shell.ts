@@ -1,0 +1,28 @@
+import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import { once } from "node:events";
+import type { Writable } from "node:stream";
+
+/**
+ * Leaves a watcher in the command's process group, and then becomes the command. `read` fails only
+ * if descriptor 3 closes with no line sent, which means that this process is gone. The watcher is
+ * forked twice, so that a command that waits for its children does not wait for it.
+ */
+const WATCHED = `( (trap '' TERM; read -r _ <&3 || kill -KILL 0) >/dev/null 2>&1 & )
+exec /bin/sh -c "$1" 3<&-`;
+
+/** Starts a shell command that ends when this process does, even by SIGKILL, which no exit hook sees. */
+export function spawnTied(command: string, env: NodeJS.ProcessEnv): ChildProcessWithoutNullStreams {
+  // Windows ends a Node process's children with it.
+  if (process.platform === "win32") return spawn(command, { shell: true, env });
+  const child = spawn("/bin/sh", ["-c", WATCHED, "sh", command], {
+    env,
+    stdio: ["pipe", "pipe", "pipe", "pipe"],
+    // A group of its own spares it the first Ctrl-C, and lets us end all that it has started.
+    detached: true,
+  });
+  // A SIGKILL of the group takes the watcher too.
+  const watcher = (child.stdio[3] as Writable).on("error", () => {});
+  const ended = [once(child, "exit"), once(child.stdout, "close"), once(child.stderr, "close")];
+  void Promise.allSettled(ended).then(() => watcher.end("\n"));
+  return child;
+}

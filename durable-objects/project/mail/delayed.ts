@@ -1,0 +1,130 @@
+import { eq, notExists, type SQL } from "drizzle-orm";
+import { isForeign, splitAddress } from "../../../contract/address.ts";
+import type { ProjectRecord } from "../../../contract/call.ts";
+import { recipientKinds } from "../../../contract/mail.ts";
+import { MAIL_QUEUE } from "../../../contract/task-record.ts";
+import { findAgent } from "../agents/records.ts";
+import { refusalBy } from "../consent/links.ts";
+import { emit } from "../core/log.ts";
+import { insertInto, selectBy, updateBy } from "../core/queries.ts";
+import { db } from "../core/statement.ts";
+import type { Tx } from "../core/tx.ts";
+import { enqueue } from "../queues/records.ts";
+import {
+  addressesOf,
+  attachmentsOf,
+  importanceOf,
+  payloadOf,
+  requireMessage,
+  threadOf,
+} from "./messages.ts";
+import {
+  type Letter,
+  notify,
+  otherProjectsOf,
+  type Posted,
+  post,
+  type Recipient,
+  storeMessage,
+} from "./post.ts";
+import { delayedMail, messages } from "./schema.ts";
+
+// Delayed mail is stored at once as a draft, which no listing shows. When its time comes it is sent
+// under a new id, because readers page by id and would never look back at the old one.
+
+type DelayedRow = typeof delayedMail.$inferSelect;
+
+const insert = insertInto(delayedMail);
+const byId = selectBy(delayedMail, "id");
+const bySentId = selectBy(delayedMail, "sentId");
+const saveSent = updateBy(delayedMail, ["id"], ["sentId"]);
+
+/** For a listing of `messages`. */
+export const isNotDraft: SQL = notExists(
+  db.select().from(delayedMail).where(eq(delayedMail.id, messages.id)),
+);
+
+export function findDelayed(tx: Tx, id: number): DelayedRow | undefined {
+  return byId.get(tx, { id });
+}
+
+/** The id of the draft that a message was sent from, if it was delayed. */
+export function draftIdOf(tx: Tx, sentId: number): number | undefined {
+  return bySentId.get(tx, { sentId })?.id;
+}
+
+export function recordSent(tx: Tx, id: number, sentId: number): void {
+  saveSent.run(tx, { id, sentId });
+}
+
+export function storeDraft(tx: Tx, letter: Letter): Posted {
+  const posted = storeMessage(tx, letter);
+  const { id, senderId, sender } = posted.message;
+  const { holdSeconds } = letter;
+  const projects = JSON.stringify(otherProjectsOf(letter.recipients));
+  insert.run(tx, { id, holdSeconds: holdSeconds ?? null, projects, sentId: null });
+  const data = { id, from: sender, hold_seconds: holdSeconds };
+  emit(tx, "message.delayed", data, { agents: [senderId] });
+  return posted;
+}
+
+export function postLater(tx: Tx, letter: Letter): Posted {
+  const posted = storeDraft(tx, letter);
+  enqueue(tx, posted.message, MAIL_QUEUE, { maxAttempts: 1, notBeforeMs: letter.notBeforeMs });
+  return posted;
+}
+
+/** Those of a draft's recipients who can still be mailed, and how many can't. */
+function recipientsNow(tx: Tx, draft: DelayedRow, sender: string): [Recipient[], number] {
+  const addresses = addressesOf(tx, draft.id);
+  // A restore does not bring these, since the ids of projects differ between servers.
+  const projects: ProjectRecord[] = JSON.parse(draft.projects);
+  const all = recipientKinds.flatMap((kind) =>
+    addresses[kind].map((name): Recipient | undefined => {
+      if (isForeign(name)) {
+        const project = projects.find(({ slug }) => slug === splitAddress(name).project);
+        return project && { name, kind, project };
+      }
+      const agent = findAgent(tx, name);
+      if (!agent) return { name, kind };
+      return refusalBy(tx, agent, sender) ? undefined : { id: agent.id, name: agent.name, kind };
+    }),
+  );
+  const open = all.filter((recipient) => recipient !== undefined);
+  return [open, all.length - open.length];
+}
+
+/** Sends a draft whose time has come. It gives no message if nobody can be mailed any more. */
+export function sendDelayed(tx: Tx, draft: DelayedRow): Posted | undefined {
+  const message = requireMessage(tx, draft.id);
+  const sender = { id: message.senderId, name: message.sender };
+  const [recipients, lost] = recipientsNow(tx, draft, sender.name);
+  if (lost > 0) {
+    notify(tx, sender, {
+      subject: `Not delivered: ${message.subject}`,
+      // Anyone in the project can read this notice, so it names nobody: one may be in bcc.
+      body: `Delayed message ${draft.id} missed ${lost} of its recipients, who can no longer be mailed.`,
+      importance: "normal",
+      threadId: threadOf(message),
+    });
+  }
+  if (recipients.length === 0) return undefined;
+  const { messageType: name, typeVersion } = message;
+  const posted = post(tx, {
+    sender,
+    verified: message.verified === 1,
+    recipients,
+    subject: message.subject,
+    body: message.body,
+    payload: payloadOf(message),
+    type: name === null ? undefined : { name, version: typeVersion ?? undefined },
+    attachments: attachmentsOf(message),
+    importance: importanceOf(message),
+    ackRequired: message.ackRequired === 1,
+    threadId: message.threadId,
+    topic: message.topic,
+    holdSeconds: draft.holdSeconds ?? undefined,
+  });
+  recordSent(tx, draft.id, posted.message.id);
+  return posted;
+}
