@@ -1,4 +1,5 @@
 import type { Arguments, OperationName, Row } from "../client/index.ts";
+import type { Page } from "../contract/fields.ts";
 import { limits } from "../contract/limits.ts";
 import type { Client } from "./connect.ts";
 import { wholeNumber } from "./flags.ts";
@@ -13,6 +14,7 @@ export const LIMIT_FLAGS = {
 export interface Listed<Item> {
   result: Item[];
   has_more: boolean;
+  warnings?: string[];
 }
 
 export function limitOf(flags: { limit: string; all?: boolean | undefined }): number {
@@ -28,11 +30,20 @@ export async function take<Name extends OperationName>(
 ): Promise<Listed<Row<Name>>> {
   const result: Row<Name>[] = [];
   const limit = Math.min(most + 1, limits.page_rows.max);
-  for await (const row of mail.list(name, Object.assign({}, args, { limit }))) {
-    if (result.length === most) return { result, has_more: true };
-    result.push(row);
-  }
-  return { result, has_more: false };
+  const warnings = new Set<string>();
+  let page: (Page<Row<Name>> & { warnings?: string[] }) | undefined;
+  do {
+    page = (await mail.call(name, Object.assign({}, args, { limit }, page?.next))) as Page<
+      Row<Name>
+    >;
+    result.push(...page.result);
+    for (const warning of page.warnings ?? []) warnings.add(warning);
+  } while (page.has_more && result.length <= most);
+  return {
+    result: result.slice(0, most),
+    has_more: result.length > most,
+    ...(warnings.size > 0 && { warnings: [...warnings] }),
+  };
 }
 
 /** `none` is what to say of an empty list. */

@@ -10,6 +10,7 @@ export interface ArgumentRow {
   /** "required", the default value, or nothing. */
   presence: string;
   bounds: string;
+  description: string;
 }
 
 function typeOf(field: FieldSchema): string {
@@ -37,6 +38,7 @@ export function argumentRows(operation: Operation): ArgumentRow[] {
       type: typeOf(field),
       presence: required.includes(name) ? "required" : fallback || project,
       bounds: boundsOf(field),
+      description: field.description ?? "",
     };
   });
 }

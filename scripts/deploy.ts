@@ -88,10 +88,10 @@ Make a key:
   curl ${address}/v1/keys -H "Authorization: Bearer $${SECRET}" -d '{"name":"agents"}'
 
 Connect claude.ai or ChatGPT, and give that key when asked:
-  ${address}/mcp
+  ${address}/mcp?answers=brief
 
 Connect Claude Code:
-  claude mcp add --transport http agent-mail ${address}/mcp --header "Authorization: Bearer KEY"`;
+  claude mcp add --transport http agent-mail "${address}/mcp?answers=brief" --header "Authorization: Bearer KEY"`;
 }
 
 async function deploy(): Promise<void> {

@@ -16,18 +16,19 @@ function table(headings: string[], rows: (string | number)[][]): string {
 }
 
 function entry(operation: Operation): string[] {
-  const { name, description, route, role, listed } = operation;
+  const { name, description, route, routeForOne, role, listed } = operation;
+  const routes = [route, routeForOne].flatMap((each) => (each ? `\`${each.join(" ")}\`` : []));
   const rows = argumentRows(operation).map((row) => [
     `\`${row.name}\``,
     row.type,
     row.presence,
-    row.bounds,
+    [row.bounds, row.description].filter(Boolean).join(". "),
   ]);
   return [
     `### ${name}`,
     description,
-    `\`${route.join(" ")}\`, ${role} role, ${LISTING[listed]}.`,
-    ...(rows.length > 0 ? [table(["Argument", "Type", "Presence", "Bounds"], rows)] : []),
+    `${routes.join(" or ")}, ${role} role, ${LISTING[listed]}.`,
+    ...(rows.length > 0 ? [table(["Argument", "Type", "Presence", "Notes"], rows)] : []),
     `Returns \`${resultOutline(operation)}\``,
   ];
 }

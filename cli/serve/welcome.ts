@@ -13,7 +13,7 @@ export function welcome(server: Server, dataDir: string): string {
   return `Agent Mail is running at ${url}
 
 Connect Claude Code:
-  claude mcp add --transport http agent-mail ${at("/mcp")} --header ${authorization}
+  claude mcp add --transport http agent-mail "${url}/mcp?answers=brief" --header ${authorization}
 
 Set up a shell:
   export AGENT_MAIL_URL=${at("")} AGENT_MAIL_TOKEN=${agentKey}

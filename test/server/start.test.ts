@@ -67,7 +67,7 @@ describe("a first start", () => {
 
   it("prints a Claude Code line whose address and header reach the tools", async () => {
     const words = await paste("claude ", { before: 'claude() { printf "%s\\n" "$@"; }' });
-    const url = `${server.url}/mcp`;
+    const url = `${server.url}/mcp?answers=brief`;
     const header = `Authorization: Bearer ${server.agentKey}`;
     const expected = ["mcp", "add", "--transport", "http", "agent-mail", url, "--header", header];
     expect(words.trim().split("\n")).toEqual(expected);

@@ -47,7 +47,8 @@ export function clientFor(fetcher, token, headers = {}) {
 
   async function mcp(name, args, init) {
     const result = await tool(name, args, init);
-    if (!result.isError) return result.structuredContent;
+    const { notice: _, ...structured } = result.structuredContent ?? {};
+    if (!result.isError) return structured;
     const [, code, message] = /^([A-Z_]+): (.*)$/s.exec(result.content[0].text);
     throw refusal({ code, message });
   }
