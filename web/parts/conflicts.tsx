@@ -1,0 +1,59 @@
+import type { JSX } from "preact";
+import type { Row } from "../../client/index.ts";
+import { extentOf } from "../../contract/changes-brief.ts";
+import { type List, useList } from "../state/paging.ts";
+import { SLOW_POLL_MS } from "../state/query.ts";
+import { Badge, Card, Rows } from "./layout.tsx";
+import { Name } from "./names.tsx";
+
+type FileConflicts = Row<"list_conflicts">;
+type Side = FileConflicts["conflicts"][number]["between"][number];
+
+/** Changes are passing state and have no events, so the list is polled. */
+export function useConflicts(limit: number): List<FileConflicts> {
+  return useList("list_conflicts", { limit }, { on: [], everyMs: SLOW_POLL_MS });
+}
+
+function Author({ side: { agent, branch, state } }: { side: Side }): JSX.Element {
+  return (
+    <>
+      {agent ? <Name name={agent} /> : "someone"}{" "}
+      <span class="soft">
+        ({state}
+        {branch && `${state === "merged" ? " into" : " on"} ${branch}`})
+      </span>
+    </>
+  );
+}
+
+export function ConflictRow({ file }: { file: FileConflicts }): JSX.Element {
+  const certain = file.conflicts.some((conflict) => conflict.certain);
+  return (
+    <li class="row">
+      <Badge tone={certain ? "warn" : "neutral"}>{certain ? "Conflict" : "May conflict"}</Badge>
+      <div class="grow">
+        {file.conflicts.map(({ between: [first, second], lines, certain }) => (
+          <p key={`${first?.checkout} ${second?.checkout}`}>
+            {first && <Author side={first} />} and {second && <Author side={second} />} both changed{" "}
+            {certain && lines && `${extentOf(lines)} of `}
+            <code>{file.path}</code>
+            {!certain && ". The first has to pull before their lines can be compared."}
+          </p>
+        ))}
+      </div>
+    </li>
+  );
+}
+
+export function Conflicts(): JSX.Element {
+  return (
+    <Card title="Heading for a merge conflict">
+      <Rows
+        list={useConflicts(50)}
+        empty={<p class="row soft">No two checkouts are known to have changed the same lines.</p>}
+      >
+        {(file) => <ConflictRow key={file.path} file={file} />}
+      </Rows>
+    </Card>
+  );
+}
