@@ -7,6 +7,7 @@ import {
   type Result,
 } from "../client/index.ts";
 import { OVERSEER } from "../contract/access.ts";
+import { nothingChanged, routesChanged } from "./demo-changes.ts";
 
 const API = "BlueLake";
 const UI = "GreenCastle";
@@ -111,6 +112,8 @@ export class DemoAgents {
 
   async #begin(feature: string, thread_id: string, beats: number): Promise<void> {
     await this.#takeUp(feature);
+    await this.#call("report_changes", routesChanged(API, `${feature}-api`));
+    await this.#call("report_changes", routesChanged(UI, `${feature}-screens`, API));
     await this.#reserve(API, [`src/api/${feature}.ts`, SHARED_FILE], thread_id);
     await this.#reserve(UI, [`src/ui/${feature}/**`], thread_id);
     await this.#reserve(DATABASE, ["src/db/schema.ts", "migrations/*.sql"], thread_id);
@@ -161,6 +164,7 @@ export class DemoAgents {
       await this.#serve(API, "review", { payload: { approved: true, comments: [] } });
       await this.#catchUp(API);
       await this.#pause(3);
+      await this.#call("report_changes", nothingChanged(UI));
       await this.#call("release_file_reservations", { agent_name: API });
     };
     await Promise.all([this.#reserve(UI, [SHARED_FILE], thread_id), holdThenRelease()]);

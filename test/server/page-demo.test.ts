@@ -62,5 +62,9 @@ describeInBrowser("the demo's page", () => {
 
     await shows(card(page, "Agents"), "BlueLake", "GreenCastle", "RedStone");
     await shows(card(page, "Needs attention"), "RedStone asks you to acknowledge", "queue:tests");
+    await shows(
+      card(page, "Needs attention"),
+      /Conflict GreenCastle \(uncommitted on \w+-screens\) and BlueLake .* lines 12-14 of src.routes.ts/,
+    );
   });
 });

@@ -5,6 +5,7 @@ import { OVERSEER, useLogin } from "../state/login.ts";
 import { type List, useList } from "../state/paging.ts";
 import { allOf, SLOW_POLL_MS } from "../state/query.ts";
 import { href, messageHref } from "../state/route.ts";
+import { ConflictRow, useConflicts } from "./conflicts.tsx";
 import { Badge, Card, counted, Loaded, More } from "./layout.tsx";
 import { Name } from "./names.tsx";
 import { Ago } from "./time.tsx";
@@ -51,6 +52,7 @@ export function Attention({
     freshness,
   );
   const owed = useList("list_unacknowledged", { limit: ROWS }, freshness);
+  const conflicts = useConflicts(ROWS);
   const keyOf = ({ agent, id }: Owed): string => `${agent} ${id}`;
   const late = new Set(overdue.value?.map(keyOf));
   const awaited = overdue.more ? [] : (owed.value ?? []).filter((row) => !late.has(keyOf(row)));
@@ -59,7 +61,7 @@ export function Attention({
   return (
     <Card title="Needs attention">
       {/* "All clear" would be a guess while any of the lists is missing. */}
-      <Loaded query={allOf(waits, overdue, owed, queues)}>
+      <Loaded query={allOf(waits, overdue, owed, queues, conflicts)}>
         {([line, overdueRows]) => (
           <ul class="rows attention">
             {line.slice(0, ROWS).map((wait) => (
@@ -69,6 +71,15 @@ export function Attention({
               <li class="row">
                 <Badge tone="warn">Blocked</Badge>
                 <a href={href("reservations")}>More agents are waiting</a>
+              </li>
+            )}
+            {conflicts.value?.map((file) => (
+              <ConflictRow key={file.path} file={file} />
+            ))}
+            {conflicts.more && (
+              <li class="row">
+                <Badge tone="warn">Conflict</Badge>
+                <a href={href("reservations")}>More files are heading for a conflict</a>
               </li>
             )}
             {dead.map(({ name, dead }) => (
@@ -86,14 +97,15 @@ export function Attention({
             {awaited.map((row) => (
               <OwedRow key={keyOf(row)} owed={row} overdue={false} />
             ))}
-            {line.length + dead.length + late.size + awaited.length === 0 && (
-              <li class="row">
-                <Badge tone="good">All clear</Badge>
-                <p class="grow soft">
-                  Nobody is blocked, no task is dead and no acknowledgement is owed.
-                </p>
-              </li>
-            )}
+            {line.length + dead.length + late.size + awaited.length === 0 &&
+              !conflicts.value?.length && (
+                <li class="row">
+                  <Badge tone="good">All clear</Badge>
+                  <p class="grow soft">
+                    Nobody is blocked, no task is dead and no acknowledgement is owed.
+                  </p>
+                </li>
+              )}
           </ul>
         )}
       </Loaded>

@@ -9,9 +9,9 @@ import { Name } from "./names.tsx";
 type FileConflicts = Row<"list_conflicts">;
 type Side = FileConflicts["conflicts"][number]["between"][number];
 
-/** Changes are passing state and have no events, so the list is polled. */
+/** Changes are passing state and have no events, so the list is polled. Reservations hint at edits. */
 export function useConflicts(limit: number): List<FileConflicts> {
-  return useList("list_conflicts", { limit }, { on: [], everyMs: SLOW_POLL_MS });
+  return useList("list_conflicts", { limit }, { on: ["reservation"], everyMs: SLOW_POLL_MS });
 }
 
 function Author({ side: { agent, branch, state } }: { side: Side }): JSX.Element {

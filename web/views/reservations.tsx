@@ -1,4 +1,5 @@
 import type { JSX } from "preact";
+import { Conflicts } from "../parts/conflicts.tsx";
 import { Card, Empty, Heading, Loaded, Rows } from "../parts/layout.tsx";
 import { QueryBox } from "../parts/query-box.tsx";
 import { ReservationMap, Tree } from "../parts/reservation-map.tsx";
@@ -55,6 +56,7 @@ export function Reservations({ path }: { path: string | null }): JSX.Element {
           {(wait) => <WaitRow key={wait.id} wait={wait} />}
         </Rows>
       </Card>
+      <Conflicts />
       {!path && <Everything waits={waits.value ?? []} />}
     </>
   );

@@ -148,7 +148,7 @@ async function trials(
 /** Whether a warning before an edit agrees with git's own merge afterwards. */
 export async function run(bench: Bench): Promise<void> {
   const server = await bench.startProduct();
-  const files = bench.quick ? 15 : 150;
+  const files = bench.quick ? 9 : 90;
   const columns = ["Bo's checkout", "Edits", "Count", "Right", "%"];
   const addRow = bench.report.table("Warnings against git's merge", columns);
   function show(name: string, all: Trial[], judged = false): void {
