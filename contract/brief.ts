@@ -92,6 +92,15 @@ export function rows<Row>(
   return page.result.length === 0 ? none : page.result.map(show);
 }
 
+export function cursorLine(next: Record<string, number | string>): string {
+  const cursor = Object.entries(next).map(([name, value]) => `${name}=${term(String(value))}`);
+  return `There is more: repeat the call with ${cursor.join(" ")}.`;
+}
+
+export function bytesIn(lines: Lines): number {
+  return encoder.encode(textOf(lines)).length;
+}
+
 export function textOf(lines: Lines): string {
   if (typeof lines === "string") return lines;
   return lines ? lines.map(textOf).filter(Boolean).join("\n") : "";

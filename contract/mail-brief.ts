@@ -1,5 +1,6 @@
 import {
   ago,
+  bytesIn,
   count,
   facts,
   inParts,
@@ -69,8 +70,6 @@ const JUST_NOW_MS = 120_000;
 /** A heading's age, and its words on whether the message is read and acknowledged. */
 const CHANGING_FACTS_BYTES = 60;
 
-const utf8 = new TextEncoder();
-
 /** Such as `#12 from Ada, urgent, 5 min ago: "Subject"`. The sender's own words come last. */
 export function heading(message: Head, nowMs: number, ...more: Fact[]): string {
   const { id, importance = "normal", thread_id, topic, reply_to, message_type } = message;
@@ -110,8 +109,7 @@ export function isShownWhole(message: Message): boolean {
 
 /** An upper bound on what a message adds to a brief answer, whenever that is put into words. */
 export function briefBytesOf(message: Message): number {
-  const lines = messageLines(message, 0);
-  return utf8.encode(textOf(lines)).length + CHANGING_FACTS_BYTES;
+  return bytesIn(messageLines(message, 0)) + CHANGING_FACTS_BYTES;
 }
 
 export function messageLines(message: Message, nowMs: number, ...more: Fact[]): Lines {
@@ -189,12 +187,16 @@ export function sentLine({ id, due_ts, deliveries, held, skipped }: Sent): strin
     .join(" ");
 }
 
+export function stateInWords(state: string): string {
+  return state === "delivered" ? "not read yet" : state;
+}
+
 /** Such as `read: Ada, Bo; delivered: Cy`. */
 export function byState(recipients: { name: string; state: string }[]): string {
   return [...Map.groupBy(recipients, ({ state }) => state)]
     .map(([state, group]) => {
       const names = group.map(({ name }) => name);
-      return `${state === "delivered" ? "not read yet" : state}: ${some(names, 5)}`;
+      return `${stateInWords(state)}: ${some(names, 5)}`;
     })
     .join("; ");
 }

@@ -236,7 +236,7 @@ export const replyMessage = defineOperation({
   effect: "write",
   route: ["POST", "/v1/projects/{project}/messages/{message_id}/replies"],
   actor: "sender_name",
-  marksWhenBrief: true,
+  briefDefaults: { mark_read: true },
   rare: [
     "cc",
     "bcc",

@@ -42,8 +42,8 @@ interface Definition<
   rare?: readonly (keyof Shape & string)[];
   /** Its brief answer may be long, so a brief connection adds the argument `part`. */
   readInParts?: boolean;
-  /** On a brief connection, its `mark_read` is true unless it is given. */
-  marksWhenBrief?: boolean;
+  /** Defaults that suit a model better, which a brief connection uses in place of the usual ones. */
+  briefDefaults?: { readonly [Field in keyof Shape]?: unknown };
   /** Over REST, this body is the file itself and not JSON. */
   bytes?: "request" | "response";
   input: Shape;

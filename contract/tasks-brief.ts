@@ -1,6 +1,16 @@
-import { count, facts, type Lines, left, oneLineJson, some, textOf, words } from "./brief.ts";
+import {
+  bytesIn,
+  cursorLine,
+  facts,
+  type Lines,
+  left,
+  oneLineJson,
+  some,
+  textOf,
+  words,
+} from "./brief.ts";
 import type { JsonObject } from "./fields.ts";
-import { blockers, type Message, messageLines } from "./mail-brief.ts";
+import { blockers, type Message, messageLines, stateInWords } from "./mail-brief.ts";
 import type { WaitingFor } from "./task-record.ts";
 
 /** Of those who failed, and of those who have not answered. */
@@ -13,7 +23,8 @@ interface Owed {
 
 interface Collected {
   replies: Message[];
-  failed: (Owed & { error: string })[];
+  failed: (Owed & { error: string; reply_id?: number })[];
+  next?: { after_id: number };
   missing: (Owed & { state: string; progress?: string; waiting_for?: WaitingFor })[];
 }
 
@@ -22,16 +33,38 @@ function firstOf<Row>(all: Row[], show: (row: Row) => string): Lines {
   return [all.slice(0, OWED_SHOWN).map(show), more > 0 && `And ${more} more like that.`];
 }
 
-export function collectedLines({ replies, failed, missing }: Collected, nowMs: number): Lines {
+/** Those who failed or have not answered. */
+export function owedLines({ failed, missing }: Pick<Collected, "failed" | "missing">): Lines {
   return [
-    `${count(replies.length, "reply", "replies")}, ${failed.length} failed, ${missing.length} still to come.`,
-    firstOf(failed, (row) => `#${row.message_id} failed at ${row.agent}: ${words(row.error)}`),
+    firstOf(
+      failed,
+      ({ message_id, agent, error, reply_id }) =>
+        `Failed: #${message_id} by ${agent}, ${reply_id ? `see #${reply_id}` : words(error)}`,
+    ),
     firstOf(
       missing,
-      (row) =>
-        `#${row.message_id} waits for ${row.agent} (${facts(row.state, row.progress && words(row.progress), row.waiting_for && `waiting ${blockers(row.waiting_for)}`)})`,
+      ({ message_id, agent, state, progress, waiting_for }) =>
+        `Still to come: #${message_id} by ${facts(agent, stateInWords(state), progress && words(progress), waiting_for && `waiting ${blockers(waiting_for)}`)}`,
     ),
+  ];
+}
+
+/** With `afterId`, the caller has been told the rest already. */
+export function collectedLines(
+  collected: Collected,
+  afterId: number | undefined,
+  nowMs: number,
+): Lines {
+  const { replies, failed, missing, next } = collected;
+  const tally = facts(
+    failed.length > 0 && `${failed.length} failed`,
+    `${missing.length || "none"} still to come`,
+  );
+  return [
+    `Replies: ${tally}.`,
+    afterId === undefined && owedLines(collected),
     replies.map((reply) => messageLines(reply, nowMs)),
+    next && cursorLine(next),
   ];
 }
 
@@ -58,10 +91,10 @@ export function claimLines(task: Claimed, nowMs: number): Lines {
     last_error && `last error ${words(last_error)}`,
   );
   const head = textOf([`Claimed task #${task.id}: ${terms}.`, messageLines(task, nowMs)]);
-  let room = CLAIM_BYTES - new TextEncoder().encode(head).length;
+  let room = CLAIM_BYTES - bytesIn(head);
   function ifRoom(lines: Lines): string | undefined {
     const text = textOf(lines);
-    const bytes = new TextEncoder().encode(text).length + 1;
+    const bytes = bytesIn(text) + 1;
     if (bytes > room) return undefined;
     room -= bytes;
     return text;

@@ -51,12 +51,15 @@ export const collectReplies = defineOperation({
   effect: "read",
   route: ["POST", "/v1/projects/{project}/agents/{agent}/collect"],
   actor: "agent_name",
-  rare: ["min_replies"],
+  briefDefaults: { mark_read: true },
+  rare: ["min_replies", "mark_read"],
   input: {
     ...asAgent,
     message_ids: limited(z.array(id).min(1), "paths"),
     wait_seconds: waitSeconds.optional(),
     min_replies: z.int().min(1).optional(),
+    after_id: afterId.optional(),
+    mark_read: z.boolean().optional(),
   },
   output: z.object({
     replies: z.array(message),
@@ -72,9 +75,13 @@ export const collectReplies = defineOperation({
         waiting_for: waitingFor,
       }),
     ),
+    next: z
+      .object({ after_id: afterId })
+      .optional()
+      .describe("Set if a brief answer had no room for every reply."),
     warnings,
   }),
-  brief: (collected, { nowMs }) => collectedLines(collected, nowMs),
+  brief: (collected, { input, nowMs }) => collectedLines(collected, input.after_id, nowMs),
 });
 
 export const claimTask = defineOperation({
@@ -269,10 +276,11 @@ export const listTasks = defineOperation({
   effect: "read",
   route: ["GET", "/v1/projects/{project}/queues/{queue}/tasks"],
   rare: ["limit"],
+  briefDefaults: { state: "unfinished" },
   input: {
     ...inProject,
     queue,
-    state: z.enum(taskStates).default("ready"),
+    state: z.enum(["unfinished", ...taskStates]).default("ready"),
     limit: pageSize(100),
     after_id: afterId.optional(),
   },

@@ -172,7 +172,7 @@ describe("marking", () => {
 
     await refused(project.as("bo", reader).inbox({ mark_read: true }), "FORBIDDEN", "mark_read");
     expect(await briefly(project, "ada", reader)("collect_replies", { message_ids: 1 })).toContain(
-      "#1 waits for bo",
+      "Still to come: #1 by bo, not read yet",
     );
   });
 
@@ -202,6 +202,48 @@ describe("marking", () => {
     await asBo("reply_message", { message_id: 2, body_md: "Yes" });
 
     expect(ids(await bo.inbox({ unread_only: true }))).toEqual([1]);
+  });
+});
+
+describe("a supervisor", () => {
+  it("collects long replies page by page, and each is marked as it is shown", async () => {
+    const { ada, bo, asAda } = await team();
+    await ada.sendBatch(longMail(9, "Review this"));
+    for (const id of range(7)) await bo.reply(id + 1, { body_md: "é".repeat(4000) });
+    await bo.reply(8, { error: "No time" });
+    const args = { message_ids: range(9).map((index) => index + 1) };
+
+    expect(await asAda("collect_replies", args)).toMatch(
+      /^Replies: 1 failed, 1 still to come.\nFailed: #8 by bo, see #17\nStill to come: #9 by bo/,
+    );
+    expect(await ada.inbox({ unread_only: true })).toHaveLength(5);
+    const pages = await allPages(asAda, "collect_replies", args);
+    expect(pages.flatMap(idsIn)).toEqual(range(8).map((index) => index + 10));
+    expect(await ada.inbox({ unread_only: true })).toEqual([]);
+  });
+
+  it("has nothing marked by a wait until that answers", async () => {
+    const { project, ada, bo, asAda } = await team();
+    await ada.sendBatch(longMail(2, "Review this"));
+    await bo.reply(1);
+    const waiting = asAda("collect_replies", { message_ids: [1, 2], wait_seconds: 30 });
+    await untilWaiting(project, 1);
+    expect(await ada.inbox({ unread_only: true })).toHaveLength(1);
+    await bo.reply(2);
+
+    expect(idsIn(await waiting)).toEqual([3, 4]);
+    expect(await ada.inbox({ unread_only: true })).toEqual([]);
+  });
+
+  it("sees all of its unfinished tasks at once", async () => {
+    const { ada, bo, asAda } = await team();
+    for (const _ of range(3)) await ada.send(["queue:q"]);
+    await bo.call("claim_task", { queue: "q" });
+    await asAda("cancel_task", { task_id: 3 });
+
+    expect(await asAda("list_tasks", { queue: "q" })).toMatch(
+      /^#1 from ada, claimed by bo.*\n#2 from ada, ready: "Subject"$/,
+    );
   });
 });
 

@@ -1,5 +1,5 @@
 import type { CallToolResult } from "@modelcontextprotocol/server";
-import { count, LINE_BREAK, type Lines, term, textOf } from "../../contract/brief.ts";
+import { count, cursorLine, LINE_BREAK, type Lines, textOf } from "../../contract/brief.ts";
 import type { Arguments } from "../../contract/call.ts";
 import type { Page } from "../../contract/fields.ts";
 import { ANSWER_BYTES } from "../../contract/limits.ts";
@@ -38,16 +38,15 @@ function warningLines(warnings: string[] = []): Lines {
   ];
 }
 
-function cursorLine({ has_more, next = {} }: Result): Lines {
-  const cursor = Object.entries(next).map(([name, value]) => `${name}=${term(String(value))}`);
-  return has_more && `There is more: repeat the call with ${cursor.join(" ")}.`;
-}
-
 /** What the operation's own view says, and what every answer ends with. */
 function briefParts({ operation, input, result, notice, part }: Done): [string, string] {
   return [
     textOf(operation.brief?.(result, { input, nowMs: Date.now(), part })),
-    textOf([cursorLine(result), warningLines(result.warnings), notice]),
+    textOf([
+      result.has_more && cursorLine(result.next ?? {}),
+      warningLines(result.warnings),
+      notice,
+    ]),
   ];
 }
 

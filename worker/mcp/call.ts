@@ -54,16 +54,14 @@ function partOf(given: unknown): number {
 
 function inputOf(request: McpRequest, operation: Operation, given: Arguments): Arguments {
   const { connection, brief, retryKey } = request;
-  const marks = brief && operation.marksWhenBrief && hasRole(connection.caller, "write");
-  const { part: _part, ...withoutPart } = given;
-  return readInput(connection, operation, {
-    ...(brief && operation.readInParts ? withoutPart : given),
-    ...(marks && { mark_read: given.mark_read ?? true }),
-    ...(retryKey &&
-      "idempotency_key" in operation.input.shape && {
-        idempotency_key: given.idempotency_key || retryKey,
-      }),
-  });
+  const args = { ...given };
+  if (brief && operation.readInParts) delete args.part;
+  for (const [name, value] of Object.entries((brief && operation.briefDefaults) || {})) {
+    // A key that only reads can still collect replies.
+    if (name !== "mark_read" || hasRole(connection.caller, "write")) args[name] ??= value;
+  }
+  if (retryKey && "idempotency_key" in operation.input.shape) args.idempotency_key ||= retryKey;
+  return readInput(connection, operation, args);
 }
 
 async function answer(

@@ -60,7 +60,6 @@ function unlistedArguments(operation: Operation, listing: Listing): unknown[] {
   return [
     ...(all ? [] : (operation.rare ?? [])),
     (brief || operation.effect === "read") && "idempotency_key",
-    brief && operation.marksWhenBrief && "mark_read",
     // Deleting a project takes its name even so.
     pinned && !inputSchemaOf(operation).required?.includes("project_key") && "project_key",
     ...(session ? ["human_key", "git_remote", "program", "model"] : []),
@@ -70,9 +69,13 @@ function unlistedArguments(operation: Operation, listing: Listing): unknown[] {
 function inputSchemaFor(operation: Operation, listing: Listing): FieldSchema {
   const schema = inputSchemaOf(operation);
   const unlisted = unlistedArguments(operation, listing);
-  const fields = Object.entries(schema.properties ?? {}).filter(
-    ([name]) => !unlisted.includes(name),
-  );
+  const defaults = (listing.brief && operation.briefDefaults) || {};
+  const fields = Object.entries(schema.properties ?? {})
+    .filter(([name]) => !unlisted.includes(name))
+    .map(([name, field]): [string, FieldSchema] => [
+      name,
+      { ...field, default: defaults[name] ?? field.default },
+    ]);
   if (listing.brief && operation.readInParts) fields.push(["part", PART]);
   const needed = [listing.pinned ? undefined : projectField(operation), ...(schema.required ?? [])];
   const required = fields

@@ -1,10 +1,13 @@
 import { nameKey } from "../../../contract/access.ts";
 import { isForeign } from "../../../contract/address.ts";
+import { bytesIn } from "../../../contract/brief.ts";
 import { MailError } from "../../../contract/errors.ts";
-import { enforceLimit, limits } from "../../../contract/limits.ts";
+import { ANSWER_ROWS_BYTES, enforceLimit, limits } from "../../../contract/limits.ts";
 import { type Message, QUEUE_PREFIX } from "../../../contract/mail.ts";
+import { briefBytesOf } from "../../../contract/mail-brief.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
 import type * as contract from "../../../contract/tasks.ts";
+import { owedLines } from "../../../contract/tasks-brief.ts";
 import { actorOf } from "../agents/records.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
 import { findDelayed } from "../mail/delayed.ts";
@@ -15,8 +18,9 @@ import {
   messageView,
   originOf,
   requireHead,
+  requireMessage,
 } from "../mail/messages.ts";
-import { recipientState } from "../mail/read-state.ts";
+import { markShown, recipientState } from "../mail/read-state.ts";
 import { latestReplies, waitingFor } from "../mail/results.ts";
 import { foreignState } from "../peers/queue.ts";
 import { findTask, lastStageOf } from "../queues/records.ts";
@@ -96,7 +100,7 @@ function owedFor(tx: CallTx, id: number): Owed[] {
 /** Replies past the page's bytes come without their content. */
 function replyViews(tx: Tx, ids: number[]): { replies: Message[]; warnings?: string[] } {
   let room: number = limits.page_bytes.max;
-  const heads = ids.sort((a, b) => a - b).map((id) => requireHead(tx, id));
+  const heads = ids.map((id) => requireHead(tx, id));
   const replies = heads.map((head) => {
     room -= head.size;
     return messageView(tx, (room >= 0 && findMessage(tx, head.id)) || head);
@@ -106,6 +110,23 @@ function replyViews(tx: Tx, ids: number[]): { replies: Message[]; warnings?: str
     replies,
     warnings: ["Replies past 4 MB have no body_md or payload here. Read them with get_message."],
   };
+}
+
+/** The replies that a brief answer has room for, after what it says of the others. */
+function repliesThatFit(
+  tx: Tx,
+  ids: number[],
+  told: Pick<Collected, "failed" | "missing">,
+): Pick<Collected, "replies" | "next"> {
+  const replies: Message[] = [];
+  let room = ANSWER_ROWS_BYTES - bytesIn(owedLines(told));
+  for (const id of ids) {
+    const reply = messageView(tx, requireMessage(tx, id));
+    room -= briefBytesOf(reply);
+    if (room < 0) return { replies, next: { after_id: replies.at(-1)?.id ?? id - 1 } };
+    replies.push(reply);
+  }
+  return { replies };
 }
 
 /** Looking again costs as much as all the answers, so a wait sleeps through those that can't end it. */
@@ -130,7 +151,7 @@ function awaitAnswers(
 
 export function collectReplies(
   tx: CallTx,
-  { message_ids, min_replies }: InputOf<typeof contract.collectReplies>,
+  { message_ids, min_replies, after_id, mark_read }: InputOf<typeof contract.collectReplies>,
 ): Collected {
   const replyIds: number[] = [];
   const failed: Collected["failed"] = [];
@@ -150,6 +171,15 @@ export function collectReplies(
   const repliesShort = min_replies === undefined ? undefined : min_replies - replyIds.length;
   if (missing.length > 0 && (repliesShort ?? 1) > 0) awaitAnswers(tx, missing, repliesShort);
   // Nobody reads the result of a try that goes back to sleep.
-  const sleeps = tx.awaits !== undefined && tx.wait !== undefined && tx.wait.step !== "last";
-  return { ...replyViews(tx, sleeps ? [] : replyIds), failed, missing };
+  if (tx.awaits !== undefined && tx.mayWait && tx.wait?.step !== "last") {
+    return { replies: [], failed, missing };
+  }
+  // A brief answer gives a failure's message whole, so that the model need not fetch it.
+  const failures = tx.fit === "brief" ? failed.flatMap(({ reply_id }) => reply_id ?? []) : [];
+  const ids = [...replyIds, ...failures].filter((id) => id > (after_id ?? 0)).sort((a, b) => a - b);
+  const told = after_id === undefined ? { failed, missing } : { failed: [], missing: [] };
+  const shown = tx.fit === "brief" ? repliesThatFit(tx, ids, told) : replyViews(tx, ids);
+  const whole = shown.replies.filter((reply) => reply.body_md !== undefined);
+  if (mark_read) markShown(tx, whole);
+  return { ...shown, failed, missing };
 }

@@ -26,17 +26,22 @@ const ranked = statement(
     ),
 );
 
+/** A dead task is here because its sender has yet to requeue or cancel it. */
+const UNFINISHED: TaskState[] = ["blocked", "delayed", "ready", "claimed", "retrying", "dead"];
+
 /** The index keeps ready tasks by importance, so their oldest are the oldest of each importance. */
 function oldest(
   tx: Tx,
   queue: string,
-  state: TaskState,
+  which: TaskState | "unfinished",
   afterId: number,
   limit: number,
 ): TaskRow[] {
-  const ranks = state === "ready" ? importances.map((_, index) => -index) : [0];
-  return ranks
-    .flatMap((rank) => ranked.all(tx, { queue, state, rank, afterId, limit }))
+  return (which === "unfinished" ? UNFINISHED : [which])
+    .flatMap((state) => {
+      const ranks = state === "ready" ? importances.map((_, index) => -index) : [0];
+      return ranks.flatMap((rank) => ranked.all(tx, { queue, state, rank, afterId, limit }));
+    })
     .sort((a, b) => a.id - b.id)
     .slice(0, limit);
 }
