@@ -12,7 +12,7 @@ export interface Asked<Input> {
 }
 
 /** Whatever a terminal or a model might take for the end of a line. */
-export const LINE_BREAK = /\r\n|[\n\v\f\r\u0085\u2028\u2029]/g;
+const LINE_BREAK = /\r\n|[\n\v\f\r\u0085\u2028\u2029]/g;
 
 /**
  * Whether a stored sender is the person. Only an admin key can send under this name, and a sender
@@ -75,7 +75,8 @@ export function span(seconds: number): string {
 }
 
 export function ago(timestamp: string, nowMs: number): string {
-  return `${span((nowMs - Date.parse(timestamp)) / 1000)} ago`;
+  const seconds = (nowMs - Date.parse(timestamp)) / 1000;
+  return seconds < 60 ? "just now" : `${span(seconds)} ago`;
 }
 
 /** The time left until then. */
@@ -90,6 +91,26 @@ export function rows<Row>(
   show: (row: Row) => Lines,
 ): Lines {
   return page.result.length === 0 ? none : page.result.map(show);
+}
+
+/** For a sentence of the server's that may quote someone, whose words must not start a line. */
+export function oneLine(sentence: string): string {
+  return sentence.replace(LINE_BREAK, " ");
+}
+
+const WARNINGS_SHOWN = 5;
+const WARNING_CHARACTERS = 500;
+
+/** A result's own `warnings` are shown without this. A view calls it for those that lie deeper. */
+export function warningLines(...lists: (string[] | undefined)[]): Lines {
+  const warnings = [...new Set(lists.flatMap((list) => list ?? []))];
+  const more = warnings.length - WARNINGS_SHOWN;
+  return [
+    warnings
+      .slice(0, WARNINGS_SHOWN)
+      .map((warning) => `Warning: ${oneLine(warning.slice(0, WARNING_CHARACTERS).toWellFormed())}`),
+    more > 0 && `And ${count(more, "more warning")}.`,
+  ];
 }
 
 export function cursorLine(next: Record<string, number | string>): string {

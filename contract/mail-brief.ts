@@ -1,3 +1,4 @@
+import { nameKey } from "./access.ts";
 import {
   ago,
   bytesIn,
@@ -199,6 +200,17 @@ export function byState(recipients: { name: string; state: string }[]): string {
       return `${stateInWords(state)}: ${some(names, 5)}`;
     })
     .join("; ");
+}
+
+/** Reading one message marks nothing, so a recipient is told what would. */
+export function owedByReader(
+  message: { ack_required: boolean; recipients: { name: string; state: string }[] },
+  reader: string | undefined,
+): Lines {
+  const own = message.recipients.find(({ name }) => nameKey(name) === nameKey(reader ?? ""));
+  if (!own || own.state === "acknowledged") return undefined;
+  if (message.ack_required) return "It needs your acknowledge_message.";
+  return own.state === "delivered" && "It stays unread until you reply or call mark_message_read.";
 }
 
 const ATTEMPTS_SHOWN = 5;

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { attachingList, attachment } from "./attachments.ts";
-import { count, rows, some } from "./brief.ts";
+import { count, rows, some, warningLines } from "./brief.ts";
 import {
   address,
   afterId,
@@ -30,6 +30,7 @@ import {
   heading,
   inboxPage,
   messageLines,
+  owedByReader,
   sentLine,
   taskLine,
 } from "./mail-brief.ts";
@@ -225,7 +226,10 @@ export const sendMessageBatch = defineOperation({
     messages: limited(z.array(batchEntry).min(1), "batch_messages"),
   },
   output: z.object({ result: z.array(sent), count: z.int() }),
-  brief: ({ result }) => result.map(sentLine),
+  brief: ({ result }) => [
+    result.map(sentLine),
+    warningLines(...result.map((each) => each.warnings)),
+  ],
 });
 
 export const replyMessage = defineOperation({
@@ -304,7 +308,7 @@ export const fetchInbox = defineOperation({
     }),
     page.result.length > 0 &&
       !(input.include_bodies ?? input.mark_read) &&
-      "Pass include_bodies to read them.",
+      "Pass mark_read or include_bodies to read them.",
   ],
 });
 
@@ -328,12 +332,16 @@ export const waitForMail = defineOperation({
     include_bodies: z.boolean().default(true),
   },
   output: inbox,
-  brief: (page, { input, nowMs }) =>
+  brief: (page, { input, nowMs }) => [
     inboxPage(page, {
       none: `No new mail in ${count(input.wait_seconds, "second")}.`,
       unreadOnly: true,
       nowMs,
     }),
+    page.result.length > 0 &&
+      !input.mark_read &&
+      "The next wait returns these again, unless you mark them read.",
+  ],
 });
 
 export const listUnacknowledged = defineOperation({
@@ -393,10 +401,11 @@ export const getMessage = defineOperation({
     ),
     task: taskDetail.optional(),
   }),
-  brief: (found, { nowMs, part }) => [
+  brief: (found, { input, nowMs, part }) => [
     heading(found, nowMs, addressees(found)),
     contentLines(found, part),
     byState(found.recipients),
+    owedByReader(found, input.agent_name),
     found.task && [taskLine(found.task, nowMs), attemptLines(found.task)],
   ],
 });

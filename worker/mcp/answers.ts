@@ -1,5 +1,5 @@
 import type { CallToolResult } from "@modelcontextprotocol/server";
-import { count, cursorLine, LINE_BREAK, type Lines, textOf } from "../../contract/brief.ts";
+import { cursorLine, textOf, warningLines } from "../../contract/brief.ts";
 import type { Arguments } from "../../contract/call.ts";
 import type { Page } from "../../contract/fields.ts";
 import { ANSWER_BYTES } from "../../contract/limits.ts";
@@ -17,25 +17,11 @@ export interface Done {
   part: number;
 }
 
-const WARNINGS_SHOWN = 5;
-const WARNING_CHARACTERS = 500;
 /** Room for the line that says that an answer was cut. */
 const CUT_NOTE_BYTES = 100;
 
 function text(words: string): { type: "text"; text: string } {
   return { type: "text", text: words };
-}
-
-/** A warning may quote a caller's words, which must not start a line of their own. */
-function warningLines(warnings: string[] = []): Lines {
-  const more = warnings.length - WARNINGS_SHOWN;
-  return [
-    warnings
-      .slice(0, WARNINGS_SHOWN)
-      .map((warning) => `Warning: ${warning.slice(0, WARNING_CHARACTERS).toWellFormed()}`)
-      .map((line) => line.replace(LINE_BREAK, " ")),
-    more > 0 && `And ${count(more, "more warning")}.`,
-  ];
 }
 
 /** What the operation's own view says, and what every answer ends with. */

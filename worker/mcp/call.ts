@@ -2,6 +2,7 @@ import type { CallToolResult } from "@modelcontextprotocol/server";
 import { toErrorBody } from "../../common/failure.ts";
 import { noteRequest } from "../../common/log.ts";
 import { hasRole } from "../../contract/access.ts";
+import { oneLine } from "../../contract/brief.ts";
 import type { Arguments } from "../../contract/call.ts";
 import { MailError } from "../../contract/errors.ts";
 import { ANSWER_BYTES, ANSWER_ROWS_BYTES } from "../../contract/limits.ts";
@@ -103,6 +104,6 @@ export async function callTool(
   } catch (error) {
     const { code, message } = toErrorBody(error);
     noteRequest("code", code);
-    return textResult(cutToFit(`${code}: ${message}`), true);
+    return textResult(cutToFit(`${code}: ${request.brief ? oneLine(message) : message}`), true);
   }
 }
