@@ -1,0 +1,235 @@
+import { execFile } from "node:child_process";
+import { promisify } from "node:util";
+import { expect, it } from "vitest";
+import { oauthAt } from "../support/oauth.ts";
+import {
+  button,
+  card,
+  describePage,
+  isLive,
+  isOn,
+  PATIENCE,
+  PHONE,
+  server,
+  shop,
+  shows,
+  visit,
+} from "../support/page.ts";
+
+function times<Item>(length: number, make: (at: number) => Item): Item[] {
+  return Array.from({ length }, (_, at) => make(at));
+}
+
+describePage("the overseer page's lists", () => {
+  it("fetches one page for each Show more, and keeps its place on Back", async () => {
+    const { open, api } = await shop();
+    for (const round of [0, 1]) {
+      const messages = times(80, (at) => ({
+        to: ["overseer"],
+        subject: `S${round * 80 + at}.`,
+        body_md: "Hi",
+      }));
+      await api.call("send_message_batch", { sender_name: "Ada", messages });
+    }
+    const { page, requests } = await open("p/shop/inbox");
+    await isLive(page);
+    await button(page, "Show more").click();
+    await shows(page.getByRole("main"), "S60.");
+    requests.length = 0;
+    await button(page, "Show more").click();
+    const row = page.getByRole("link", { name: "S30." });
+    await row.scrollIntoViewIfNeeded();
+    expect(requests.filter(({ url }) => url.includes("/inbox"))).toHaveLength(1);
+
+    const place = await row.boundingBox();
+    await row.click();
+    await isOn(page, "S30.");
+    await page.goBack();
+    await expect.poll(() => row.boundingBox(), PATIENCE).toMatchObject({ y: place?.y });
+    await row.getByText("unread").waitFor({ state: "detached" });
+  });
+
+  it("searches afresh when asked again, and shows the search's warnings", async () => {
+    const { open, send } = await shop();
+    const { page } = await open("p/shop/search?q=capacitor");
+    await isLive(page);
+    await shows(page.getByRole("main"), "No mail matches");
+    await send("The flux capacitor");
+    // Only an index that keeps rejecting a message gives this warning, which no caller can cause.
+    await page.route(/\/search\?/, async (route) => {
+      const json = await (await route.fetch()).json();
+      await route.fulfill({ json: { ...json, warnings: ["Search leaves out 1 message."] } });
+    });
+    await page.getByRole("searchbox").press("Enter");
+
+    await shows(page.getByRole("main"), "The flux capacitor", "Search leaves out 1 message.");
+  });
+
+  it("answers a question past a thread's first page", async () => {
+    const { open, api, send } = await shop();
+    const messages = times(100, () => ({
+      to: ["Ada"],
+      subject: "Chat",
+      thread_id: "long",
+      body_md: "Hi",
+    }));
+    for (const _ of [0, 1]) await api.call("send_message_batch", { sender_name: "Bo", messages });
+    const { id } = await send("May I deploy?", { to: ["overseer"], thread_id: "long" });
+    const { page } = await open(`p/shop/messages/${id}`);
+    await page.getByLabel("Reply").fill("Yes");
+    await button(page, "Show later messages").click();
+    await isOn(page, "Chat");
+    await shows(page.getByRole("main"), "201 messages");
+    await button(page, "Send reply").click();
+
+    await shows(page.locator(".toast"), "Sent to Ada.");
+    const { result } = await api.call("fetch_outbox", { agent_name: "overseer" });
+    expect(result).toMatchObject([{ reply_to: id }]);
+  });
+
+  it("finds one of many agents, its old activity, and a dead task in a late queue", async () => {
+    const { open, api, join, send } = await shop();
+    await send("Long ago");
+    await join("Cy");
+    for (const name of times(60, (at) => `Idle${at}`)) await join(name);
+    const messages = times(100, (at) => ({ to: [`queue:a${at}`], subject: "Work", body_md: "Hi" }));
+    await api.call("send_message_batch", { sender_name: "Cy", messages });
+    await send("Doomed", { sender_name: "Cy", to: ["queue:z"], max_attempts: 1 });
+    const { task } = await api.call("claim_task", { agent_name: "Cy", queue: "z" });
+    await api.call("finish_task", {
+      agent_name: "Cy",
+      claim_id: task?.claim_id ?? "",
+      error: "No",
+    });
+    const { page } = await open("p/shop");
+
+    await shows(card(page, "Needs attention"), "1 task in queue:z");
+    await page.getByLabel("Find an agent").fill("ada");
+    await card(page, "Agents").getByRole("link", { name: "Ada" }).click();
+    await shows(card(page, "Mail and activity"), /Ada to Bo: Long ago.*Ada joined/);
+    await send("Just now");
+    await shows(card(page, "Mail and activity"), "Just now");
+  });
+});
+
+describePage("the overseer page's keys", () => {
+  it("lists the newest first, finds one by name, and revokes one OAuth app", async () => {
+    const { open, api, token, connect } = await shop();
+    for (const name of times(110, (at) => `key-${at}.`)) await api.call("create_key", { name });
+    const approve = async (client_name: string) =>
+      (await (await oauthAt(server.url, fetch).app({ client_name })).tokens({ key: token }))
+        .access_token;
+    const [gone, kept] = [await approve("Chat"), await approve("Notes")];
+    const { page } = await open("keys");
+
+    await shows(card(page, "Keys"), /^Keys key-109\. .* key-108\./);
+    await page.getByLabel("Find a key or app").fill("KEY-3.");
+    await shows(card(page, "Keys"), /^Keys key-3\. write[^.]*Revoke$/);
+    await page.getByLabel("Find a key or app").clear();
+    await button(page, "Revoke Chat (app.test)").click();
+    await button(page, "Revoke app").click();
+    await shows(card(page, "OAuth apps"), /Chat \(app.test\) write.*approved with admin.*revoked/);
+    await expect(connect(gone).call("health_check", {})).rejects.toThrow("revoked");
+    await connect(kept).call("health_check", {});
+  });
+
+  it("gives a curl line that runs, whatever the key's scope", async () => {
+    const { open } = await shop();
+    const { page } = await open("keys");
+    for (const [role, project, agent] of [
+      ["write", "shop", ""],
+      ["write", "shop", "Cy"],
+      ["read", "shop", ""],
+      ["admin", "", "overseer"],
+    ]) {
+      await button(page, "New key").click();
+      await page.getByLabel("Name").fill(`${role}-${agent}`);
+      await page.getByLabel("Role").selectOption(role);
+      await page.getByLabel("Project").selectOption(project);
+      await page.getByLabel("Agent", { exact: true }).fill(agent);
+      await button(page, "Make key").click();
+      const line = await card(page, `Copy the key for ${role}-${agent} now`)
+        .getByText(/^curl /)
+        .innerText();
+      const { stdout } = await promisify(execFile)("sh", ["-c", line], {
+        env: { PATH: process.env.PATH },
+      });
+      expect(JSON.parse(stdout), line).not.toHaveProperty("error");
+    }
+  });
+
+  it("signs a revoked key out of a quiet view, and leaves another tab's key alone", async () => {
+    const { open, api, send } = await shop();
+    const { id } = await send("Secret plan");
+    const other = await api.call("create_key", { name: "guest", role: "read" });
+    const { page: admin } = await open("p/shop");
+    const guest = await admin.context().newPage();
+    await guest.addInitScript(`sessionStorage.setItem("agent-mail.key", "${other.token}")`);
+    await visit(guest, `p/shop/mail/${id}`);
+    await isOn(guest, "Secret plan");
+    await api.call("revoke_key", { id: other.id });
+
+    await isOn(guest, "Sign in");
+    expect(await guest.content()).not.toContain("Secret plan");
+    const late = await admin.context().newPage();
+    await late.goto(`${server.url}/#key=${other.token}`);
+    await shows(late.locator("body"), "That link no longer works", "Overseer");
+    await admin.reload();
+    await isLive(admin);
+  });
+});
+
+describePage("the overseer page's failures", () => {
+  it("words a mistyped name, a cut download and a silent server for a person", async () => {
+    const { open, send } = await shop();
+    const { id } = await send("Logs", { attachments: [{ name: "a.log", text: "Hi" }] });
+    const { page } = await open(`p/shop/mail/${id}`);
+    await page.getByLabel("Other addresses").fill("Adda");
+    await page.getByLabel("Reply").fill("Thanks");
+    await button(page, "Send reply").click();
+    await shows(
+      page.getByRole("alert"),
+      /^There is no agent called Adda\. Did you mean Ada\? Nothing was sent\.$/,
+    );
+
+    await page.evaluate(`{
+      const real = fetch;
+      const cut = () => new ReadableStream({ pull: (stream) => stream.error(new TypeError()) });
+      window.fetch = async (url, init) => url.includes("/attachments/") ? new Response(cut()) : real(url, init);
+    }`);
+    await page.getByRole("button", { name: "a.log" }).click();
+    await shows(page.locator(".toast"), "The download of a.log was cut off.");
+
+    await page.route(/\/replies$/, () => {});
+    await button(page, "Send reply").click();
+    await shows(page.getByRole("alert"), "The server is not answering");
+    expect(await page.getByLabel("Reply").inputValue()).toBe("Thanks");
+  });
+
+  it("goes by the server's clock when the device's is two hours ahead", async () => {
+    const { open, reserve } = await shop();
+    await reserve("Ada", ["a.ts"]);
+    const { page } = await open("projects");
+    await page.clock.setSystemTime(Date.now() + 2 * 3600_000);
+    await page.goto(`${server.url}/?again#/p/shop`);
+
+    await shows(card(page, "Reservation map"), /a\.ts Ada (59m|1h) \d+[ms] left/);
+    await shows(card(page, "Agents"), "2 active");
+  });
+
+  it("puts the answer to a path lookup on a phone's first screen", async () => {
+    const { open, join, reserve, waitInLine } = await shop();
+    await reserve("Ada", ["src/**"]);
+    for (const name of times(8, (at) => `Waiter${at}`)) {
+      await join(name);
+      await waitInLine(name, `src/${name}.ts`);
+    }
+    const { page } = await open("p/shop/reservations?path=src%2Fa.ts", PHONE);
+    await isOn(page, "Reservations");
+
+    const answer = await card(page, "Who holds src/a.ts")
+      .getByRole("link", { name: "Ada" })
+      .boundingBox();
+    expect(answer?.y).toBeLessThan(PHONE.viewport.height - 50);
+  });
+});

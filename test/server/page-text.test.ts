@@ -1,0 +1,81 @@
+import { expect, it } from "vitest";
+import {
+  button,
+  describePage,
+  isLive,
+  isOn,
+  PATIENCE,
+  shop,
+  shows,
+  visit,
+} from "../support/page.ts";
+
+const AS_WRITTEN = [
+  "See [the plan](docs/plan.md) and ![a chart](chart.png)",
+  "[TODO]: fix",
+  "Edit __init__.py and pkg/__main__.py",
+  "Match src/**/*.ts, lib/**/*.js and a/*/b/*",
+  "2*3*4 takes ~5 to 10~ steps",
+  "Open C:\\repo\\.config\\_old",
+  "| a | b |\n|-|-|\n| 1 | 2 | 3 |",
+];
+
+describePage("mail on the overseer page", () => {
+  it("hides no text, and gives blank mail and stack traces a readable form", async () => {
+    const { open, send, api } = await shop();
+    const body_md = `${AS_WRITTEN.join("\n\n")}\n\n**Bold** and _slanted_.`;
+    const { id } = await send("Text", { body_md });
+    const error = "TypeError: boom\n    at a.ts:1\n    at b.ts:2";
+    await api.call("reply_message", { sender_name: "Bo", message_id: id, error });
+    const bare = await api.call("send_message", {
+      sender_name: "Ada",
+      to: ["Bo"],
+      payload: { n: 1 },
+    });
+    const blank = await send(" ", { body_md: " " });
+    const { page } = await open(`p/shop/mail/${id}`);
+    await isOn(page, "Text");
+
+    const paragraphs = await page.locator(".markdown p").allInnerTexts();
+    expect(paragraphs).toEqual([...AS_WRITTEN, "Bold and slanted."]);
+    expect(await page.locator(".error").innerText()).toBe("TypeError: boom");
+    expect(await page.locator(".trace").textContent()).toBe("    at a.ts:1\n    at b.ts:2");
+    await button(page, "Source").click();
+    expect(await page.locator(".source").first().textContent()).toBe(body_md);
+    await visit(page, "p/shop/mail");
+    await shows(page.getByRole("main"), `Message ${bare.id} (no subject)`);
+    await page.getByRole("link", { name: `Message ${blank.id} (no subject)` }).click();
+    await shows(page.getByRole("article"), "This message has no text.");
+  });
+
+  it("counts the overseer's mail in a hidden tab's title, and announces it", async () => {
+    const { open, send } = await shop();
+    await send("Old", { to: ["overseer"], thread_id: "ops" });
+    const { page } = await open("projects");
+    // A headless browser never hides a tab, and shows no notification.
+    await page.addInitScript(`window.shown = [];
+      window.Notification = class {
+        static permission = "default";
+        static requestPermission = async () => "granted";
+        constructor(title, { body }) { shown.push([title, body]); }
+      }`);
+    await visit(page, "p/shop/inbox");
+    await page.reload();
+    await button(page, "Notify me of new mail").click();
+    await expect.poll(() => page.title(), PATIENCE).toBe("(1) Inbox · Agent Mail");
+    await page.getByRole("link", { name: "Old" }).click();
+    await expect.poll(() => page.title(), PATIENCE).toBe("Old · Agent Mail");
+    await isLive(page);
+    const setHidden = (hidden: boolean) =>
+      page.evaluate(`Object.defineProperty(document, "hidden", { value: ${hidden}, configurable: true });
+        document.dispatchEvent(new Event("visibilitychange"))`);
+    await setHidden(true);
+    await send("For Bo");
+    await send("May I deploy?", { to: ["overseer"], thread_id: "ops" });
+
+    await expect.poll(() => page.title(), PATIENCE).toBe("(1) Old · Agent Mail");
+    expect(await page.evaluate("shown")).toEqual([["Ada in shop", "May I deploy?"]]);
+    await setHidden(false);
+    await expect.poll(() => page.title(), PATIENCE).toBe("Old · Agent Mail");
+  });
+});
