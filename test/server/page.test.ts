@@ -49,6 +49,13 @@ describePage("what the overseer page shows", () => {
     await shows(card(page, "Queues"), "build 0 0 0 1");
     await api.call("acknowledge_message", { agent_name: "Bo", message_id: id });
     await attention.getByText("Agreed?").waitFor({ state: "detached" });
+
+    await send("Seen this?", { to: ["overseer"], ack_required: true });
+    await button(attention, "Acknowledge").press("Enter");
+    await button(attention, "Requeue the dead tasks of build").press("Enter");
+    await button(attention, "Release what blocks Bo").press("Enter");
+    await button(page, "Force release").press("Enter");
+    await shows(attention, "All clear");
   });
 
   it("calls an acknowledgement overdue once the server does", async () => {

@@ -46,7 +46,9 @@ export function describePage(name: string, tests: () => void, kind?: BrowserKind
 
 /** A tab with nothing stored. Its test fails if it throws, breaks its policy or calls another host. */
 export async function newTab(origin: string, options: BrowserContextOptions = {}) {
-  const context = await browser.newContext({ reducedMotion: "reduce", ...options });
+  // An ordinary Firefox can't be told to emulate a media feature.
+  const reducedMotion = browser.browserType().name() === "chromium" ? "reduce" : undefined;
+  const context = await browser.newContext({ reducedMotion, ...options });
   context.setDefaultTimeout(PATIENCE.timeout);
   const page = await context.newPage();
   const faults: string[] = [];

@@ -1,5 +1,6 @@
 import type { JSX } from "preact";
 import type { Arguments } from "../../client/index.ts";
+import type * as mail from "../../contract/mail.ts";
 import { useDraft } from "../state/drafts.ts";
 import { useFeed } from "../state/feed.ts";
 import { OVERSEER, useLogin } from "../state/login.ts";
@@ -11,6 +12,7 @@ import { Icon } from "./icon.tsx";
 import { type Addressed, addressesIn, EVERYONE, Recipients } from "./recipients.tsx";
 
 const MOST_OFFERED = 30;
+const SUBJECT_CHARACTERS: typeof mail.SUBJECT_CHARACTERS = 200;
 const LEVELS = ["normal", "high", "urgent", "low"] as const;
 
 interface Letter extends Addressed {
@@ -31,7 +33,7 @@ function Compose({ to, subject = "" }: ComposeProps): JSX.Element {
   const draft = useDraft<Letter>(`write ${to ?? ""} ${subject}`, {
     ticked,
     others: "",
-    subject,
+    subject: subject.slice(0, SUBJECT_CHARACTERS),
     body: "",
     importance: "normal",
     ack: false,
@@ -84,7 +86,7 @@ function Compose({ to, subject = "" }: ComposeProps): JSX.Element {
         Subject
         <input
           required
-          maxLength={200}
+          maxLength={SUBJECT_CHARACTERS}
           value={values.subject}
           onInput={({ currentTarget }) => change({ subject: currentTarget.value })}
         />

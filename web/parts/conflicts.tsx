@@ -3,7 +3,9 @@ import type { Row } from "../../client/index.ts";
 import { extentOf } from "../../contract/changes-brief.ts";
 import { type List, useList } from "../state/paging.ts";
 import { SLOW_POLL_MS } from "../state/query.ts";
-import { Badge, Card, Rows } from "./layout.tsx";
+import { Item } from "./attention-rows.tsx";
+import { WriteButton } from "./compose.tsx";
+import { Card, Rows } from "./layout.tsx";
 import { Name } from "./names.tsx";
 
 type FileConflicts = Row<"list_conflicts">;
@@ -28,20 +30,28 @@ function Author({ side: { agent, branch, state } }: { side: Side }): JSX.Element
 
 export function ConflictRow({ file }: { file: FileConflicts }): JSX.Element {
   const certain = file.conflicts.some((conflict) => conflict.certain);
+  const authors = new Set(
+    file.conflicts.flatMap(({ between }) => between.flatMap(({ agent }) => agent ?? [])),
+  );
   return (
-    <li class="row">
-      <Badge tone={certain ? "warn" : "neutral"}>{certain ? "Conflict" : "May conflict"}</Badge>
-      <div class="grow">
-        {file.conflicts.map(({ between: [first, second], lines, certain }) => (
-          <p key={`${first?.checkout} ${second?.checkout}`}>
-            {first && <Author side={first} />} and {second && <Author side={second} />} both changed{" "}
-            {certain && lines && `${extentOf(lines)} of `}
-            <code>{file.path}</code>
-            {!certain && ". The first has to pull before their lines can be compared."}
-          </p>
+    <Item
+      tone={certain ? "warn" : "neutral"}
+      label={certain ? "Conflict" : "May conflict"}
+      action={[...authors]
+        .slice(0, 2)
+        .map((agent) => (
+          <WriteButton key={agent} to={agent} subject={`A conflict in ${file.path}`} />
         ))}
-      </div>
-    </li>
+    >
+      {file.conflicts.map(({ between: [first, second], lines, certain }) => (
+        <p key={`${first?.checkout} ${second?.checkout}`}>
+          {first && <Author side={first} />} and {second && <Author side={second} />} both changed{" "}
+          {certain && lines && `${extentOf(lines)} of `}
+          <code>{file.path}</code>
+          {!certain && ". The first has to pull before their lines can be compared."}
+        </p>
+      ))}
+    </Item>
   );
 }
 

@@ -67,6 +67,15 @@ function Receipt({ name, kind, state, read_at, acknowledged_at }: Recipient): JS
   );
 }
 
+export function AcknowledgeButton({ id }: { id: number }): JSX.Element {
+  const { client } = useFeed();
+  async function acknowledge(): Promise<string> {
+    await client.call("acknowledge_message", { agent_name: OVERSEER, message_id: id });
+    return "Acknowledged.";
+  }
+  return <ActionButton work={acknowledge}>Acknowledge</ActionButton>;
+}
+
 /** The only read state that the page ever changes is the overseer's own. */
 function OwnReceipt({ message, own }: { message: Message; own: Recipient }): JSX.Element {
   const { client } = useFeed();
@@ -82,15 +91,9 @@ function OwnReceipt({ message, own }: { message: Message; own: Recipient }): JSX
     document.addEventListener("visibilitychange", markIfSeen);
     return () => document.removeEventListener("visibilitychange", markIfSeen);
   }, [own.read_at]);
-  async function acknowledge(): Promise<string> {
-    await client.call("acknowledge_message", args);
-    return "Acknowledged.";
-  }
   return (
     <>
-      {message.ack_required && !own.acknowledged_at && (
-        <ActionButton work={acknowledge}>Acknowledge</ActionButton>
-      )}
+      {message.ack_required && !own.acknowledged_at && <AcknowledgeButton id={message.id} />}
       <Problem failure={marking.failure} />
     </>
   );

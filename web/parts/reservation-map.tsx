@@ -1,10 +1,8 @@
 import type { JSX } from "preact";
-import { useFeed } from "../state/feed.ts";
 import type { Reservation, Wait } from "../state/lists.ts";
-import { OVERSEER, useLogin } from "../state/login.ts";
+import { useLogin } from "../state/login.ts";
 import type { List } from "../state/paging.ts";
-import { announce } from "../state/toast.ts";
-import { FormDialog, openDialog, textOf } from "./controls.tsx";
+import { ReleaseButton } from "./force-release.tsx";
 import { Icon } from "./icon.tsx";
 import { Badge, Empty, Loaded, More } from "./layout.tsx";
 import { Name, Names } from "./names.tsx";
@@ -25,31 +23,6 @@ function segmentsOf(pattern: string): string[] {
   return segments ?? [pattern];
 }
 
-function ForceRelease({ reservation }: { reservation: Reservation }): JSX.Element {
-  const { client } = useFeed();
-  const { id, agent, path_pattern } = reservation;
-  async function release(form: FormData): Promise<void> {
-    const { already_released } = await client.call("force_release_file_reservation", {
-      agent_name: OVERSEER,
-      file_reservation_id: id,
-      note: textOf(form, "note"),
-    });
-    announce(already_released ? "It had already been released." : `Released ${path_pattern}.`);
-  }
-  return (
-    <FormDialog title="Force a release" verb="Force release" danger submit={release}>
-      <p>
-        {agent} holds <code>{path_pattern}</code> and may be editing it now. It will be told, and
-        the next in line is served.
-      </p>
-      <label>
-        Note to {agent}
-        <input name="note" />
-      </label>
-    </FormDialog>
-  );
-}
-
 function Held({ entry }: { entry: Entry }): JSX.Element {
   const { isOverseer } = useLogin();
   const { reservation, waiters } = entry;
@@ -67,16 +40,7 @@ function Held({ entry }: { entry: Entry }): JSX.Element {
       <span class="when">
         <Countdown ts={expires_ts} />
       </span>
-      {isOverseer && (
-        <button
-          type="button"
-          class="small quiet"
-          aria-label={`Release ${path_pattern} from ${agent}`}
-          onClick={() => openDialog(<ForceRelease reservation={reservation} />)}
-        >
-          Release
-        </button>
-      )}
+      {isOverseer && <ReleaseButton reservation={reservation} />}
       {waiters.length > 0 && (
         <span class="waiters">
           Blocks <Names names={waiters} />

@@ -1,6 +1,8 @@
 import type { JSX } from "preact";
 import type { Wait } from "../state/lists.ts";
-import { Badge } from "./layout.tsx";
+import { Item } from "./attention-rows.tsx";
+import { WriteButton } from "./compose.tsx";
+import { ReleaseButton } from "./force-release.tsx";
 import { Name, Names } from "./names.tsx";
 import { Countdown } from "./time.tsx";
 
@@ -16,16 +18,25 @@ export function Paths({ paths }: { paths: string[] }): JSX.Element {
 export function WaitRow({ wait }: { wait: Wait }): JSX.Element {
   // Of many paths asked for, the first may well be free.
   const contested = wait.conflicts.map(({ path }) => path);
+  const holder = wait.conflicts[0]?.holders[0];
+  const paths = contested.length > 0 ? contested : wait.paths;
   return (
-    <li class="row">
-      <Badge tone="warn">Blocked</Badge>
-      <p class="grow">
-        <Name name={wait.agent} /> waits for <Names names={wait.blocked_by} /> on{" "}
-        <Paths paths={contested.length > 0 ? contested : wait.paths} />
-      </p>
-      <span class="when">
-        <Countdown ts={wait.until_ts} />
-      </span>
-    </li>
+    <Item
+      tone="warn"
+      label="Blocked"
+      when={<Countdown ts={wait.until_ts} />}
+      action={
+        <>
+          <WriteButton
+            to={holder?.agent ?? wait.blocked_by[0]}
+            subject={`${wait.agent} needs ${paths[0]}`}
+          />
+          {holder && <ReleaseButton reservation={holder} blocked={wait.agent} />}
+        </>
+      }
+    >
+      <Name name={wait.agent} /> waits for <Names names={wait.blocked_by} /> on{" "}
+      <Paths paths={paths} />
+    </Item>
   );
 }

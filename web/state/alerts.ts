@@ -1,5 +1,6 @@
 import { effect, signal } from "@preact/signals";
 import { useEffect, useRef } from "preact/hooks";
+import type { Row } from "../../client/index.ts";
 import { useFeed } from "./feed.ts";
 import { OVERSEER } from "./login.ts";
 import { useList } from "./paging.ts";
@@ -11,6 +12,8 @@ const MOST_COUNTED = 20;
 export const viewTitle = signal("");
 /** How much of the overseer's mail is unread, such as `3` or `20+`. Empty if none is. */
 export const unreadCount = signal("");
+/** The newest of that mail. */
+export const unreadMail = signal<Row<"fetch_inbox">[]>([]);
 
 effect(() => {
   const count = unreadCount.value && `(${unreadCount.value}) `;
@@ -41,6 +44,7 @@ export function useMailAlerts(): void {
 
   useEffect(() => {
     if (!unread) return;
+    unreadMail.value = unread;
     unreadCount.value = unread.length > 0 ? `${unread.length}${more ? "+" : ""}` : "";
     const knownId = newestId.current ?? Number.POSITIVE_INFINITY;
     newestId.current = Math.max(newestId.current ?? 0, unread[0]?.id ?? 0);
@@ -65,6 +69,7 @@ export function useMailAlerts(): void {
   useEffect(
     () => () => {
       unreadCount.value = "";
+      unreadMail.value = [];
     },
     [],
   );

@@ -28,6 +28,11 @@ export function useWaits(): List<Wait> {
   return useList("list_reservation_waits", { limit: 50 }, { on: ["reservation"] });
 }
 
+/** All of them, since any may hold a dead task. */
 export function useQueues(): List<Queue> {
-  return useList("list_queues", { limit: 100 }, { on: ["task"], everyMs: SLOW_POLL_MS });
+  return useList(
+    "list_queues",
+    { limit: Number.POSITIVE_INFINITY },
+    { on: ["task"], everyMs: SLOW_POLL_MS },
+  );
 }

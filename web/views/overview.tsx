@@ -6,6 +6,7 @@ import { MailGraph } from "../parts/mail-graph.tsx";
 import { ReservationMap } from "../parts/reservation-map.tsx";
 import { useFeed } from "../state/feed.ts";
 import { useAgents, useQueues, useReservations, useWaits } from "../state/lists.ts";
+import { useSomeOf } from "../state/paging.ts";
 import { href } from "../state/route.ts";
 import { Roster } from "./agents.tsx";
 import { QueueTable } from "./queues.tsx";
@@ -42,7 +43,7 @@ export function Overview(): JSX.Element {
             <ReservationMap list={reservations} waits={waits} />
           </Card>
           <Card title="Queues">
-            <QueueTable queues={queues} />
+            <QueueTable queues={useSomeOf("queues", queues, (all) => all, 10)} />
           </Card>
         </div>
         <div>

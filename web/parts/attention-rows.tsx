@@ -1,0 +1,101 @@
+import type { ComponentChildren, JSX } from "preact";
+import type { Row } from "../../client/index.ts";
+import type { Queue } from "../state/lists.ts";
+import { OVERSEER, useLogin } from "../state/login.ts";
+import { useClient } from "../state/query.ts";
+import { href, messageHref } from "../state/route.ts";
+import { titleOf } from "../state/titles.ts";
+import { WriteButton } from "./compose.tsx";
+import { ActionButton } from "./controls.tsx";
+import { Badge, counted, Importance, type Parent, type Tone } from "./layout.tsx";
+import { AcknowledgeButton } from "./message.tsx";
+import { Name } from "./names.tsx";
+import { Ago } from "./time.tsx";
+
+export type Owed = Row<"list_unacknowledged">;
+
+interface ItemProps extends Parent {
+  tone: Tone;
+  label: string;
+  when?: ComponentChildren;
+  /** What the overseer can do about it. Other keys don't see it. */
+  action: ComponentChildren;
+}
+
+/** One thing that needs attention, with its remedy beside it. */
+export function Item({ tone, label, when, action, children }: ItemProps): JSX.Element {
+  return (
+    <li class="row item">
+      <Badge tone={tone}>{label}</Badge>
+      <div class="grow">
+        {children} {when && <span class="when">{when}</span>}
+      </div>
+      {useLogin().isOverseer && <div class="chips remedies">{action}</div>}
+    </li>
+  );
+}
+
+export function OwedRow({ owed, overdue }: { owed: Owed; overdue: boolean }): JSX.Element {
+  const isOwn = useLogin().isOverseer && owed.agent === OVERSEER;
+  return (
+    <Item
+      tone={overdue ? "bad" : isOwn ? "accent" : "neutral"}
+      label={overdue ? "Overdue" : isOwn ? "For you" : "Awaited"}
+      when={<Ago ts={owed.created_ts} />}
+      action={
+        isOwn ? (
+          <AcknowledgeButton id={owed.id} />
+        ) : (
+          <WriteButton to={owed.agent} subject={`Please acknowledge message ${owed.id}`} />
+        )
+      }
+    >
+      <Name name={isOwn ? owed.from : owed.agent} />{" "}
+      {isOwn ? "asks you to acknowledge" : "has not acknowledged"}{" "}
+      <a href={messageHref(owed)}>{titleOf(owed)}</a>
+    </Item>
+  );
+}
+
+export function UnreadRow({ message }: { message: Row<"fetch_inbox"> }): JSX.Element {
+  const open = (): void => location.assign(messageHref(message));
+  return (
+    <Item
+      tone="accent"
+      label="For you"
+      when={<Ago ts={message.created_ts} />}
+      action={
+        <button type="button" class="small" onClick={open}>
+          Read
+        </button>
+      }
+    >
+      <Name name={message.from} /> wrote <a href={messageHref(message)}>{titleOf(message)}</a>{" "}
+      <Importance of={message.importance} />
+    </Item>
+  );
+}
+
+export function DeadRow({ queue: { name, dead } }: { queue: Queue }): JSX.Element {
+  const client = useClient();
+  async function requeue(): Promise<string> {
+    const { task_ids } = await client.call("requeue_dead_tasks", {
+      agent_name: OVERSEER,
+      queue: name,
+    });
+    return `Requeued ${counted(task_ids.length, "task")}.`;
+  }
+  return (
+    <Item
+      tone="bad"
+      label="Dead"
+      action={
+        <ActionButton work={requeue} label={`Requeue the dead tasks of ${name}`}>
+          {dead > 1 ? "Requeue all" : "Requeue"}
+        </ActionButton>
+      }
+    >
+      {counted(dead, "task")} in <a href={href("queues", name)}>queue:{name}</a> failed for good
+    </Item>
+  );
+}
