@@ -2,9 +2,10 @@ import { AgentMail, type AgentMailError } from "../client/index.ts";
 import { CALLER_HEADER, type CallerKind } from "../contract/access.ts";
 import { type Checkout, findCheckout } from "./checkout/checkout.ts";
 import { ProjectFiles } from "./checkout/files.ts";
-import { isCheckoutOf, type Joining, joinProject } from "./checkout/project.ts";
+import { isCheckoutOf, isNewDoubt, type Joining, joinProject } from "./checkout/project.ts";
 import { type HttpAnswer, httpFetch, openSocket } from "./http.ts";
 import { loadSettings, type Settings, variable } from "./settings.ts";
+import { warn } from "./terminal.ts";
 
 export type Client = AgentMail<HttpAnswer>;
 
@@ -70,7 +71,9 @@ export async function connect(options: ConnectOptions = {}): Promise<Connection>
   const found = options.checkout ?? (await findCheckout(options.cwd));
   const named = options.project ?? variable("AGENT_MAIL_PROJECT");
   const joining: Joining = { named, create, signal };
-  const { project, checkout, doubt } = await joinProject(server, found, joining);
+  const joined = await joinProject(server, found, joining);
+  const { project, checkout, doubt } = joined;
+  if (isNewDoubt(joined)) warn(`Agent Mail: ${doubt}`);
   const files = new ProjectFiles(checkout, (clone) => isCheckoutOf(server, clone, project));
   return { mail: server.inProject(project), project, checkout, files, settings, doubt };
 }

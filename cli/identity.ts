@@ -1,7 +1,7 @@
 import { isRefusal } from "../client/error.ts";
 import { type Client, type Connection, type ConnectOptions, connect } from "./connect.ts";
 import { CliError, EXIT } from "./exit.ts";
-import { readSaved, type Settings, settingsPath } from "./settings.ts";
+import { localServers, type Settings } from "./settings.ts";
 import { warn } from "./terminal.ts";
 
 export const JSON_FLAG = { json: { type: "boolean", help: "Print JSON, for scripts" } } as const;
@@ -86,11 +86,10 @@ export async function registering<Value>(
 export async function requireAdmin(mail: Client, { url, source }: Settings): Promise<void> {
   const { role } = await mail.call("health_check", {});
   if (role === "admin") return;
-  const local = readSaved(settingsPath("local-server"));
-  const how =
-    local.url === url && local.data
-      ? `Put this in front of the command: AGENT_MAIL_TOKEN="$(cat '${local.data}/overseer-key')"`
-      : "Set AGENT_MAIL_TOKEN to one, or save one with agent-mail login.";
+  const local = localServers().find((server) => server.url === url);
+  const how = local?.data
+    ? `Put this in front of the command: AGENT_MAIL_TOKEN="$(cat '${local.data}/overseer-key')"`
+    : "Set AGENT_MAIL_TOKEN to one, or save one with agent-mail login.";
   throw new CliError(
     `This needs an admin key, and the key in ${source} has the ${role} role. ${how}`,
     EXIT.denied,

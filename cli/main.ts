@@ -13,6 +13,7 @@ const COMMANDS: Record<string, [summary: string, load: () => Promise<Command>]> 
   login: ["Save a server's address and key", () => import("./commands/login.ts")],
   doctor: ["Find what is wrong, and how to mend it", () => import("./commands/doctor.ts")],
   status: ["Show this checkout's project at a glance", () => import("./commands/status.ts")],
+  join: ["Put this repository in a project", () => import("./commands/join.ts")],
   send: ["Send a message, or a task to a queue", () => import("./commands/send.ts")],
   reply: ["Reply to a message", () => import("./commands/reply.ts")],
   inbox: ["List your mail", () => import("./commands/inbox.ts")],

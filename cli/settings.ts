@@ -3,9 +3,9 @@ import { homedir } from "node:os";
 import { isAbsolute, join } from "node:path";
 import { baseAddress, isToken } from "../client/address.ts";
 import type { CallerKind } from "../contract/access.ts";
-import { CliError, EXIT } from "./exit.ts";
+import { CliError, codeOf, EXIT } from "./exit.ts";
 import { DIALECTS } from "./hooks/clients.ts";
-import { decodeText, parseObject } from "./text.ts";
+import { decodeText, isObject, parseObject } from "./text.ts";
 
 /** What a settings file holds. */
 export interface Saved {
@@ -14,6 +14,10 @@ export interface Saved {
   agent?: string | undefined;
   /** The local server's data folder. */
   data?: string | undefined;
+  /** The local server's process. */
+  pid?: number | undefined;
+  /** The local servers that were running when this one started, newest first. */
+  earlier?: Saved[] | undefined;
 }
 
 export interface Settings {
@@ -51,7 +55,11 @@ export function variable(name: string, env = process.env): string | undefined {
 
 export function readSaved(path: string): Saved {
   if (!existsSync(path)) return {};
-  const fields = parseObject(decodeText(readFileSync(path), path), path);
+  return savedIn(parseObject(decodeText(readFileSync(path), path), path), path);
+}
+
+function savedIn(fields: Record<string, unknown>, path: string): Saved {
+  const { pid, earlier } = fields;
   const field = (name: keyof Saved): string | undefined => {
     const value = fields[name] ?? "";
     if (typeof value === "string") return value.trim() || undefined;
@@ -63,7 +71,27 @@ export function readSaved(path: string): Saved {
     token: field("token"),
     agent: field("agent"),
     data: field("data"),
+    pid: typeof pid === "number" && pid > 0 ? pid : undefined,
+    earlier: Array.isArray(earlier)
+      ? earlier.filter(isObject).map((each) => savedIn(each, path))
+      : undefined,
   };
+}
+
+/** Whether a local server's process is there. The first release did not record it. */
+export function mayBeRunning({ pid }: Saved): boolean {
+  try {
+    return pid === undefined || process.kill(pid, 0);
+  } catch (error) {
+    return codeOf(error) === "EPERM";
+  }
+}
+
+/** The servers started on this machine: those that still run, and then the rest, each newest first. */
+export function localServers(): Saved[] {
+  const { earlier = [], ...last } = readSaved(settingsPath("local-server"));
+  const all = [last, ...earlier].filter(({ url }) => url);
+  return all.sort((a, b) => Number(mayBeRunning(b)) - Number(mayBeRunning(a)));
 }
 
 /** Only this user can read the file. */
@@ -81,12 +109,12 @@ export function serverUrl(text: string, source: string): string {
 
 export { isToken };
 
-/** The environment, over what `login` saved, over the server last started on this machine. */
+/** The environment, over what `login` saved, over the newest server running on this machine. */
 export function loadSettings(given = variable("AGENT_MAIL_URL")): Settings {
-  const files = [settingsPath("settings"), settingsPath("local-server")].map((source) => ({
-    source,
-    ...readSaved(source),
-  }));
+  const files = [
+    { source: settingsPath("settings"), ...readSaved(settingsPath("settings")) },
+    ...localServers().map((server) => ({ source: settingsPath("local-server"), ...server })),
+  ];
   const url = given ? serverUrl(given, "AGENT_MAIL_URL") : files.find((file) => file.url)?.url;
   if (!url) {
     throw new CliError(

@@ -52,7 +52,8 @@ const aboutTask = task.extend({
 /** What each type of event in a project's log carries. */
 export const eventData = {
   "project.created": z.object({ slug: z.string(), human_key: z.string() }),
-  "project.path_added": z.object({ path: z.string() }),
+  "project.path_added": z.object({ path: z.string(), checkout: z.literal(true).optional() }),
+  "project.path_removed": z.object({ path: z.string() }),
   "project.restored": z.object({ key_id: z.string() }),
   "agent.registered": profile,
   "agent.updated": profile,

@@ -1,6 +1,7 @@
 import * as agents from "./agents.ts";
 import * as attachments from "./attachments.ts";
 import * as changes from "./changes.ts";
+import * as checkouts from "./checkouts.ts";
 import * as contacts from "./contacts.ts";
 import * as erasure from "./erasure.ts";
 import * as events from "./events.ts";
@@ -22,7 +23,9 @@ const projectGroups = {
   "Projects and agents": [
     macros.startSession,
     projects.ensureProject,
+    checkouts.joinCheckout,
     projects.projectStatus,
+    projects.removeProjectAlias,
     agents.registerAgent,
     agents.createAgentIdentity,
     agents.deregisterAgent,
@@ -104,7 +107,8 @@ const projectGroups = {
 const workspaceOperations = [
   projects.healthCheck,
   projects.listProjects,
-  projects.removeProjectAlias,
+  checkouts.findCheckout,
+  checkouts.listProjectAliases,
   erasure.deleteProject,
   erasure.listDeletedProjects,
   search.searchWorkspace,

@@ -22,6 +22,7 @@ interface Conflict {
 }
 
 interface Skip {
+  held_as?: string | undefined;
   id?: number;
   path?: string;
   reason: string;
@@ -82,6 +83,9 @@ export function grantLines({ granted, conflicts, code, ...notes }: Grant, nowMs:
 }
 
 export function skippedLine(skipped: readonly Skip[] | undefined): Lines {
-  const each = skipped?.map(({ id, path, reason }) => `${path ? term(path) : id} (${reason})`);
+  const each = skipped?.map(
+    ({ id, path, reason, held_as }) =>
+      `${path ? term(path) : id} (${held_as ? `you hold it as ${term(held_as)}, so name that` : reason})`,
+  );
   return each && each.length > 0 && `Skipped ${some(each)}.`;
 }

@@ -97,7 +97,15 @@ export const grant = z.object({
 const skip = z.object({
   id: id.optional(),
   path: z.string().optional(),
-  reason: z.enum(["not yours", "expired", "already released", "not found", "not in both lists"]),
+  reason: z.enum([
+    "not yours",
+    "expired",
+    "already released",
+    "not found",
+    "not in both lists",
+    "held under another pattern",
+  ]),
+  held_as: z.string().optional().describe("Your pattern that overlaps the path."),
 });
 export type Skip = z.output<typeof skip>;
 const skipped = z.array(skip).optional().describe("What was asked for and not done, and why.");

@@ -21,6 +21,12 @@ function isPath(key: string): boolean {
   return key.startsWith("/") || WINDOWS_PATH.test(key);
 }
 
+/** The kind of key that has this canonical form. */
+export function kindOf(canonical: string): ProjectKey["kind"] {
+  if (isPath(canonical)) return "path";
+  return canonical.includes("/") ? "remote" : "name";
+}
+
 export function parseProjectKey(input: string): ProjectKey {
   const key = input.normalize("NFC");
   if (isPath(key)) return parsePath(key);

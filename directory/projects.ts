@@ -21,7 +21,6 @@ function idsNamedBy(workspace: string, { kind, canonical }: ProjectKey): SQL {
   const byAlias = sql`select projectId as id from aliases where workspace = ${workspace} and alias = ${canonical}`;
   const by = (column: SQL): SQL =>
     sql`select id from projects where workspace = ${workspace} and ${column} = ${canonical}`;
-  if (kind === "remote") return by(sql`remote`);
   return sql`${byAlias} union ${by(kind === "name" ? sql`slug` : sql`remote`)}`;
 }
 

@@ -19,6 +19,8 @@ export const projects = sqliteTable(
     humanKey: text().notNull(),
     /** The canonical git remote, once one is known. */
     remote: text(),
+    /** The repository's first commit, by which a checkout with another remote can be told. */
+    firstCommit: text(),
     historyBinding: text().notNull(),
     createdAtMs: integer().notNull(),
   },
@@ -29,7 +31,7 @@ export const projects = sqliteTable(
   ],
 );
 
-/** The paths and plain names that reach a project. Two projects may claim one path. */
+/** The paths, plain names and further remotes that reach a project. Two projects may claim one path. */
 export const aliases = sqliteTable(
   "aliases",
   {

@@ -173,6 +173,7 @@ const { npm_command, npm_config_local_prefix } = process.env;
 if (task === "prepare" && npm_command === "ci" && npm_config_local_prefix === ROOT) process.exit(0);
 
 const runTask = TASKS[task] ?? fail(`Name a task: ${Object.keys(TASKS).join(", ")}.`);
+if (task === "prepare") (await import("./global-from-git.mjs")).mendGlobalInstall(ROOT);
 await ensureNode();
 await ensureDependencies();
 await runTask();

@@ -11,6 +11,7 @@ import { withProgress } from "../progress.ts";
 import type { Settings } from "../settings.ts";
 import { downloadFile, hashOfFile } from "../transfer.ts";
 import { type Contents, layout, type Manifest, readManifest, survey } from "./folder.ts";
+import { namingOf } from "./naming.ts";
 
 /** An archive that is far behind refuses clones while it catches up. */
 const CLONE_RETRIES = 10;
@@ -22,11 +23,17 @@ export async function exportProject(
   folder: string,
 ): Promise<Contents & { slug: string }> {
   const status = await mail.call("project_status", {});
-  const { slug, human_key, created_at, git_remote, paths, restoring } = status;
+  const { slug, human_key, created_at, git_remote, restoring } = status;
   if (restoring) throw new CliError(`${slug} is being restored. Finish that first.`, EXIT.conflict);
   const files = layout(folder);
   const earlier = await claimFolder(folder, { slug, created_at });
-  const manifest = { slug, human_key, created_at, git_remote: git_remote ?? undefined, paths };
+  const manifest = {
+    slug,
+    human_key,
+    created_at,
+    git_remote: git_remote ?? undefined,
+    ...(await namingOf(mail, status)),
+  };
   const save = (last_seq: number | undefined): Promise<void> =>
     writePrivately(files.manifest, `${JSON.stringify({ ...manifest, last_seq }, null, 2)}\n`);
   await save(earlier?.last_seq);

@@ -20,7 +20,14 @@ export interface Manifest {
   created_at: string;
   /** Absent if the project has none. */
   git_remote?: string | undefined;
+  /** The checkouts that name the project. */
   paths: string[];
+  /** Its other names and remotes. The first release wrote neither these nor what follows. */
+  names?: string[] | undefined;
+  remotes?: string[] | undefined;
+  first_commit?: string | undefined;
+  /** `human_key` has been removed as an alias, and must not lead to the project again. */
+  key_removed?: boolean | undefined;
   /** The archive's last event. Absent until the first export has finished. */
   last_seq?: number | undefined;
 }
@@ -41,8 +48,8 @@ export function readManifest(folder: string): Manifest | undefined {
   const path = layout(folder).manifest;
   if (!existsSync(path)) return undefined;
   const fields = parseObject(decodeText(readFileSync(path), path), path);
-  const { slug, human_key, created_at, git_remote = "", paths } = fields;
-  const texts = [slug, human_key, created_at, git_remote, paths].flat();
+  const { slug, human_key, created_at, git_remote = "", paths, names = [], remotes = [] } = fields;
+  const texts = [slug, human_key, created_at, git_remote, paths, names, remotes].flat();
   if (Array.isArray(paths) && texts.every((text) => typeof text === "string"))
     return fields as unknown as Manifest;
   throw new CliError(`${path} was not written by agent-mail export.`, EXIT.usage);

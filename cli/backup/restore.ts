@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { limits } from "../../contract/limits.ts";
 import type { RestoreEntry } from "../../contract/restore.ts";
+import { parseProjectKey } from "../../directory/project-key.ts";
 import type { Client } from "../connect.ts";
 import { CliError, EXIT } from "../exit.ts";
 import { ifFound } from "../identity.ts";
@@ -18,6 +19,7 @@ import {
   readManifest,
   survey,
 } from "./folder.ts";
+import { keyOf, restoreNaming } from "./naming.ts";
 
 // Well under the limits, since each chunk is one transaction that the project's readers wait for.
 const CHUNK_ENTRIES = limits.restore_entries.max / 4;
@@ -37,7 +39,7 @@ export async function restoreProject(
     );
   }
   const contents = await verify(folder, manifest);
-  const slug = await findOrMake(server, into ? [into] : [manifest.human_key, manifest.git_remote]);
+  const slug = await findOrMake(server, into ? [into] : [keyOf(manifest), manifest.git_remote]);
   const mail = server.inProject(slug);
   const files = layout(folder);
 
@@ -64,7 +66,7 @@ export async function restoreProject(
       );
     }
   });
-  if (!into) await rejoinCheckouts(server, manifest);
+  if (!into) await restoreNaming(server, manifest, slug);
   return { ...contents, slug };
 }
 
@@ -83,26 +85,18 @@ async function verify(folder: string, { last_seq }: Manifest): Promise<Contents>
   return contents;
 }
 
-/** It looks first, because a project that is being restored refuses `ensure_project`. */
+/** It looks first, because a restore that was cut off has made the project already. */
 async function findOrMake(server: Client, keys: (string | undefined)[]): Promise<string> {
   for (const project_key of keys) {
     const found = project_key && (await ifFound(server.call("project_status", { project_key })));
     if (found) return found.slug;
   }
-  return (await server.call("ensure_project", { human_key: keys[0] })).slug;
-}
-
-/** Which paths and remote name a project is kept by the server's directory, and not in its log. */
-async function rejoinCheckouts(
-  server: Client,
-  { human_key, git_remote, paths }: Manifest,
-): Promise<void> {
-  const isName = !/[\\/]/.test(human_key);
-  const remote = git_remote ?? (isName ? undefined : human_key);
-  if (remote === undefined) return;
-  for (const key of new Set([human_key, ...paths])) {
-    await server.call("ensure_project", { human_key: key, git_remote: remote });
+  const [key = ""] = keys;
+  if (parseProjectKey(key).kind === "name") {
+    return (await server.call("ensure_project", { human_key: key })).slug;
   }
+  // `ensure_project` would join a project whose remote is spelled alike, or whose folder holds this one.
+  return (await server.call("join_checkout", { remote: key, move_out: true })).project?.slug ?? key;
 }
 
 function* chunksOf(entries: Iterable<RestoreEntry>): Generator<RestoreEntry[]> {

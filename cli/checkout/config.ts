@@ -24,7 +24,9 @@ export async function readConfig(folder: string, env?: NodeJS.ProcessEnv): Promi
   }
   // Git applies the longest `insteadOf` that fits.
   rewrites.sort((a, b) => b.from.length - a.from.length);
-  const names = [...urls.keys()].sort();
+  // Copies of one template have that remote in common, and are not one repository for it.
+  const isTemplate = (name: string): boolean => /template|starter|boilerplate|skeleton/i.test(name);
+  const names = [...urls.keys()].sort().filter((name) => !isTemplate(name) || urls.size === 1);
   const remotes = [...new Set(["origin", ...names])].flatMap((name) => {
     const url = urls.get(name);
     if (url === undefined) return [];

@@ -1,5 +1,6 @@
 import { diagnoseConnection } from "../doctor/connection.ts";
 import type { Finding } from "../doctor/finding.ts";
+import { diagnoseGuard } from "../doctor/guard.ts";
 import { diagnoseSetup } from "../doctor/setup.ts";
 import { EXIT } from "../exit.ts";
 import { parseFlags } from "../flags.ts";
@@ -18,7 +19,11 @@ export async function run(args: string[]): Promise<number> {
       "Checks the settings, server, key, project and agent, and this checkout's guard and coding agents.\nIt says how to mend what is wrong.",
     flags: AGENT_FLAGS,
   });
-  const findings = [...(await diagnoseConnection(values)), ...(await diagnoseSetup())];
+  const findings = [
+    ...(await diagnoseConnection(values)),
+    ...(await diagnoseGuard()),
+    ...(await diagnoseSetup()),
+  ];
   const ok = findings.every(({ level }) => level !== "problem");
   show(values.json, { ok, findings }, () => findings.map(describe).join("\n"));
   return ok ? EXIT.ok : EXIT.failed;

@@ -54,9 +54,15 @@ export async function run(args: string[]): Promise<number | undefined> {
   show(values.json, result, () =>
     [
       `Released ${plural(released, "reservation")}.`,
-      ...skipped.map(({ id, path, reason }) => safeLine(`Skipped ${path ?? id}: ${reason}.`)),
+      ...skipped.map(({ id, path, reason, held_as }) =>
+        safeLine(
+          `Skipped ${path ?? id}: ${held_as ? `you hold it as ${held_as}, so release that` : reason}.`,
+        ),
+      ),
     ].join("\n"),
   );
-  const neverHeld = skipped.some(({ reason }) => reason === "not yours" || reason === "not found");
+  const neverHeld = skipped.some(
+    ({ reason }) => reason !== "expired" && reason !== "already released",
+  );
   return neverHeld ? EXIT.notFound : EXIT.ok;
 }

@@ -1,8 +1,9 @@
 import { resolve } from "node:path";
 import { parseFlags, wholeNumber } from "../flags.ts";
 import { readWorkerVars } from "../serve/environment.ts";
+import { deregister, register } from "../serve/register.ts";
 import { welcome } from "../serve/welcome.ts";
-import { settingsPath, userFolder, writeSaved } from "../settings.ts";
+import { userFolder } from "../settings.ts";
 import { toldToStop } from "../signals.ts";
 import { warn } from "../terminal.ts";
 
@@ -39,10 +40,11 @@ export async function run(args: string[]): Promise<undefined> {
   const server = await startServer({ host: values.host, port, dataDir, vars });
   const told = toldToStop();
   const found = { url: server.url, token: server.agentKey, data: dataDir };
-  await writeSaved(settingsPath("local-server"), found).catch((error: Error) =>
+  await register(found).catch((error: Error) =>
     warn(`Other commands will need the export line below to find this server: ${error.message}`),
   );
   console.log(welcome(server, dataDir));
   await told;
+  await deregister(found).catch((error: Error) => warn(error.message));
   await server.stop();
 }

@@ -2,8 +2,11 @@ import { statSync } from "node:fs";
 import { isRefusal } from "../../client/error.ts";
 import { AgentMailError, type Result } from "../../client/index.ts";
 import { VERSION } from "../../contract/version.ts";
+import { findCheckout } from "../checkout/checkout.ts";
+import { describeDoubt, lookUp } from "../checkout/project.ts";
 import { type Connection, clientFor, connect } from "../connect.ts";
 import { CliError } from "../exit.ts";
+import { isLoopback, proxyVariableFor } from "../http.ts";
 import { ifFound, isRegistered } from "../identity.ts";
 import { loadSettings, type Settings, settingsPath } from "../settings.ts";
 import { type Finding, ok, problem, warning } from "./finding.ts";
@@ -55,6 +58,7 @@ async function* checks(flags: Flags): AsyncGenerator<Finding> {
     return;
   }
   yield* checkProject(project);
+  yield* checkRepository(connection, project.slug);
   yield* checkPath(connection, project);
   yield await checkAgent(connection, flags.as ?? settings.agent, key.agent);
 }
@@ -67,7 +71,10 @@ function* checkSettings({ url, source }: Settings): Generator<Finding> {
       yield problem(`Other users can read ${path}.`, `Run chmod 600 '${path}'.`);
     }
   }
-  if (/^http:\/\/(?!(localhost|127\.[\d.]+|0\.0\.0\.0|\[::1?\])(:|\/|$))/.test(url)) {
+  const proxy = proxyVariableFor(url);
+  if (proxy)
+    yield ok(`Requests go through the proxy in ${proxy}, unless NO_PROXY names the server.`);
+  if (url.startsWith("http:") && !isLoopback(url)) {
     yield warning("The key crosses the network unencrypted.", "Use an https:// address.");
   }
 }
@@ -92,6 +99,21 @@ function* checkProject(project: Result<"project_status">): Generator<Finding> {
       "It catches up by itself once the cause, which is in the server's log, is gone.",
     );
   }
+}
+
+/** Reservations protect nothing from a clone that is in another project. */
+async function* checkRepository(
+  { mail, checkout }: Connection,
+  slug: string,
+): AsyncGenerator<Finding> {
+  if (checkout.remote === undefined) return;
+  // What it remembers has changed since it was read, if this was its first connection.
+  const found = await lookUp(mail, await findCheckout(checkout.path)).catch((error: unknown) => {
+    if (isRefusal(error, "FORBIDDEN") || isRefusal(error, "AMBIGUOUS_PROJECT")) return undefined;
+    throw error;
+  });
+  const doubt = found?.slug === slug && describeDoubt(found);
+  if (doubt) yield warning(doubt.found, doubt.mend);
 }
 
 /** Agents name a project by its path alone, so that must lead to the same one. */

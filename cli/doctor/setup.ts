@@ -1,22 +1,18 @@
 import { findCheckout } from "../checkout/checkout.ts";
 import { isActionable } from "../exit.ts";
-import { installedCommand, unguardedHooks } from "../guard/install.ts";
 import { CLIENT_NAMES, type ClientName, DIALECTS } from "../hooks/clients.ts";
 import { hookCommands, LAYOUTS, serverCommands } from "../setup/clients.ts";
-import { faultOf, wordsOf } from "../setup/command.ts";
+import { faultOf } from "../setup/command.ts";
 import { SettingsDocument } from "../setup/document.ts";
 import { ProjectFile } from "../setup/project-file.ts";
 import { type Finding, ok, problem, warning } from "./finding.ts";
 
-/** Checks what `guard install` and `init` left in this checkout. It needs no server. */
+/** Checks what `init` left in this checkout. It needs no server. */
 export async function diagnoseSetup(): Promise<Finding[]> {
   return orProblem("This checkout", async () => {
     const { path, remote } = await findCheckout();
     if (remote === undefined) return [];
-    const findings = await Promise.all([
-      orProblem("The guard", checkGuard),
-      ...CLIENT_NAMES.map((client) => checkClient(path, client)),
-    ]);
+    const findings = await Promise.all(CLIENT_NAMES.map((client) => checkClient(path, client)));
     return findings.flat();
   });
 }
@@ -28,22 +24,6 @@ async function orProblem(subject: string, check: () => Promise<Finding[]>): Prom
     if (!isActionable(error)) throw error;
     return [problem(`${subject} has a fault: ${error.message}`)];
   }
-}
-
-async function checkGuard(): Promise<Finding[]> {
-  const command = await installedCommand();
-  if (command === undefined) return [];
-  const mend = "Run agent-mail guard install again.";
-  const fault = faultOf(wordsOf(command));
-  if (fault) return [problem(`The guard refuses every commit and push: ${fault}.`, mend)];
-  const unguarded = await unguardedHooks();
-  if (unguarded.length === 0) return [ok("The guard checks commits and pushes.")];
-  return [
-    problem(
-      `The guard is installed, but git does not run it from ${unguarded.join(" or ")}.`,
-      mend,
-    ),
-  ];
 }
 
 /** A file that init would leave alone, or that never mentions us, counts as empty. */

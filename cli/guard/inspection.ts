@@ -1,4 +1,4 @@
-import { type Checkout, withOuters } from "../checkout/checkout.ts";
+import type { Checkout } from "../checkout/checkout.ts";
 import { nameIn } from "../checkout/disk.ts";
 import type { Link } from "../checkout/links.ts";
 import { projectsToGuard } from "../checkout/project.ts";
@@ -27,7 +27,7 @@ export interface Findings {
 /** Finds who holds the changed files. A submodule's files are also those of each checkout around it. */
 export async function inspect(inspection: Inspection): Promise<Findings> {
   const { server, checkout, changes, links, committers, named, signal } = inspection;
-  const { projects, doubt } = await projectsToGuard(server, withOuters(checkout), named, signal);
+  const { projects, doubt } = await projectsToGuard(server, checkout, named, signal);
   const findings: Findings = { blockers: [], clockLeadMs: 0, doubt };
   const byLink = throughLinks(changes.files, links);
   let clock: Promise<number> | undefined;

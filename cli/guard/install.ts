@@ -1,21 +1,22 @@
 import { isUtf8 } from "node:buffer";
 import { existsSync, lstatSync, readFileSync, statSync } from "node:fs";
 import { mkdir, rename, rm } from "node:fs/promises";
-import { dirname, join, resolve, sep } from "node:path";
-import { isInside } from "../checkout/disk.ts";
+import { dirname, isAbsolute, join, resolve, sep } from "node:path";
+import { destinationOf, isInside, nameIn, submodulesOf } from "../checkout/disk.ts";
 import { CliError, EXIT } from "../exit.ts";
 import { replaceFile } from "../files.ts";
-import { git } from "../git.ts";
+import { git, UNTIED } from "../git.ts";
 import { ownCommand, shellCommand } from "../setup/command.ts";
 import { print } from "../terminal.ts";
 import { gitOutput } from "./diffs.ts";
+import { installRelay, RELAY_FOLDER, removeRelay } from "./relay.ts";
 import {
+  BACKSTOP,
   COMMAND_SETTING,
   EMPTY_HOOK,
   FORWARDING_HOOK,
   HOOK_NAMES,
   type HookName,
-  hasGuard,
   isShellScript,
   KEPT_SUFFIX,
   withGuard,
@@ -23,6 +24,8 @@ import {
 } from "./script.ts";
 
 interface HooksFolder {
+  top: string;
+  commonDir: string;
   path: string;
   /** Husky runs these files with `sh`, whatever their mode and first line. */
   husky: boolean;
@@ -30,21 +33,31 @@ interface HooksFolder {
   serves: "repository" | "worktree" | "many repositories";
 }
 
-async function findHooksFolder(): Promise<HooksFolder> {
-  const asked = ["--show-toplevel", "--git-common-dir", "--git-path", "hooks"];
-  const found = await git(["rev-parse", "--path-format=absolute", ...asked]);
+/** The repository's own hooks, which a relay of the guard's may stand in front of. */
+async function findHooksFolder(folder: string): Promise<HooksFolder> {
+  const asked = ["--path-format=absolute", "--show-toplevel", "--git-common-dir"];
+  const found = await git(["rev-parse", ...asked], folder, UNTIED);
   if (!found.ok) throw new CliError(`Run this in a git checkout. ${found.stderr}`, EXIT.usage);
-  const [top = "", commonDir = "", hooks = ""] = found.stdout.split("\n").map((at) => resolve(at));
+  const [top = "", commonDir = ""] = found.stdout.split("\n").map((at) => resolve(at));
+  const set = await git(["config", "--path", "--get-all", "core.hooksPath"], folder, UNTIED);
+  const chosen = set.stdout.split("\n").findLast((path) => path && !path.endsWith(RELAY_FOLDER));
+  const hooks = destinationOf(resolve(top, chosen ?? join(commonDir, "hooks")));
   if (existsSync(hooks) && !statSync(hooks).isDirectory()) {
     throw new CliError(`Git's hooks are off, as ${hooks} is no folder. Check core.hooksPath.`);
   }
   // Husky writes its own folder anew at every npm install, and runs the files next to it.
   const husky = hooks.endsWith(`${sep}.husky${sep}_`);
-  const inWorktree = isInside(top, hooks) ? "worktree" : "many repositories";
+  const isRelative = chosen !== undefined && !isAbsolute(chosen);
+  const serves = isInside(commonDir, hooks) ? "repository" : "many repositories";
   return {
+    top,
+    commonDir,
     path: husky ? dirname(hooks) : hooks,
     husky,
-    serves: isInside(commonDir, hooks) ? "repository" : inWorktree,
+    serves:
+      isRelative || husky || (serves !== "repository" && isInside(top, hooks))
+        ? "worktree"
+        : serves,
   };
 }
 
@@ -53,7 +66,10 @@ function isPresent(path: string): boolean {
 }
 
 /** The hook's text and mode, if it is a shell script of its own that git would run. */
-function readScript(path: string, husky: boolean): { text: string; mode: number } | undefined {
+export function readScript(
+  path: string,
+  husky: boolean,
+): { text: string; mode: number } | undefined {
   const stats = lstatSync(path, { throwIfNoEntry: false });
   if (!stats?.isFile()) return undefined;
   const bytes = readFileSync(path);
@@ -86,42 +102,61 @@ async function removeFrom(path: string, husky: boolean): Promise<void> {
   else if (rest !== script.text) await replaceFile(path, rest, script.mode);
 }
 
-/** The line that this repository's hooks run, if the guard is installed in it. */
-export async function installedCommand(): Promise<string | undefined> {
-  const { ok, stdout } = await git(["config", "--local", COMMAND_SETTING]);
-  return ok ? stdout.trim() : undefined;
+/** The working tree, and each submodule in it that is checked out. */
+export function withSubmodules(top: string): string[] {
+  const inner = submodulesOf(top)
+    .map((name) => join(top, name))
+    .filter((path) => path !== top && isInside(top, path) && destinationOf(path) === path)
+    .filter((path) => existsSync(join(path, ".git")));
+  return [top, ...inner.flatMap(withSubmodules)];
 }
 
-/** The paths of the hooks that git would not run the guard from. */
-export async function unguardedHooks(): Promise<string[]> {
-  const { path, husky } = await findHooksFolder();
-  return HOOK_NAMES.map((name) => join(path, name)).filter(
-    (hook) => !hasGuard(readScript(hook, husky)?.text ?? ""),
-  );
+/** Puts the guard in one repository's hooks, and gives the folder that git runs it from. */
+export async function addHooks(folder: string): Promise<{ path: string; isShared: boolean }> {
+  const { top, commonDir, path, husky, serves } = await findHooksFolder(folder);
+  if (serves === "worktree") {
+    return { path: await installRelay(top, commonDir, path), isShared: false };
+  }
+  await removeRelay(top, commonDir);
+  await mkdir(path, { recursive: true });
+  for (const name of [...HOOK_NAMES, BACKSTOP] as const) await addTo(join(path, name), name, husky);
+  return { path, isShared: serves === "many repositories" };
 }
 
 export async function install(): Promise<void> {
-  const { path, husky, serves } = await findHooksFolder();
-  await mkdir(path, { recursive: true });
-  for (const name of HOOK_NAMES) await addTo(join(path, name), name, husky);
-  // An editor's git often lacks the shell's PATH, so the command is named in full.
-  await gitOutput(["config", "--local", COMMAND_SETTING, shellCommand(ownCommand())]);
-  print(`The guard now checks commits and pushes. Its hooks are in ${path}.`);
-  if (serves === "worktree") {
-    print("That folder is this worktree's own. Commit it, or install the guard in each worktree.");
-  } else if (serves === "many repositories") {
-    print("Other repositories that use that folder stay unguarded until you install it in them.");
+  const { top } = await findHooksFolder(".");
+  for (const tree of withSubmodules(top)) {
+    const { path, isShared } = await addHooks(tree);
+    // An editor's git often lacks the shell's PATH, so the command is named in full.
+    await gitOutput(
+      ["config", "--local", COMMAND_SETTING, shellCommand(ownCommand())],
+      tree,
+      UNTIED,
+    );
+    if (tree !== top) {
+      print(`It also checks those in the submodule ${nameIn(top, tree)}.`);
+      continue;
+    }
+    print(`The guard now checks commits and pushes. Its hooks are in ${path}.`);
+    if (isShared) {
+      print("Other repositories that use that folder stay unguarded until you install it in them.");
+    }
   }
 }
 
 export async function uninstall(): Promise<void> {
-  const { path, husky, serves } = await findHooksFolder();
-  const installed = (await installedCommand()) !== undefined;
-  if (installed) await gitOutput(["config", "--local", "--unset-all", COMMAND_SETTING]);
-  print(installed ? "The guard is off in this repository." : "The guard was not installed here.");
-  if (serves !== "many repositories") {
-    for (const name of HOOK_NAMES) await removeFrom(join(path, name), husky);
-  } else if (installed) {
-    print(`Its lines stay in ${path}, for the other repositories that use that folder.`);
+  for (const [index, tree] of withSubmodules((await findHooksFolder(".")).top).entries()) {
+    const { commonDir, path, husky, serves } = await findHooksFolder(tree);
+    const unset = ["config", "--local", "--unset-all", COMMAND_SETTING];
+    const installed = (await git(unset, tree, UNTIED)).ok;
+    await removeRelay(tree, commonDir);
+    if (serves !== "many repositories") {
+      for (const name of [...HOOK_NAMES, BACKSTOP]) await removeFrom(join(path, name), husky);
+    }
+    if (index > 0) continue;
+    print(installed ? "The guard is off in this repository." : "The guard was not installed here.");
+    if (installed && serves === "many repositories") {
+      print(`Its lines stay in ${path}, for the other repositories that use that folder.`);
+    }
   }
 }

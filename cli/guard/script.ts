@@ -1,5 +1,14 @@
 export const HOOK_NAMES = ["pre-commit", "pre-push"] as const;
-export type HookName = (typeof HOOK_NAMES)[number];
+/**
+ * Hook managers such as pre-commit and lefthook write those two anew, and mostly leave this one
+ * alone. It does nothing until they have lost the guard, and then it puts the guard back.
+ */
+export const BACKSTOP = "prepare-commit-msg";
+
+export type HookName = (typeof HOOK_NAMES)[number] | typeof BACKSTOP;
+
+/** With this variable set the guard refuses at once, so that doctor can see that git reaches it. */
+export const PROBE = { variable: "AGENT_MAIL_GUARD_PROBE", answer: "Agent Mail: the guard ran." };
 
 /**
  * The repository's setting that holds the command. The hooks name no path of this machine and do
@@ -22,7 +31,13 @@ const BLOCK = new RegExp(`^${START}\\n[^]*?^${END}\\n`, "m");
 const SHELL_LINE = /^#! ?\S*\/(env +)?(ba|da|k|z)?sh( [^\r\n]*)?\n/;
 
 // The hook's own code must still find git's list of refs on standard input.
-const STEPS: Record<HookName, { before: string; call: string; after: string }> = {
+const STEPS: Record<HookName, { when?: string; before: string; call: string; after: string }> = {
+  [BACKSTOP]: {
+    when: `[ "$(cat "\${0%/*}/pre-commit" "\${0%/*}/pre-push" 2>&1 | grep -c '^${START}')" -lt 2 ] &&\n  `,
+    before: "",
+    call: 'eval "$agent_mail guard check --mend"',
+    after: "",
+  },
   "pre-commit": { before: "", call: 'eval "$agent_mail guard check"', after: "" },
   "pre-push": {
     before: "  agent_mail_refs=$(cat)\n",
@@ -32,10 +47,10 @@ const STEPS: Record<HookName, { before: string; call: string; after: string }> =
 };
 
 function blockFor(name: HookName): string {
-  const { before, call, after } = STEPS[name];
+  const { when = "", before, call, after } = STEPS[name];
   // Codes 3 and 6 are the guard's own, and come with its reasons. Others mean that it did not run.
   return `${START}
-if agent_mail=$(git config --local ${COMMAND_SETTING}); then
+if ${when}agent_mail=$(git config --local ${COMMAND_SETTING}); then
 ${before}  ${call} || case $?,\${AGENT_MAIL_BYPASS-} in
     [36],*) exit 1 ;;
     *,1) ;;

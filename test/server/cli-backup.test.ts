@@ -106,6 +106,19 @@ it.each([
   expect(await to.rest("ensure_project", clone)).toMatchObject({ slug });
 });
 
+it("restores a project beside one whose remote is spelled alike, or whose checkout holds it", async () => {
+  const { json, user } = await team(source);
+  const [from, to] = [adminOf(source), adminOf(target)];
+  await to.rest("ensure_project", { human_key: "/srv/pair", git_remote: "example.com/team/pair" });
+
+  for (const human_key of ["git@work:team/pair", "/srv/pair/part"]) {
+    const { slug } = await from.rest("ensure_project", { human_key });
+    await json(["export", `../${slug}`, "--project", slug], { env: from.env });
+    await json(["restore", join(user.home, slug)], { env: to.env });
+    expect(await to.rest("project_status", { project_key: human_key })).toMatchObject({ slug });
+  }
+});
+
 it("drops what was erased when it exports again, and overwrites nothing else", async () => {
   const { json, run, send, user, remote } = await team(source);
   const { env, rest } = adminOf(source);

@@ -1,4 +1,4 @@
-import { chmod, readdir, readFile, readlink, rm, symlink } from "node:fs/promises";
+import { chmod, readdir, readFile, readlink, rename, rm, symlink } from "node:fs/promises";
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { sharedServer } from "../support/shared-server.ts";
@@ -27,6 +27,12 @@ async function setUp() {
   };
 }
 
+/** The repository's git config, less the project that it remembers. */
+async function settingsIn(repo: string): Promise<string> {
+  const text = await readFile(join(repo, ".git/config"), "utf8");
+  return text.replace(/^(\[agent-mail\]|\t(project|firstCommit).*)\n/gm, "");
+}
+
 it("is safe to repeat, and leaves nothing behind", async () => {
   const { repo, guard, read, commit } = await setUp();
   const before = [await readdir(join(repo, ".git/hooks")), await read(".git/config")];
@@ -37,7 +43,7 @@ it("is safe to repeat, and leaves nothing behind", async () => {
   expect((await commit("held.ts")).code).toBe(1);
 
   expect((await guard("uninstall")).code).toBe(0);
-  expect([await readdir(join(repo, ".git/hooks")), await read(".git/config")]).toEqual(before);
+  expect([await readdir(join(repo, ".git/hooks")), await settingsIn(repo)]).toEqual(before);
   expect((await commit("held.ts")).code).toBe(0);
   expect(await guard("uninstall")).toMatchObject({
     code: 0,
@@ -106,27 +112,55 @@ it("overwrites no hook that it kept earlier", async () => {
   expect(await read(".git/hooks/pre-commit.before-agent-mail")).toContain("first");
 });
 
-it("follows core.hooksPath, into a folder that can be tracked", async () => {
-  const { user, repo, guard, read, write, commit } = await setUp();
-  await user.git(repo, "config", "core.hooksPath", "tools/git hooks");
-  await write({ "deep/er/file": "" });
-  await guard("install", join(repo, "deep/er"));
-
-  expect((await commit("held.ts")).code).toBe(1);
-  expect(await read("tools/git hooks/pre-commit")).not.toContain(process.execPath);
-});
-
-it("goes into husky's own hooks, which outlive its generated ones", async () => {
+it("stands in front of husky, in every worktree, with HUSKY=0, and after a move", async () => {
   const { user, repo, guard, read, write, script, commit } = await setUp();
   await user.git(repo, "config", "core.hooksPath", ".husky/_");
-  await write({ ".husky/pre-commit": "echo linted\n" });
-  await guard("install");
-  await script(".husky/_/pre-commit", "#!/bin/sh\nsh -e .husky/pre-commit\n");
+  await write({ ".husky/pre-commit": "echo linted\n", "deep/er/file": "" });
+  const config = await read(".git/config");
+  await guard("install", join(repo, "deep/er"));
+  // This is what husky does at each npm install. A new worktree has none of it.
+  await user.git(repo, "config", "core.hooksPath", ".husky/_");
+  await script(".husky/_/pre-commit", '#!/bin/sh\n[ "$HUSKY" = 0 ] || sh -e .husky/pre-commit\n');
+  await user.git(repo, "worktree", "add", "--quiet", "../linked");
 
   expect(await commit("free.ts")).toMatchObject({ code: 0, stderr: "linted\n" });
-  expect((await commit("held.ts")).code).toBe(1);
+  expect((await commit("held.ts", repo, { HUSKY: "0" })).stderr).toContain("Bo holds");
+  expect((await commit("held.ts", join(user.home, "linked"))).stderr).toContain("Bo holds");
+  await rename(repo, `${repo} moved`);
+  expect((await commit("held.ts", `${repo} moved`)).stderr).toContain("Bo holds");
+  await rename(`${repo} moved`, repo);
   await guard("uninstall");
   expect(await read(".husky/pre-commit")).toBe("echo linted\n");
+  expect(await settingsIn(repo)).toBe(config);
+});
+
+it("comes back after a hook manager has written its hooks anew", async () => {
+  const { guard, read, script, commit } = await setUp();
+  await guard("install");
+  for (const name of ["pre-commit", "pre-push"]) {
+    await script(`.git/hooks/${name}`, "#!/bin/sh\necho managed\n");
+  }
+
+  expect((await commit("held.ts")).stderr).toContain("Bo holds");
+  expect(await read(".git/hooks/pre-push")).toContain("guard check --push");
+  expect(await commit("free.ts")).toMatchObject({ code: 0, stderr: "managed\n" });
+});
+
+it("is tried by doctor, in each worktree, without running the user's hook", async () => {
+  const { user, repo, guard, script } = await setUp();
+  const doctor = async () => (await user.run(["doctor"], { cwd: repo })).stdout;
+  expect(await doctor()).toContain("The guard is not installed");
+  await script(".git/hooks/pre-commit", "#!/bin/sh\ntouch ran\n");
+  await guard("install");
+  expect(await doctor()).toContain("The guard checks commits and pushes.");
+  expect(await readdir(repo)).not.toContain("ran");
+
+  await user.git(repo, "worktree", "add", "--quiet", "../linked");
+  await user.git(repo, "config", "extensions.worktreeConfig", "true");
+  await user.git(join(user.home, "linked"), "config", "--worktree", "core.hooksPath", "none");
+  expect(await doctor()).toMatch(/problem.*does not run it from \S+linked\/none\/pre-commit/);
+  await user.git(repo, "config", "agent-mail.command", "true");
+  expect(await doctor()).toMatch(/problem.*does not run it from .*\.git\/hooks\/pre-commit/);
 });
 
 it("guards only the repositories that ask, when all share one folder of hooks", async () => {

@@ -1,3 +1,4 @@
+import { symlink } from "node:fs/promises";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { AgentMail } from "../../client/index.ts";
@@ -142,6 +143,25 @@ describe("a commit", () => {
     }
   });
 
+  it("is refused for a file that a caller with no disk has reserved through a link", async () => {
+    const { user, repo, reserve, stage, tryGit } = await guarded();
+    await stage(["AGENTS.md", "lib/a.ts", "lib/b.ts", "demo/main.ts"]);
+    await symlink("AGENTS.md", join(repo, "CLAUDE.md"));
+    await symlink("../lib", join(repo, "demo/lib"));
+    await user.git(repo, "add", "--all");
+    await user.git(repo, ...COMMIT);
+    await reserve("Bo", ["CLAUDE.md", "demo/lib/a.ts", "demo/**"]);
+    await stage(["AGENTS.md", "lib/a.ts", "lib/b.ts"]);
+
+    const { stderr } = await tryGit(COMMIT, ADA);
+    expect(
+      stderr
+        .match(/^ {4}.*/gm)
+        ?.map((line) => line.trim())
+        .sort(),
+    ).toEqual(["AGENTS.md", "lib/a.ts"]);
+  });
+
   it("may merge the holder's own work, but not change it", async () => {
     const { user, repo, reserve, stage, tryGit } = await guarded();
     await user.git(repo, "checkout", "--quiet", "-b", "theirs");
@@ -202,6 +222,53 @@ describe("a push", () => {
     await commit([]);
     expect(await push("topic")).toMatchObject(refused("held.ts"));
     expect(await push(":topic")).toMatchObject(PASSED);
+  });
+
+  /** Bo has pushed held.ts to main and holds it. Ada is on a branch from before that. */
+  async function behindTheHolder() {
+    const place = await withMirror();
+    const { user, repo, write, commit, push } = place;
+    const lines = (first: string, last: string) => ({ "held.ts": `${first}\n1\n2\n3\n${last}\n` });
+    const change = async (first: string, last: string): Promise<void> => {
+      await write(lines(first, last));
+      await commit([]);
+    };
+    await change("a", "z");
+    await user.git(repo, "branch", "topic");
+    await change("a", "Bo's");
+    await push("main");
+    await user.git(repo, "checkout", "--quiet", "topic");
+    return { ...place, change, git: (...args: string[]) => user.git(repo, ...args) };
+  }
+
+  it("is refused for a merge that drops the holder's work, as its commit is", async () => {
+    const { git, reserve, commit, push, tryGit } = await behindTheHolder();
+    await reserve("Bo", ["held.ts"]);
+    await commit(["free.ts"]);
+    await git("merge", "--no-commit", "main");
+    await git("checkout", "HEAD", "--", "held.ts");
+
+    expect(await tryGit(COMMIT, ADA)).toMatchObject(refused("held.ts"));
+    await git(...COMMIT, "--no-verify");
+    expect(await push("topic:main")).toMatchObject(refused("held.ts"));
+    await git("reset", "--hard", "HEAD~");
+    expect(await push("+topic:main")).toMatchObject(refused("held.ts"));
+  });
+
+  it("passes a commit made before the reservation, merged or rebased, and not once it is amended", async () => {
+    const { git, change, write, reserve, push } = await behindTheHolder();
+    await change("Ada's", "z");
+    await reserve("Bo", ["held.ts"]);
+
+    await git("merge", "--no-edit", "main");
+    expect(await push("topic:merged")).toMatchObject(PASSED);
+    await git("reset", "--hard", "HEAD~");
+    await git("rebase", "main");
+    await git("branch", "rebased");
+    await write({ "held.ts": "all Ada's\n" });
+    await git(...COMMIT, "--all", "--amend", "--no-verify");
+    expect(await push("topic")).toMatchObject(refused("held.ts"));
+    expect(await push("rebased:main")).toMatchObject(PASSED);
   });
 
   it("is checked when it overwrites a commit that was never fetched", async () => {

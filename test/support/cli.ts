@@ -98,7 +98,8 @@ export async function newUser(server?: { url: string; agentKey: string }): Promi
     async repository(name, remote) {
       const path = join(home, name);
       await git(home, "init", "--quiet", "--initial-branch=main", path);
-      await git(path, "commit", "--quiet", "--allow-empty", "--message", "Start");
+      // Repositories made in the same second would otherwise share their first commit.
+      await git(path, "commit", "--quiet", "--allow-empty", "--message", `Start ${path}`);
       if (remote) await git(path, "remote", "add", "origin", remote);
       return path;
     },

@@ -33,6 +33,7 @@ const draft = { sender_name: "ada", to: ["bo"], subject: "Subject", body_md: "Bo
 export function sampleCalls({ slug }, { sha256, keyId, deadId, claimId, taskId }) {
   const inProject = {
     project_status: {},
+    list_project_aliases: {},
     remove_project_alias: { path: "/srv/elsewhere" },
     register_agent: { ...profile, name: "ada" },
     create_agent_identity: { ...profile, name_hint: "ada" },
@@ -108,6 +109,8 @@ export function sampleCalls({ slug }, { sha256, keyId, deadId, claimId, taskId }
     search_workspace: { query: "body" },
     uninstall_precommit_guard: { code_repo_path: "/srv/app" },
     revoke_key: { id: keyId },
+    find_checkout: { remote: "/srv/sample", remembered: slug },
+    join_checkout: { remote: "/srv/sample", remembered: slug },
     ensure_project: { human_key: slug },
     macro_start_session: { human_key: slug, ...profile, agent_name },
     ...Object.fromEntries(

@@ -7,9 +7,9 @@ import { furnish, sampleCalls } from "../support/samples.ts";
 const ADMIN_ONLY =
   /_keys?$|^(remove_project_alias|redact|purge|rebuild|restore|delete|list_deleted)/;
 const READS =
-  /^(health|list|get|fetch|search|check|compare|whois|wait|download|collect|project_status|summarize)|_guard$/;
+  /^(health|find|list|get|fetch|search|check|compare|whois|wait|download|collect|project_status|summarize)|_guard$/;
 const OUTSIDE_PROJECTS =
-  /^(health_check|list_projects|create_key|list_keys|revoke_key|list_deleted_projects|search_workspace|uninstall_precommit_guard)$/;
+  /^(health_check|find_checkout|join_checkout|list_projects|create_key|list_keys|revoke_key|list_deleted_projects|search_workspace|uninstall_precommit_guard)$/;
 const MAKES_PROJECT = /^(ensure_project|macro_start_session)$/;
 
 const actsAsAda = (name, args) => name !== "whois" && JSON.stringify(args).includes('"ada"');

@@ -55,6 +55,12 @@ function describe(event: ProjectEvent, subject: string | undefined): ComponentCh
       return "The project was created";
     case "project.restored":
       return "The project was restored from its archive";
+    case "project.path_removed":
+      return (
+        <>
+          The checkout at <code>{event.path}</code> was removed
+        </>
+      );
     case "project.path_added":
       return (
         <>

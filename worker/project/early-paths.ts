@@ -1,6 +1,7 @@
 import { limits } from "../../contract/limits.ts";
 import { parseProjectKey } from "../../directory/project-key.ts";
 import { parsePatterns } from "../../durable-objects/project/glob/pattern.ts";
+import { requirePlaced } from "../../durable-objects/project/glob/placing.ts";
 import type { Connection } from "../access/connection.ts";
 import { resolveProject, rootOf } from "./resolve.ts";
 
@@ -20,7 +21,9 @@ export async function refuseBadPathsEarly(
 ): Promise<void> {
   const root = human_key === undefined ? undefined : rootOf(parseProjectKey(human_key));
   try {
-    parsePatterns(paths, { roots: root ? [root] : [] }, { steps: limits.overlap_steps.max });
+    const roots = root ? [root] : [];
+    parsePatterns(paths, { roots }, { steps: limits.overlap_steps.max });
+    for (const path of paths) requirePlaced(path, roots);
   } catch (refusal) {
     for (const key of new Set([human_key, git_remote ?? human_key])) {
       await resolveProject(connection, { key }).catch(() => Promise.reject(refusal));

@@ -1,6 +1,7 @@
 import type { Answer } from "../../contract/call.ts";
 import type { ProjectOperation } from "../../contract/operations.ts";
 import type { Connection } from "../access/connection.ts";
+import { type Joining, joinCheckout, removeProjectAlias } from "./checkouts.ts";
 import { refuseBadPathsEarly } from "./early-paths.ts";
 import { acceptHandshake } from "./handshake.ts";
 import type { Common } from "./prepare.ts";
@@ -14,6 +15,8 @@ type Interceptor = (
 
 /** The project operations for which the Worker has more to do than pass the call on. */
 export const interceptors: Readonly<Record<string, Interceptor>> = {
+  join_checkout: (connection, input) => joinCheckout(connection, input as Joining),
+  remove_project_alias: removeProjectAlias,
   macro_start_session: (connection, input, run) => refuseBadPathsEarly(connection, input).then(run),
   macro_contact_handshake: (connection, input, run) =>
     input.auto_accept ? acceptHandshake(connection, input) : run(),

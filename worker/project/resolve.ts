@@ -8,6 +8,7 @@ import {
   projectsMeantBy,
   projectsNamedBy,
 } from "../../directory/projects.ts";
+import { addAliases, relativesOf, repositoryAround } from "../../directory/repositories.ts";
 import { forbidden } from "../access/authorize.ts";
 import type { Connection } from "../access/connection.ts";
 
@@ -29,7 +30,7 @@ function lookUp({ env, caller }: Connection, key: ProjectKey): Promise<Directory
   return projectsMeantBy(env, caller.workspace, key);
 }
 
-function onlyOne(key: ProjectKey, found: readonly DirectoryProject[]): DirectoryProject {
+export function onlyOne(key: ProjectKey, found: readonly DirectoryProject[]): DirectoryProject {
   const [project, second] = found;
   if (!project) {
     throw new MailError(
@@ -70,6 +71,27 @@ async function requireMeans(
   if (found.length > 0 || key.kind !== "path") throw pinnedElsewhere(connection, pinned, key);
 }
 
+/** Whether a project has no remote yet, or only the checkout's own path in place of one. */
+export function isAdoptable({ remote }: DirectoryProject, path: ProjectKey | undefined): boolean {
+  return remote === null || remote === path?.canonical;
+}
+
+/** Makes a new key an alias, if it is a folder in a known checkout or a known remote respelled. */
+async function joinsKnownRepository(
+  { env, caller }: Connection,
+  key: ProjectKey,
+): Promise<boolean> {
+  let project: DirectoryProject | undefined;
+  if (key.kind === "path") project = await repositoryAround(env, caller.workspace, key);
+  if (key.kind === "remote") {
+    const relatives = await relativesOf(env, caller.workspace, key);
+    const [same, second] = relatives.filter(({ kinship }) => kinship === "same");
+    if (!second) project = same?.project;
+  }
+  if (project) await addAliases(env, project, [key]);
+  return project !== undefined;
+}
+
 async function findOrCreate(
   connection: Connection,
   key: ProjectKey,
@@ -78,7 +100,9 @@ async function findOrCreate(
   const { env, caller } = connection;
   if (create && (await projectsNamedBy(env, caller.workspace, key)).length === 0) {
     const isRemote = key.kind === "remote";
-    await claimProject(env, caller.workspace, isRemote ? { remote: key } : { key });
+    if (!(await joinsKnownRepository(connection, key))) {
+      await claimProject(env, caller.workspace, isRemote ? { remote: key } : { key });
+    }
   }
   return onlyOne(key, await lookUp(connection, key));
 }
@@ -114,7 +138,12 @@ async function joinRepository(
   const named = (name: ProjectKey | undefined): Promise<DirectoryProject[]> | [] =>
     name ? projectsNamedBy(env, caller.workspace, name) : [];
   // A remote that is a folder means the project checked out there, if there is one.
-  const found = await named(remote);
+  let found = await named(remote);
+  if (found.length === 0 && remote.kind === "remote") {
+    // The project that the path already has comes before one that is only spelled alike.
+    const adopts = (await named(alias)).some((project) => isAdoptable(project, alias));
+    if (!adopts && (await joinsKnownRepository(connection, remote))) found = await named(remote);
+  }
   const known = found.length > 0 ? onlyOne(remote, found) : undefined;
   if (!known || (alias && !(await named(alias)).some(({ id }) => id === known.id))) {
     await claimProject(env, caller.workspace, { key: alias, remote });
@@ -137,13 +166,14 @@ async function resolvePinned(
   key: ProjectKey | undefined,
   remote: ProjectKey | undefined,
 ): Promise<Omit<Resolved, "root">> {
-  if (remote && pinned.remote === remote.canonical) {
+  const byRemote = remote ? await lookUp(connection, remote) : [];
+  if (remote && byRemote.length === 1 && byRemote[0]?.id === pinned.id) {
     // A key scoped to one project must not claim paths, which are shared by the whole workspace.
     const mayClaim = connection.caller.projectId === null;
     return mayClaim ? joinRepository(connection, key, remote) : { project: pinned };
   }
   // A fork's remote is unknown, and the pin decides. Another project's remote is a mistake.
-  if (remote && (await lookUp(connection, remote)).some(({ id }) => id !== pinned.id)) {
+  if (remote && byRemote.length > 0 && !byRemote.some(({ id }) => id === pinned.id)) {
     throw pinnedElsewhere(connection, pinned, remote);
   }
   if (key) await requireMeans(connection, pinned, key);

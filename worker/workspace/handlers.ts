@@ -4,10 +4,9 @@ import type { WorkspaceOperation } from "../../contract/operations.ts";
 import { projectView } from "../../contract/projects.ts";
 import { toTimestamp } from "../../contract/time.ts";
 import { VERSION } from "../../contract/version.ts";
-import { parseProjectKey } from "../../directory/project-key.ts";
-import { projectById, projectsInReach, removeAlias } from "../../directory/projects.ts";
+import { projectById, projectsInReach } from "../../directory/projects.ts";
 import type { Connection } from "../access/connection.ts";
-import { resolveProject } from "../project/resolve.ts";
+import { findCheckout, listProjectAliases } from "../project/checkouts.ts";
 import { deleteProject, listDeletedProjects } from "./delete-project.ts";
 import { installGuard, uninstallGuard } from "./guard.ts";
 import { createKey, listKeys, revokeKey } from "./keys.ts";
@@ -50,11 +49,8 @@ export const workspaceHandlers: Handlers = {
     });
   },
 
-  async remove_project_alias(connection, { project_key, path }) {
-    const { project } = await resolveProject(connection, { key: project_key });
-    return { removed: await removeAlias(connection.env, project, parseProjectKey(path)) };
-  },
-
+  find_checkout: findCheckout,
+  list_project_aliases: listProjectAliases,
   delete_project: deleteProject,
   list_deleted_projects: listDeletedProjects,
   search_workspace: searchWorkspace,

@@ -47,6 +47,8 @@ function describe(event: BatchEvent): string {
       return `Project ${data.slug} created`;
     case "project.path_added":
       return `Checkout ${data.path} added`;
+    case "project.path_removed":
+      return `Checkout ${data.path} removed`;
     case "agent.registered":
       return `${who} joined (${data.program}, ${data.model})`;
     case "agent.updated":

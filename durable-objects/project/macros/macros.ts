@@ -10,12 +10,13 @@ import { digestThread } from "../mail/summary.ts";
 import { registerAgent } from "../registration/registration.ts";
 import { releaseReservations } from "../reservations/manage.ts";
 import { reservePaths } from "../reservations/reserve.ts";
-import { rememberRoot } from "../reservations/roots.ts";
+import { rememberRoot, subFolderWarning } from "../reservations/roots.ts";
 
 /** The directory has found or made the project by now. What is left is the checkout's path. */
 export function ensureProject(tx: CallTx): ResultOf<typeof projects.ensureProject> {
   rememberRoot(tx);
-  return { ...projectView(tx.project), warnings: tx.projectWarnings };
+  const warnings = [tx.projectWarnings ?? [], subFolderWarning(tx) ?? []].flat();
+  return { ...projectView(tx.project), warnings: warnings.length > 0 ? warnings : undefined };
 }
 
 export function startSession(

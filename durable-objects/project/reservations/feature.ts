@@ -4,9 +4,16 @@ import { expireReservations } from "./expiry.ts";
 import * as manage from "./manage.ts";
 import { replays } from "./replay.ts";
 import { checkReservations, reservePaths } from "./reserve.ts";
+import { rememberRoot, removeRoot } from "./roots.ts";
 
 export default defineFeature({
   rules: {
+    // The Worker does the directory's part of these two, and completes their results.
+    join_checkout(tx) {
+      rememberRoot(tx, true);
+      return { project: null, maybe_also: [] };
+    },
+    remove_project_alias: (tx, { path }) => ({ removed: removeRoot(tx, path) }),
     file_reservation_paths: reservePaths,
     check_file_reservations: checkReservations,
     list_file_reservations: manage.listReservations,

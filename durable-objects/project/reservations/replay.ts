@@ -3,7 +3,7 @@ import { damaged, msOf, nothingToReplay, type Replay, type Replays } from "../co
 import type { Tx } from "../core/tx.ts";
 import { parsePattern } from "../glob/pattern.ts";
 import { addReservation, endReservation, extendReservation, findReservation } from "./records.ts";
-import { addRoot } from "./roots.ts";
+import { addRoot, forgetRoot } from "./roots.ts";
 import type { ReservationRow } from "./schema.ts";
 
 function liveReservation(tx: Tx, id: number): ReservationRow {
@@ -17,7 +17,8 @@ function ending(how: NonNullable<ReservationRow["ending"]>): Replay<{ id: number
 }
 
 export const replays = {
-  "project.path_added": (tx, { path }) => addRoot(tx, path),
+  "project.path_added": (tx, { path, checkout = false }) => addRoot(tx, path, checkout),
+  "project.path_removed": (tx, { path }) => forgetRoot(tx, path),
   "reservation.granted"(tx, { id, agent, path_pattern, exclusive, reason, expires_ts }) {
     const terms = { id, exclusive, reason, expiresAtMs: msOf(expires_ts) };
     addReservation(tx, requireAgent(tx, agent), parsePattern(path_pattern), terms);

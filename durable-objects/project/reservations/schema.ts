@@ -2,7 +2,11 @@ import { sql } from "drizzle-orm";
 import { index, integer, sqliteTable, text, uniqueIndex } from "drizzle-orm/sqlite-core";
 
 /** The paths at which the project is checked out. */
-export const roots = sqliteTable("roots", { path: text().primaryKey() });
+export const roots = sqliteTable("roots", {
+  path: text().primaryKey(),
+  /** 1 if the command has said that it is the top of a checkout. */
+  isCheckout: integer().notNull().default(0),
+});
 
 const live = sql`ending is null`;
 

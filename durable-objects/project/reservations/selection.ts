@@ -7,7 +7,7 @@ import type { CallTx, Tx } from "../core/tx.ts";
 import type { Pattern } from "../glob/pattern.ts";
 import { OverlapSearch } from "./conflicts.ts";
 import { allHeldBy, findReservation, heldUnder, isOver } from "./records.ts";
-import { parsePaths } from "./roots.ts";
+import { parseHeldPaths } from "./roots.ts";
 import { type ReservationRow, reservations } from "./schema.ts";
 
 export interface Selection {
@@ -45,13 +45,18 @@ function whyNot(agent: Named, { agentId, ending }: ReservationRow): Skip["reason
 
 function byPatterns(tx: Tx, agent: Named, patterns: Pattern[], skipped: Skip[]): ReservationRow[] {
   const search = new OverlapSearch(tx);
-  const whyNotHeld = (pattern: Pattern): Skip["reason"] => {
-    if (everExpired.get(tx, { agentId: agent.id, key: pattern.key })) return "expired";
-    return search.blockers(pattern, agent.id, true).some(() => true) ? "not yours" : "not found";
+  let own: ReservationRow[] | undefined;
+  const whyNotHeld = (pattern: Pattern): Omit<Skip, "path"> => {
+    own ??= allHeldBy(tx, agent);
+    const other = own.find((held) => search.meets(pattern, held.pattern));
+    if (other) return { reason: "held under another pattern", held_as: other.pattern };
+    if (everExpired.get(tx, { agentId: agent.id, key: pattern.key })) return { reason: "expired" };
+    const isOthers = search.blockers(pattern, agent.id, true).some(() => true);
+    return { reason: isOthers ? "not yours" : "not found" };
   };
   return patterns.flatMap((pattern) => {
     const held = heldUnder(tx, agent, pattern);
-    if (held.length === 0) skipped.push({ path: pattern.text, reason: whyNotHeld(pattern) });
+    if (held.length === 0) skipped.push({ path: pattern.text, ...whyNotHeld(pattern) });
     return held;
   });
 }
@@ -63,7 +68,7 @@ export function select(
 ): Selection {
   const agent = actorOf(tx);
   const skipped: Skip[] = [];
-  const fromPaths = paths && byPatterns(tx, agent, parsePaths(tx, paths), skipped);
+  const fromPaths = paths && byPatterns(tx, agent, parseHeldPaths(tx, paths), skipped);
   const fromIds = ids && byIds(tx, agent, ids, skipped);
   let held = fromPaths ?? fromIds ?? allHeldBy(tx, agent);
   if (fromPaths && fromIds) {

@@ -1,0 +1,1 @@
+ALTER TABLE `roots` ADD `isCheckout` integer DEFAULT 0 NOT NULL;
