@@ -15,6 +15,7 @@ export async function run(args: string[]): Promise<undefined> {
     flags: {
       ...COMPOSE_FLAGS,
       error: { type: "string", value: "TEXT", help: "Reports that what was asked for failed" },
+      interim: { type: "boolean", help: "Says that your answer is still to come" },
       ...AGENT_FLAGS,
     },
   });
@@ -26,6 +27,7 @@ export async function run(args: string[]): Promise<undefined> {
     message_id,
     sender_name: agent,
     error: values.error,
+    final: values.interim ? false : undefined,
     attachments: await attach(mail, values),
   });
   show(values.json, sent, () => describeSent(sent));

@@ -2,6 +2,7 @@ import type { Arguments, Result } from "../../client/index.ts";
 import type { Client } from "../connect.ts";
 import { CliError, EXIT } from "../exit.ts";
 import { nameOf, readText } from "../input.ts";
+import { when } from "../output.ts";
 import { parseObject } from "../text.ts";
 
 /** What `send` and `reply` share. */
@@ -111,12 +112,14 @@ export function describeSent({
   deliveries,
   held,
   skipped,
-}: Pick<Result<"send_message">, "id" | "deliveries" | "held" | "skipped">): string {
+  due_ts,
+}: Pick<Result<"send_message">, "id" | "due_ts" | "deliveries" | "held" | "skipped">): string {
   const to = new Set(
     deliveries.flatMap(({ payload }) => [...payload.to, ...payload.cc, ...payload.bcc]),
   );
   return [
-    `Sent message ${id} to ${[...to].join(", ")}.`,
+    `${due_ts ? "Scheduled" : "Sent"} message ${id} to ${[...to].join(", ")}.`,
+    due_ts && `It is due ${when(due_ts)}, and agent-mail tasks cancel ${id} stops it.`,
     held?.length && `It is held for ${held.join(", ")}, who have yet to register.`,
     skipped?.length && `It skipped ${skipped.join(", ")}.`,
   ]

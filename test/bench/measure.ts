@@ -1,3 +1,5 @@
+import { setTimeout as sleep } from "node:timers/promises";
+
 /** One timed piece of work. It gives back the check of its answer, which runs off the clock. */
 export type Exchange = () => Promise<() => void>;
 
@@ -137,4 +139,21 @@ export async function compare(
     baseline: figuresOf(theirs.rounds),
     ratios: ours.rounds.map(({ rate }, round) => rate / (theirs.rounds[round]?.rate ?? Number.NaN)),
   };
+}
+
+const PROBE_EVERY_MS = 5;
+
+/** The longest that `probe` takes at any time during `work`. */
+export async function longestDuring(
+  work: Promise<void>,
+  probe: () => Promise<unknown>,
+): Promise<number> {
+  let longestMs = 0;
+  const done = work.then(() => true);
+  do {
+    const startMs = performance.now();
+    await probe();
+    longestMs = Math.max(longestMs, performance.now() - startMs);
+  } while (!(await Promise.race([done, sleep(PROBE_EVERY_MS, false)])));
+  return longestMs;
 }

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import type { ProjectEvent } from "../../client/index.ts";
+import { MAIL_QUEUE } from "../../contract/task-record.ts";
 import { overlap } from "../support/model/reservations.ts";
 import type { Evidence } from "./evidence.ts";
 import { QUEUES, signatureOf } from "./writer.ts";
@@ -89,7 +90,7 @@ function writesKeptOnce(own: Evidence): string[] {
       "finish",
       journal.finished,
       own.tasks
-        .filter(({ state }) => state !== "dead")
+        .filter(({ state }) => state !== "dead" && state !== "blocked")
         .map(({ id, next_id }) => ({ id, nextId: next_id })),
     ),
   ];
@@ -116,16 +117,47 @@ function reservationsExclusive({ log }: Evidence): string[] {
 
 /** The notice of a task's death counts as its result. */
 function oneResultEach(own: Evidence): string[] {
+  const tasks = own.tasks.filter(({ state }) => state !== "blocked");
   return [
     ...differences(
       "ending of task",
-      own.tasks.map(({ id }) => id),
-      eventsOf(own, "task.done", "task.forwarded", "task.died").map(({ id }) => id),
+      tasks.map(({ id }) => id),
+      eventsOf(own, "task.done", "task.forwarded", "task.died")
+        .filter(({ queue }) => queue !== MAIL_QUEUE)
+        .map(({ id }) => id),
     ),
     ...differences(
       "result",
-      own.tasks.filter(({ queue }) => queue === QUEUES[0]).map(({ id, from }) => [id, from]),
+      tasks.filter(({ queue }) => queue === QUEUES[0]).map(({ id, from }) => [id, from]),
       own.mail.filter(({ reply_to }) => reply_to).map(({ reply_to, to }) => [reply_to, to]),
+    ),
+  ];
+}
+
+/** At rest, a task is still blocked only if something that it depends on never got a result. */
+function startedInTurn(own: Evidence): string[] {
+  const starts = eventsOf(own, "task.claimed", "task.forwarded").toReversed();
+  const started = new Map(starts.map((event) => [event.id, event]));
+  const stageAfter = new Map(
+    eventsOf(own, "task.forwarded").map((task) => [task.id, task.next_id]),
+  );
+  const doneSeqs = new Map(eventsOf(own, "task.done").map(({ id, seq }) => [id, seq]));
+  const doneSeq = (id: number) => doneSeqs.get(stageAfter.get(id) ?? id) ?? Infinity;
+  const { dependencies, delayed } = own.journal;
+  const stuck = new Set(
+    dependencies.filter(({ onId }) => doneSeq(onId) === Infinity).map(({ id }) => id),
+  );
+  return [
+    ...dependencies
+      .filter(({ id, onId }) => (started.get(id)?.seq ?? Infinity) < doneSeq(onId))
+      .map(({ id, onId }) => `task ${id} started before ${onId} was done`),
+    ...delayed
+      .filter(({ id, due_ts }) => !(Date.parse(started.get(id)?.ts ?? "") >= Date.parse(due_ts)))
+      .map(({ id }) => `${id} started before its time, or never`),
+    ...differences(
+      "blocked task",
+      [...stuck],
+      own.tasks.filter(({ state }) => state === "blocked").map(({ id }) => id),
     ),
   ];
 }
@@ -209,6 +241,7 @@ export const checkers = {
   "no acknowledged write is lost or doubled": writesKeptOnce,
   "no overlapping exclusive reservations are ever live": reservationsExclusive,
   "every task has exactly one result": oneResultEach,
+  "no task starts before its dependencies or its time": startedInTurn,
   "finishing is never separated from forwarding": forwardedWhenFinished,
   "mail between projects arrives once and in order": crossedOnceInOrder,
   "search agrees with the inboxes": searchAgrees,

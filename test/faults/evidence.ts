@@ -4,6 +4,7 @@ import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import type { AgentMail, ProjectEvent, Row } from "../../client/index.ts";
 import { taskStates } from "../../contract/mail.ts";
+import { MAIL_QUEUE } from "../../contract/task-record.ts";
 import {
   type LogLine,
   logPathsAmong,
@@ -82,4 +83,20 @@ export async function readStores(
     }
   }
   return stores;
+}
+
+/** Delayed mail is acknowledged under its draft's id. This gives it the id that it went out under. */
+export function withoutDrafts(own: Evidence): Evidence {
+  const sentIds = new Map(
+    own.log.flatMap((event) =>
+      event.type === "task.forwarded" && event.queue === MAIL_QUEUE
+        ? [[event.id, event.next_id]]
+        : [],
+    ),
+  );
+  for (const sent of own.journal.sent) sent.id = sentIds.get(sent.id) ?? sent.id;
+  own.clone.messages = own.clone.messages.filter(
+    (file) => !sentIds.has(Number(file.frontMatter.id)),
+  );
+  return own;
 }

@@ -50,7 +50,19 @@ const plants: Record<Claim, Record<string, Plant>> = {
   "every task has exactly one result": {
     "a second result": (own) => sendAgain(own, ({ reply_to }) => reply_to),
     "no result": ({ mail }) => drop(mail, ({ reply_to }) => reply_to),
-    "a second finish": (own) => own.log.push(first(eventsOf(own, "task.forwarded"))),
+    "a second finish": (own) => own.log.push(first(eventsOf(own, "task.done"))),
+  },
+  "no task starts before its dependencies or its time": {
+    "a claim before a dependency": (own) => {
+      const { id } = first(own.journal.dependencies);
+      own.log.unshift({ ...first(eventsOf(own, "task.claimed")), id, seq: 0 });
+    },
+    "a delay cut short": ({ journal }) => {
+      first(journal.delayed).due_ts = "2999-01-01T00:00:00Z";
+    },
+    "a dependent that was never freed": ({ tasks }) => {
+      first(tasks, ({ state }) => state === "done").state = "blocked";
+    },
   },
   "finishing is never separated from forwarding": {
     "a finish with no next stage": ({ tasks }) => drop(tasks, ({ queue }) => queue === QUEUES[1]),

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { AgentMail, type ProjectEvent } from "../../client/index.ts";
 import { startTestServer, type TestServer } from "../support/server.ts";
-import { type Evidence, readStores } from "./evidence.ts";
+import { type Evidence, readStores, withoutDrafts } from "./evidence.ts";
 import { crash, until } from "./workerd.ts";
 import { emptyJournal, PROJECTS, QUEUES, WRITERS, Writer } from "./writer.ts";
 
@@ -59,7 +59,9 @@ async function windDown({ api, writers }: Site): Promise<void> {
   await until("the queues to empty", async () => {
     for (const queue of QUEUES) await Promise.all(writers.map((one) => one.work(queue, "finish")));
     const { result } = await api.call("list_queues", {});
-    return result.every(({ depth, claimed, retrying }) => depth + claimed + retrying === 0);
+    return result.every(
+      ({ depth, claimed, retrying, delayed }) => depth + claimed + retrying + delayed === 0,
+    );
   });
   await until("the outbox to empty", async () => {
     const { outbox } = await api.call("project_status", {});
@@ -106,7 +108,7 @@ export async function storm(rounds: number): Promise<Storm> {
       const stores = await readStores(server, api, project);
       const lastSeq = Number(stores.log.at(-1)?.seq);
       await until("the stream to catch up", async () => Number(streamed.at(-1)?.seq) >= lastSeq);
-      return { project, journal, streamed, ...stores };
+      return withoutDrafts({ project, journal, streamed, ...stores });
     }
     async function run(): Promise<Evidence[]> {
       for (let act = 0; act < CALM_ACTS; act += 1) {

@@ -20,6 +20,8 @@ export const WRITERS = Array.from({ length: 8 }, (_, index) => ({
 export interface Journal {
   /** One for each recipient, which may be an agent here, one elsewhere, or a queue. */
   sent: { id: number; from: string; to: string; subject: string }[];
+  dependencies: { id: number; onId: number }[];
+  delayed: { id: number; due_ts: string }[];
   acknowledged: { id: number; agent: string }[];
   granted: number[];
   released: number;
@@ -28,7 +30,16 @@ export interface Journal {
 }
 
 export function emptyJournal(): Journal {
-  return { sent: [], acknowledged: [], granted: [], released: 0, claimed: [], finished: [] };
+  return {
+    sent: [],
+    dependencies: [],
+    delayed: [],
+    acknowledged: [],
+    granted: [],
+    released: 0,
+    claimed: [],
+    finished: [],
+  };
 }
 
 /** The word in all that a writer sends, by which search must find it. */
@@ -88,11 +99,16 @@ export class Writer {
       () => this.#send([anyOf(here), anyOf(there)]),
       () => this.#sendBatch([anyOf(here), anyOf(there), anyOf(there)]),
       () => this.#send([`queue:${QUEUES[0]}`]),
+      () => this.#sendLater(anyOf([anyOf(here), `queue:${QUEUES[0]}`])),
+      () => this.#sendDependent(),
       () => this.#acknowledge(),
       () => this.#reserve(),
       () => this.#reserve(),
       () => this.release(),
-      ...QUEUES.map((queue) => () => this.work(queue, anyOf(["finish", "finish", "fail", "die"]))),
+      ...QUEUES.map(
+        (queue) => () =>
+          this.work(queue, anyOf(["finish", "finish", "finish", "fail", "die", "postpone"])),
+      ),
     ])();
   }
 
@@ -105,10 +121,28 @@ export class Writer {
     this.#journal.sent.push(...to.map((one) => ({ id, from: this.#name, to: one, subject })));
   }
 
-  async #send(to: string[]): Promise<void> {
-    const draft = this.#draft(to);
+  async #send(to: string[], depends_on?: number[]): Promise<void> {
+    const draft = { ...this.#draft(to), depends_on };
     const { id } = await this.#call("send_message", { sender_name: this.#name, ...draft });
     this.#noteSent(id, draft);
+    this.#journal.dependencies.push(...(depends_on ?? []).map((onId) => ({ id, onId })));
+  }
+
+  #sendDependent(): Promise<void> {
+    const to = `queue:${QUEUES[0]}`;
+    const recent = this.#journal.sent.filter((sent) => sent.to === to).slice(-8);
+    return this.#send([to], recent.length > 0 ? [anyOf(recent).id, anyOf(recent).id] : []);
+  }
+
+  async #sendLater(to: string): Promise<void> {
+    const draft = this.#draft([to]);
+    const sent = await this.#call("send_message", {
+      sender_name: this.#name,
+      ...draft,
+      delay_seconds: 1,
+    });
+    this.#noteSent(sent.id, draft);
+    this.#journal.delayed.push({ id: sent.id, due_ts: String(sent.due_ts) });
   }
 
   async #sendBatch(recipients: string[]): Promise<void> {
@@ -123,7 +157,10 @@ export class Writer {
 
   async #acknowledge(): Promise<void> {
     const agent = this.#name;
-    const { id } = this.#journal.sent.findLast(({ to }) => to === agent) ?? {};
+    const { id } =
+      this.#journal.sent.findLast(
+        (sent) => sent.to === agent && !this.#journal.delayed.some((later) => later.id === sent.id),
+      ) ?? {};
     if (id === undefined) return;
     await this.#call("acknowledge_message", { agent_name: agent, message_id: id });
     this.#journal.acknowledged.push({ id, agent });
@@ -164,9 +201,11 @@ export class Writer {
       const { message_id } = await this.#call("finish_task", {
         agent_name,
         claim_id: task.claim_id,
-        ...(ending === "fail"
-          ? { error: "It broke." }
-          : { body_md: signatureOf(agent_name), forward_to }),
+        ...{
+          finish: { body_md: signatureOf(agent_name), forward_to },
+          fail: { error: "It broke." },
+          postpone: { retry_in_seconds: 1 },
+        }[ending],
       });
       if (message_id) this.#journal.finished.push({ id: task.id, nextId: message_id });
     } catch (error) {

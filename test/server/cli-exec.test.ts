@@ -1,5 +1,5 @@
 import { existsSync, readFileSync } from "node:fs";
-import { writeFile } from "node:fs/promises";
+import { open, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { sharedServer } from "../support/shared-server.ts";
@@ -115,12 +115,54 @@ describe("work", () => {
   it("ends the command of a task that was cancelled", async () => {
     const { start, send, mail, cwd } = await team(server);
     await send(JOB);
-    const working = start(["work", "jobs", "--count", "1", "--lease", "3", "-x", UNTIL_GO]);
+    const working = start(["work", "jobs", "--count", "1", "--lease", "1h", "-x", UNTIL_GO]);
     await expect.poll(() => existsSync(join(cwd, "started")), PATIENTLY).toBe(true);
 
     await mail.call("cancel_task", { agent_name: "Bo", task_id: 1 });
 
     expect((await working.ended).stdout).toContain("Task 1: lost");
+  });
+
+  it.each([
+    ["echo Starting; echo '{\"n\": 1}'", { body_md: "Starting", payload: { n: 1 } }],
+    ["printf 'Log\\r\\n{\\r\\n  \"n\": 1\\r\\n}\\r\\n'", { body_md: "Log", payload: { n: 1 } }],
+    ["echo '{\"n\": 1}'; echo Done", { body_md: '{"n": 1}\nDone' }],
+  ])("reads the result of %s", async (command, result) => {
+    const { run, send, inbox } = await team(server);
+    await send(JOB);
+
+    await run(["work", "jobs", "--drain", "-x", command]);
+
+    const [{ body_md, payload }] = await inbox("Bo");
+    expect({ body_md, payload }).toEqual(result);
+  });
+
+  it.each([
+    [75, { dead: 0, claimed: 0 }],
+    [1, { dead: 3, depth: 2 }],
+  ])("pauses, and keeps the queue, when the command exits with %i", async (code, counts) => {
+    const { start, send, mail } = await team(server);
+    for (let sent = 0; sent < 5; sent += 1) await send(JOB);
+    const working = start(["work", "jobs", "-x", `exit ${code}`]);
+
+    await expect.poll(() => working.output.stderr, PATIENTLY).toContain("Pausing for");
+    working.child.kill("SIGINT");
+
+    expect((await working.ended).code).toBe(0);
+    expect((await mail.call("list_queues", {})).result).toMatchObject([counts]);
+  });
+
+  it("takes its command, and all that the command started, with it at SIGKILL", async () => {
+    const { start, send, cwd } = await team(server);
+    await send(JOB);
+    const working = start(["work", "jobs", "-x", "mkfifo held; sleep 600 > held & wait"]);
+    await expect.poll(() => existsSync(join(cwd, "held")), PATIENTLY).toBe(true);
+    const held = await open(join(cwd, "held"));
+
+    working.child.kill("SIGKILL");
+
+    // The pipe ends only when its writer has gone.
+    expect(await held.readFile("utf8").finally(() => held.close())).toBe("");
   });
 
   it("hands the task back when told a second time to stop", async () => {
@@ -168,3 +210,31 @@ it.each(["./missing", "./.git/HEAD"])(
     expect((await mail.call("list_queues", {})).result).toMatchObject([{ dead: 0 }]);
   },
 );
+
+it("tasks lists, shows, cancels and requeues", async () => {
+  const { run, json, mail } = await team(server);
+  const job = ["send", "--to", "queue:jobs", "--body", "Text", "--attempts", "1", "--subject"];
+  await run([...job, "Build"]);
+  await run([...job, "Ship\u001b[2J", "--depends-on", "1"]);
+  expect((await run([...job, "Later", "--delay", "1h"])).stdout).toMatch(
+    /^Scheduled message 3 .* in 60m/,
+  );
+  await run([
+    "work",
+    "jobs",
+    "--drain",
+    "-x",
+    "agent-mail tasks progress Linking; echo Oops >&2; exit 1",
+  ]);
+
+  expect((await run(["tasks"])).stdout).toMatch(/jobs +0 +0 +0 +1 +1 +1 /);
+  const { stdout: listed } = await run(["tasks", "jobs"]);
+  expect(listed).toMatch(
+    /1 +jobs +dead .*Oops\n2 +jobs +blocked .*waits for 1 \(dead\)\n3 +jobs +delayed/,
+  );
+  expect(listed).not.toContain("\u001b");
+  expect((await run(["tasks", "show", "1"])).stdout).toMatch(/Ada .* failed +Linking, .*Oops/);
+  expect(await json(["tasks", "requeue", "--dead"])).toEqual({ task_ids: [1] });
+  expect((await run(["tasks", "cancel", "3"])).stdout).toBe("Task 3 is cancelled.\n");
+  expect((await mail.call("list_queues", {})).result).toMatchObject([{ depth: 1, delayed: 0 }]);
+});

@@ -1,18 +1,19 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { describe, expect, it } from "vitest";
+import { AgentMail } from "../../client/index.ts";
 import { ROOT } from "../../scripts/wrangler-config.ts";
 import { sharedServer } from "../support/shared-server.ts";
 
 const server = await sharedServer();
 
-async function linesFrom(program: string, example: string): Promise<string[]> {
+async function linesFrom(program: string, example: string, ...args: string[]): Promise<string[]> {
   const env = {
     PATH: process.env.PATH,
     AGENT_MAIL_URL: server.url,
     AGENT_MAIL_TOKEN: server.agentKey,
   };
-  const { stdout } = await promisify(execFile)(program, [`examples/${example}`], {
+  const { stdout } = await promisify(execFile)(program, [`examples/${example}`, ...args], {
     cwd: ROOT,
     env,
   });
@@ -40,6 +41,31 @@ describe.each(["first", "second"])("run for the %s time", () => {
       has_more: false,
     });
     expect(jsonIn(left)).toMatchObject({ result: [] });
+  });
+
+  it("the Python worker works through a plan", async () => {
+    const mail = new AgentMail({
+      url: server.url,
+      token: server.agentKey,
+      project: "example-python",
+    });
+    await mail.call("macro_start_session", { agent_name: "lead", program: "test", model: "none" });
+    const task = { to: ["queue:words"], subject: "Count" };
+    const { result } = await mail.call("send_message_batch", {
+      sender_name: "lead",
+      messages: [
+        { ...task, body_md: "one two", ref: "first" },
+        { ...task, body_md: "three", depends_on: ["first"] },
+      ],
+    });
+    const message_ids = result.map(({ id }) => id);
+
+    expect(await linesFrom("python3", "worker.py", "words", "--drain")).toEqual(
+      message_ids.map((id) => `Task ${id}: done.`),
+    );
+    expect(await mail.call("collect_replies", { agent_name: "lead", message_ids })).toMatchObject({
+      replies: [{ payload: { words: 2 } }, { payload: { words: 3 } }],
+    });
   });
 
   it("the pipeline returns each job through all three stages", async () => {

@@ -111,11 +111,29 @@ const steps = {
     onReservations("transfer_file_reservations", "transfer"),
   ],
   enqueue: [
-    5,
-    { sender_name: agent, queue, importance, max_attempts: fc.constantFrom(1, 2, 3) },
-    (world, { queue, ...args }) =>
-      world.write("send_message", { ...letter, ...args, to: [`queue:${queue}`] }, () => ({
-        id: world.tasks.enqueue(args.sender_name, queue, args).id,
+    7,
+    {
+      sender_name: agent,
+      queue,
+      importance,
+      max_attempts: fc.constantFrom(1, 2, 3),
+      delay_seconds: fc.oneof({ weight: 3, arbitrary: fc.constant(undefined) }, seconds),
+      after: fc.oneof(fc.constant([]), fc.array(back, { maxLength: 2 })),
+    },
+    (world, { queue, after, ...args }) => {
+      const depends_on = after.flatMap((steps) => pick(world.tasks.tasks, steps)?.id ?? []);
+      const given = { ...letter, ...args, depends_on, to: [`queue:${queue}`] };
+      return world.write("send_message", given, () => ({
+        id: world.tasks.enqueue(args.sender_name, queue, given).id,
+      }));
+    },
+  ],
+  delayMail: [
+    1,
+    { sender_name: agent, to: agent.map((name) => [name]), importance, delay_seconds: seconds },
+    (world, args) =>
+      world.write("send_message", { ...letter, ...args }, () => ({
+        id: world.tasks.delayMail(args).id,
       })),
   ],
   claim: [
@@ -128,16 +146,31 @@ const steps = {
   ],
   extend: [2, { back, intruder, lease_seconds: seconds }, onClaim("extend_claim", "extend")],
   finish: [
-    3,
+    5,
     { back, intruder, forward_to: maybe(queue.map((name) => `queue:${name}`)) },
     onClaim("finish_task", "finish"),
   ],
-  fail: [3, { back, intruder, error: fc.constant("broken") }, onClaim("finish_task", "finish")],
+  fail: [
+    3,
+    {
+      back,
+      intruder,
+      error: fc.constant("broken"),
+      retry: fc.constantFrom(undefined, true, false),
+    },
+    onClaim("finish_task", "finish"),
+  ],
+  postpone: [1, { back, intruder, retry_in_seconds: seconds }, onClaim("finish_task", "finish")],
   cancel: [1, { back, intruder }, onTask("cancel_task", "cancel", () => true)],
   requeue: [
     1,
     { back, intruder },
-    onTask("requeue_task", "requeue", ({ state }) => state === "dead"),
+    onTask("requeue_task", "requeue", ({ state }) => ["dead", "cancelled"].includes(state)),
+  ],
+  requeueDead: [
+    1,
+    { agent_name: agent, queue },
+    (world, args) => world.write("requeue_dead_tasks", args, () => world.tasks.requeueDead(args)),
   ],
   retry: [
     2,

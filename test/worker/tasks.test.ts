@@ -10,13 +10,7 @@ import {
   untilIdle,
   untilWaiting,
 } from "../support/api.ts";
-
-const claim = async (worker, queue = "work", args = {}) =>
-  (await worker.call("claim_task", { queue, ...args })).task;
-const finish = (worker, { claim_id }, args = {}) =>
-  worker.call("finish_task", { claim_id, ...args });
-const collect = (agent, message_ids, args) =>
-  agent.call("collect_replies", { message_ids, ...args });
+import { claim, collect, finish } from "../support/tasks.ts";
 
 describe("a queue", () => {
   it("keeps a task for a worker that starts later, and says that none has come yet", async () => {

@@ -1,16 +1,16 @@
 // Typed mail and queues, beside plain sends to the same server.
 import assert from "node:assert/strict";
 import { limits } from "../../../contract/limits.ts";
-import { sendMessage, sendMessageBatch } from "../../../contract/mail.ts";
+import { sendMessage } from "../../../contract/mail.ts";
 import { defineMessageType } from "../../../contract/message-types.ts";
-import { claimTask, finishTask, listQueues } from "../../../contract/tasks.ts";
+import { listQueues } from "../../../contract/tasks.ts";
 import type { Bench } from "../bench.ts";
 import { type Transport, transports } from "../client.ts";
 import type { Side } from "../measure.ts";
-import { AGENTS, type Project } from "../project.ts";
+import type { Project } from "../project.ts";
 import { atLeast, atMost, whole } from "../report.ts";
+import { cycles, enqueue, refilled } from "../tasks.ts";
 
-const [SUPERVISOR, WORKER] = AGENTS;
 const BATCH = limits.batch_messages.max;
 const LABELS = ["Transport", "Clients"];
 
@@ -65,7 +65,7 @@ export async function run(bench: Bench): Promise<void> {
   }
 
   const { result } = await server.client("REST").call(listQueues, { project_key: deep.key });
-  await enqueue(deep, depth - (result[0]?.ready ?? 0));
+  await enqueue(deep, depth - (result[0]?.depth ?? 0));
   const shallow = await bench.createProject(server, "shallow");
   await enqueue(shallow, BATCH);
   const load = { clients: 1, most: BATCH };
@@ -95,40 +95,4 @@ function typedSends(bench: Bench, project: Project, via: Transport, count: numbe
       );
     },
   };
-}
-
-async function enqueue(project: Project, tasks: number): Promise<void> {
-  for (let left = tasks; left > 0; left -= BATCH) {
-    const messages = Array.from({ length: Math.min(left, BATCH) }, () => ({
-      ...project.draft(),
-      sender_name: SUPERVISOR,
-      to: ["queue:jobs"],
-    }));
-    const input = { project_key: project.key, messages };
-    await project.server.client("REST").call(sendMessageBatch, input);
-  }
-  await project.settle();
-}
-
-/** One exchange claims a task and finishes it with a result. */
-function cycles(project: Project, via: Transport): Side {
-  const client = project.server.client(via);
-  const worker = { project_key: project.key, agent_name: WORKER };
-  return {
-    settle: project.settle,
-    next: () => {
-      const payload = { result: project.draft().subject };
-      return async () => {
-        const { task } = await client.call(claimTask, { ...worker, queue: "jobs" });
-        const finish = { ...worker, claim_id: task?.claim_id, payload };
-        const { task_id, state } = await client.call(finishTask, finish);
-        return () => assert.deepEqual([task_id, state], [task?.id, "done"]);
-      };
-    },
-  };
-}
-
-/** Each round starts with the queue as deep as it was. */
-function refilled(project: Project): Side {
-  return { ...cycles(project, "REST"), restore: (count) => enqueue(project, count) };
 }

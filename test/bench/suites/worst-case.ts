@@ -1,27 +1,14 @@
 // How long the costliest legal calls keep another caller of the same project waiting.
 import assert from "node:assert/strict";
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Arguments } from "../../../contract/call.ts";
 import { operationsByName } from "../../../contract/operations.ts";
 import { worstCases } from "../../support/worst-cases.ts";
 import type { Bench } from "../bench.ts";
 import { Refusal } from "../client.ts";
+import { longestDuring } from "../measure.ts";
 import { atMost, whole } from "../report.ts";
 
 const DELAY = atMost(1000);
-const PROBE_EVERY_MS = 5;
-
-/** The longest that `probe` takes at any time during `work`. */
-async function longestDuring(work: Promise<void>, probe: () => Promise<unknown>): Promise<number> {
-  let longestMs = 0;
-  const done = work.then(() => true);
-  do {
-    const startMs = performance.now();
-    await probe();
-    longestMs = Math.max(longestMs, performance.now() - startMs);
-  } while (!(await Promise.race([done, sleep(PROBE_EVERY_MS, false)])));
-  return longestMs;
-}
 
 export async function run(bench: Bench): Promise<void> {
   const server = await bench.startProduct();

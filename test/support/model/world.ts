@@ -4,7 +4,7 @@ import { MailModel } from "./mail.ts";
 import { ReservationModel } from "./reservations.ts";
 import { TaskModel } from "./tasks.ts";
 
-const NOTICE = /Not delivered|Task failed|Expired|handed you/;
+const NOTICE = /Not delivered|Task failed|was cancelled|Expired|handed you/;
 
 async function outcomeOf(work) {
   try {
@@ -121,7 +121,7 @@ export class World {
 
   async #compareTasks() {
     const { tasks } = this.tasks;
-    for (const { id, state, attempt, dueAtMs } of tasks) {
+    for (const { id, state, attempt, dueAtMs, outcomes } of tasks) {
       const { task } = await this.#project.call("get_message", { message_id: id });
       expect([id, task.state, task.attempt, task.due_ts && Date.parse(task.due_ts)]).toEqual([
         id,
@@ -129,12 +129,14 @@ export class World {
         attempt,
         dueAtMs,
       ]);
+      expect(task.attempts?.map(({ outcome }) => outcome) ?? []).toEqual(outcomes);
     }
     for (const queue of (await this.#project.call("list_queues")).result) {
-      const [depth, claimed, retrying, dead] = ["ready", "claimed", "retrying", "dead"].map(
+      const states = ["ready", "claimed", "retrying", "dead", "blocked", "delayed"];
+      const [depth, claimed, retrying, dead, blocked, delayed] = states.map(
         (state) => tasks.filter((task) => task.queue === queue.name && task.state === state).length,
       );
-      expect(queue).toMatchObject({ depth, claimed, retrying, dead });
+      expect(queue).toMatchObject({ depth, claimed, retrying, dead, blocked, delayed });
     }
   }
 }
