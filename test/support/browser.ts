@@ -32,7 +32,8 @@ export function noBrowser(kind: BrowserKind): string {
 
 export function launchBrowser(kind: BrowserKind = "chromium"): Promise<Browser> {
   const executablePath = pathOf(kind);
-  // This channel drives an ordinary Firefox, over WebDriver BiDi.
+  // This channel drives an ordinary Firefox, over WebDriver BiDi. From 1.65 on, Playwright sends a
+  // command that Firefox 153 lacks, so package.json stays at 1.64.
   if (kind === "firefox") return firefox.launch({ channel: "moz-firefox", executablePath });
   return chromium.launch({
     executablePath,

@@ -46,9 +46,7 @@ export function describePage(name: string, tests: () => void, kind?: BrowserKind
 
 /** A tab with nothing stored. Its test fails if it throws, breaks its policy or calls another host. */
 export async function newTab(origin: string, options: BrowserContextOptions = {}) {
-  // An ordinary Firefox can't be told to emulate a media feature.
-  const reducedMotion = browser.browserType().name() === "chromium" ? "reduce" : undefined;
-  const context = await browser.newContext({ reducedMotion, ...options });
+  const context = await browser.newContext({ reducedMotion: "reduce", ...options });
   context.setDefaultTimeout(PATIENCE.timeout);
   const page = await context.newPage();
   const faults: string[] = [];
