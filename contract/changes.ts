@@ -95,6 +95,14 @@ export const position = z.object({
 });
 export type Position = z.output<typeof position>;
 
+/** An edit that a session is about to make in one checkout. Each file is as it will then be. */
+export const plannedEdit = z.object({
+  checkout,
+  position,
+  files: z.array(fileEdit).max(CHANGE_LIMITS.filesCompared),
+});
+export type PlannedEdit = z.output<typeof plannedEdit>;
+
 const author = z.object({
   checkout,
   agent: z.string().nullable(),
@@ -151,6 +159,9 @@ export const reportChanges = defineOperation({
       .max(CHANGE_LIMITS.files)
       .default([])
       .describe("What the checkout found when it compared its changes with others'."),
+    settled: limited(z.array(z.object({ path, result: blob })), "paths")
+      .default([])
+      .describe("Planned edits that have been made or given up."),
     went_ahead: limited(z.array(z.object({ path, checkout })), "paths")
       .default([])
       .describe("Edits made in spite of a warning. The other agent is told."),
@@ -169,12 +180,7 @@ export const compareChanges = defineOperation({
   role: "read",
   effect: "read",
   route: ["POST", "/v1/projects/{project}/changes/compare"],
-  input: {
-    ...inProject,
-    checkout,
-    position,
-    files: z.array(fileEdit).max(CHANGE_LIMITS.filesCompared),
-  },
+  input: { ...inProject, ...plannedEdit.shape },
   output: z.object({ changes: z.array(othersChange) }),
 });
 

@@ -2,11 +2,12 @@ import { createHash } from "node:crypto";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Arguments, Result } from "../../client/index.ts";
-import { type FileEdit, type Place, type Position, WORKING_TREE } from "../../contract/changes.ts";
+import type { FileEdit, Place, Position } from "../../contract/changes.ts";
 import type { Client } from "../connect.ts";
 import { gitDirOf } from "./checkout-id.ts";
 import type { Change } from "./scan.ts";
 
+export type Server = Pick<Client, "call">;
 type Report = Arguments<"report_changes">;
 
 export function keyOf({ path, source }: Place): string {
@@ -25,11 +26,10 @@ function hashOf(value: unknown): string {
   return createHash("sha256").update(JSON.stringify(value)).digest("base64url").slice(0, 22);
 }
 
-export interface Update extends Pick<Report, "agent_name" | "went_ahead" | "conflicts"> {
+export interface Update
+  extends Pick<Report, "agent_name" | "went_ahead" | "conflicts" | "settled"> {
   position: Position;
   changes: Change[];
-  /** Files for which the server holds an edit that is no longer under way. */
-  settled?: string[] | undefined;
 }
 
 interface Sent {
@@ -39,13 +39,13 @@ interface Sent {
 
 /** Tells the server how a checkout's changes differ from those that it last told. */
 export class Reporter {
-  readonly #mail: Client;
+  readonly #mail: Server;
   readonly #checkout: string;
   /** Holds the digest of the latest report by any of the checkout's sessions. */
   readonly #sharedFile: string;
   #sent: Sent | undefined;
 
-  constructor(mail: Client, top: string, checkout: string) {
+  constructor(mail: Server, top: string, checkout: string) {
     this.#mail = mail;
     this.#checkout = checkout;
     this.#sharedFile = join(gitDirOf(top), "agent-mail-reported");
@@ -57,7 +57,7 @@ export class Reporter {
   }
 
   /** Sends nothing if nothing has changed. Gives the changes that others' may conflict with. */
-  async send({ changes, settled = [], ...rest }: Update): Promise<Place[]> {
+  async send({ changes, ...rest }: Update): Promise<Place[]> {
     const places = new Map(
       changes.map((change) => {
         const { path, source, state } = change;
@@ -67,12 +67,9 @@ export class Reporter {
     const digest = hashOf([rest.position, Array.from(places.values(), ({ hash }) => hash).sort()]);
     const latest = this.#sent && (this.#readShared() ?? this.#sent.digest);
     if (latest === digest) this.#sent = { digest, places };
-    const extras = settled.length + (rest.went_ahead?.length ?? 0) + (rest.conflicts?.length ?? 0);
-    if (latest === digest && extras === 0) return [];
+    const hasMore = [rest.settled, rest.went_ahead, rest.conflicts].some((list) => list?.length);
+    if (latest === digest && !hasMore) return [];
 
-    const again = new Map(
-      settled.map((path) => ({ path, source: WORKING_TREE })).map((place) => [keyOf(place), place]),
-    );
     const report = (since: Sent | undefined): Promise<Result<"report_changes">> =>
       this.#mail.call("report_changes", {
         ...rest,
@@ -80,17 +77,14 @@ export class Reporter {
         digest,
         previous: since?.digest,
         changed: changes
-          .filter((change) => {
-            const key = keyOf(change);
-            return again.has(key) || since?.places.get(key)?.hash !== places.get(key)?.hash;
-          })
+          .filter((each) => since?.places.get(keyOf(each))?.hash !== places.get(keyOf(each))?.hash)
           .map((change) => ({
             ...editOf(change),
             source: change.source,
             state: change.state,
             age_seconds: Math.max(0, Math.floor((Date.now() - change.changedAtMs) / 1000)),
           })),
-        ended: [...new Map([...(since?.places ?? []), ...again])]
+        ended: [...(since?.places ?? [])]
           .filter(([key]) => !places.has(key))
           .map(([, { path, source }]) => ({ path, source })),
       });

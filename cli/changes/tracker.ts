@@ -1,32 +1,22 @@
-import { createHash, randomUUID } from "node:crypto";
-import { join } from "node:path";
+import { touchedBy, without } from "../../common/hunks.ts";
 import {
   CHANGE_LIMITS,
+  type Diff,
   type FileEdit,
   MERGED,
   type OthersChange,
   type Position,
   WORKING_TREE,
 } from "../../contract/changes.ts";
-import type { Client } from "../connect.ts";
 import { checkoutId } from "./checkout-id.ts";
-import { countedPaths } from "./counted.ts";
 import { type Finding, Judge, type Subject } from "./judge.ts";
-import { ANYWHERE, type ToolEdit, UNFORESEEN } from "./predict.ts";
-import { editOf, keyOf, Reporter, type Update } from "./reporter.ts";
-import { type Change, canReport, Scanner } from "./scan.ts";
-import { readLatin1, type Version } from "./versions.ts";
+import { type NamedEdit, type Plan, planOf } from "./plan.ts";
+import { editOf, keyOf, Reporter, type Server, type Update } from "./reporter.ts";
+import { type Change, Scanner } from "./scan.ts";
 
-/** An edit that is about to be made. */
-export interface Plan {
-  /** What the server needs in order to record it. */
-  request: { checkout: string; position: Position; files: FileEdit[] };
-  subjects: Subject[];
-}
-
-export interface Refresh extends Pick<Update, "agent_name" | "went_ahead"> {
-  /** An edit that has been made, refused or given up. Only its files are looked at again. */
-  settled?: string[];
+export interface Refresh extends Pick<Update, "agent_name" | "went_ahead" | "settled"> {
+  /** Only these files have changed since the last time. They must be ones that count. */
+  written?: string[];
 }
 
 function subjectOf({ path, bases: [base = ""], result, heads, whole }: Change): Subject {
@@ -39,19 +29,28 @@ function standsAgainst(change: Change, { other }: Finding): boolean {
   return other.state !== "merged" && change.bases.includes(other.diffs[0]?.base ?? "");
 }
 
+/** Whether a conflict comes from what has just changed, and not from older lines of the file. */
+function isNewlyMet(before: Diff | undefined, now: Diff | undefined, other: OthersChange): boolean {
+  const theirs = other.diffs.find(({ base }) => base === now?.base)?.hunks;
+  if (!before?.hunks || !now?.hunks || before.base !== now.base) return true;
+  const added = without(now.hunks, before.hunks);
+  return (theirs ? touchedBy(theirs, added) : added).length > 0;
+}
+
 /** Keeps the server told of one checkout's changes, and compares them with other checkouts'. */
 export class ChangeTracker {
   readonly checkout: string;
-  readonly #mail: Client;
+  readonly #mail: Server;
   readonly #scanner: Scanner;
   readonly #judge: Judge;
   readonly #reporter: Reporter;
   /** The changes that were last found to conflict. */
   readonly #conflicted = new Set<string>();
   #judgedAt: Position | undefined;
+  #lastDiffs: Map<string, Diff | undefined> | undefined;
   #turn: Promise<unknown> = Promise.resolve();
 
-  constructor(mail: Client, top: string) {
+  constructor(mail: Server, top: string) {
     this.checkout = checkoutId(top);
     this.#mail = mail;
     this.#scanner = new Scanner(top);
@@ -60,43 +59,8 @@ export class ChangeTracker {
   }
 
   /** Works out what an edit tool will do to these files, named as git names them. */
-  async plan(edits: { path: string; apply: ToolEdit["apply"] }[]): Promise<Plan> {
-    const { top, versions } = this.#scanner;
-    const byPath = Map.groupBy(edits, ({ path }) => path);
-    const paths = [...byPath.keys()].filter(canReport).slice(0, CHANGE_LIMITS.filesCompared);
-    const standing = await this.#scanner.standing();
-    const [units, bases, onDisk] = await Promise.all([
-      countedPaths(top, paths),
-      this.#scanner.firstBlobs(standing, paths),
-      versions.onDisk(paths),
-    ]);
-    const subjects: Subject[] = [];
-    for (const [at, path] of paths.entries()) {
-      const [before, base] = [onDisk.get(path), bases[at] ?? ""];
-      if (!before || !units.has(path)) continue;
-      let text: ReturnType<ToolEdit["apply"]> = readLatin1(join(top, path));
-      for (const { apply } of byPath.get(path) ?? [])
-        if (typeof text !== "symbol") text = apply(text);
-      if (text === UNFORESEEN) continue;
-      const after = text === ANYWHERE ? unknownVersion() : await versions.of(path, text);
-      // Putting a file back as it was can't cause a conflict.
-      if (after.id === before.id || after.id === base) continue;
-      const whole = units.get(path) === "file";
-      subjects.push({ path, before, after, shown: before, base, heads: standing.heads, whole });
-    }
-    const described = await this.#scanner.describe(
-      subjects.map(({ path, base, after, whole }) => ({
-        path,
-        bases: [base],
-        result: after,
-        whole,
-      })),
-    );
-    const { position } = standing;
-    return {
-      request: { checkout: this.checkout, position, files: described.map(editOf) },
-      subjects,
-    };
+  plan(edits: NamedEdit[]): Promise<Plan> {
+    return planOf(this.#scanner, this.checkout, edits);
   }
 
   /** Which of the changes that the server answered a plan with would conflict with it. */
@@ -104,12 +68,12 @@ export class ChangeTracker {
     return others.length > 0 ? (await this.#judge.compare(subjects, others)).flat() : [];
   }
 
-  /** Reports what has changed since the last report. Gives the working tree's conflicts in that. */
-  refresh({ settled, ...rest }: Refresh = {}): Promise<Finding[]> {
+  /** Reports what has changed since the last report. Gives the conflicts that this has caused. */
+  refresh({ written, ...rest }: Refresh = {}): Promise<Finding[]> {
     return this.#inTurn(async () => {
-      const { standing, changes } = await this.#scanner.scan(settled);
+      const { standing, changes } = await this.#scanner.scan(written);
       const update = { position: standing.position, changes, agent_name: rest.agent_name };
-      const news = new Set((await this.#reporter.send({ ...update, ...rest, settled })).map(keyOf));
+      const news = new Set((await this.#reporter.send({ ...update, ...rest })).map(keyOf));
       // A fetch or a pull can settle a conflict without changing the file.
       const moved = this.#judgedAt !== standing.position;
       const found = await this.#compare(
@@ -120,8 +84,14 @@ export class ChangeTracker {
       );
       this.#judgedAt = standing.position;
       await this.#share(update, found);
-      const isNews = (change: Change) => change.source === WORKING_TREE && news.has(keyOf(change));
-      return [...found].flatMap(([change, findings]) => (isNews(change) ? findings : []));
+      const working = changes.filter(({ source }) => source === WORKING_TREE);
+      const before = this.#lastDiffs;
+      this.#lastDiffs = new Map(working.map(({ path, diffs }) => [path, diffs[0]]));
+      return working.flatMap((change) =>
+        (found.get(change) ?? []).filter(
+          ({ other }) => before && isNewlyMet(before.get(change.path), change.diffs[0], other),
+        ),
+      );
     });
   }
 
@@ -199,11 +169,6 @@ export class ChangeTracker {
     this.#turn = result.catch(() => {});
     return result;
   }
-}
-
-/** Differs from every version, and has no lines to compare. */
-function unknownVersion(): Version {
-  return { id: createHash("sha1").update(randomUUID()).digest("hex"), read: () => undefined };
 }
 
 /** A report has to fit in one request, however many checkouts made the same huge change. */

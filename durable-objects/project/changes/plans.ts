@@ -1,9 +1,4 @@
-import {
-  type FileEdit,
-  type OthersChange,
-  type Position,
-  WORKING_TREE,
-} from "../../../contract/changes.ts";
+import { type OthersChange, type PlannedEdit, WORKING_TREE } from "../../../contract/changes.ts";
 import type { Tx } from "../core/tx.ts";
 import { rivalsOfAll } from "./compare.ts";
 import * as records from "./records.ts";
@@ -11,20 +6,13 @@ import * as records from "./records.ts";
 /** Time for a person to approve the edit. It matters only if the session dies before it can tell. */
 const PLAN_LIFE_MS = 5 * 60_000;
 
-interface Plan {
-  checkout: string;
-  agent: string;
-  position: Position;
-  files: readonly FileEdit[];
-}
-
 /**
  * Records an edit that is about to be made, and gives the changes that it may conflict with. Of two
  * edits at the same moment, the second therefore sees the first. The checkout's next report of the
  * file confirms the record or withdraws it.
  */
-export function planEdit(tx: Tx, plan: Plan): OthersChange[] {
-  const { checkout, agent, position } = plan;
+export function planEdit(tx: Tx, agent: string, plan: PlannedEdit): OthersChange[] {
+  const { checkout, position } = plan;
   if (!records.findReporter(tx, checkout)) records.saveReporter(tx, checkout, position, "", agent);
   for (const { path, ...contents } of plan.files) {
     const place = { path, source: WORKING_TREE };

@@ -1,6 +1,6 @@
 import { eq, lt } from "drizzle-orm";
 import type * as contract from "../../../contract/changes.ts";
-import { type FileChange, MERGED, type Place } from "../../../contract/changes.ts";
+import { type FileChange, MERGED, type Place, WORKING_TREE } from "../../../contract/changes.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
 import { findAgent } from "../agents/records.ts";
 import { db, type Params, statement } from "../core/statement.ts";
@@ -8,7 +8,7 @@ import type { CallTx, Tx } from "../core/tx.ts";
 import { listForNotice, notify } from "../mail/post.ts";
 import { rivalsOf } from "./compare.ts";
 import * as records from "./records.ts";
-import { changeReporters, changes } from "./schema.ts";
+import { type ChangeRow, changeReporters, changes } from "./schema.ts";
 
 type Report = InputOf<typeof contract.reportChanges>;
 
@@ -37,12 +37,27 @@ function authorOf(tx: CallTx, checkout: string, { path, result }: FileChange): s
   return tx.actor?.name ?? records.findReporter(tx, checkout)?.agent ?? null;
 }
 
+/** A row keeps its planned edit, which may be a later one or another session's, until that ends. */
+function withPlanSettled(tx: Tx, row: ChangeRow, { settled }: Report): ChangeRow {
+  const planned = records.plannedIn(tx, row);
+  const isOver = settled.some(
+    ({ path, result }) => path === row.path && result === planned?.result,
+  );
+  return planned && !isOver ? row : { ...row, planned: null, plannedUntilMs: 0 };
+}
+
+/** Stores a row if it differs, and removes one that stands for nothing. */
+function store(tx: Tx, row: ChangeRow, stored: ChangeRow | undefined): void {
+  if (row.contents === null && row.planned === null) records.removeChange.run(tx, row);
+  else if (JSON.stringify(row) !== JSON.stringify(stored)) records.saveChange(tx, row, stored);
+}
+
 /** Says whether the change is news. */
-function record(tx: CallTx, { checkout, position }: Report, change: FileChange): boolean {
+function record(tx: CallTx, report: Report, change: FileChange): boolean {
+  const { checkout, position } = report;
   const { result, diffs, state, source, path } = change;
   const stored = records.findChange(tx, checkout, { path, source });
   const contents = JSON.stringify({ result, diffs });
-  if (stored?.contents === contents && stored.state === state && !stored.planned) return false;
   const row = { ...(stored ?? records.blankChange(tx, checkout, change)), state };
   const news = row.contents !== contents;
   if (news) {
@@ -52,17 +67,21 @@ function record(tx: CallTx, { checkout, position }: Report, change: FileChange):
     row.mergedIn = source === MERGED && position.tip ? JSON.stringify(position.tip) : null;
     row.clashes = null;
   }
-  records.saveChange(tx, { ...row, planned: null, plannedUntilMs: 0 }, stored);
+  store(tx, withPlanSettled(tx, row, report), stored);
   return news;
 }
 
-/** What a whole report leaves out has ended, but for an edit that another session has under way. */
-function leftOut(tx: Tx, { checkout, changed }: Report): Place[] {
+/** Ends the changes that the report ends or, if it is whole, leaves out. Then it ends its plans. */
+function end(tx: Tx, report: Report): void {
+  const { checkout, changed, previous, settled } = report;
   const kept = new Set(changed.map(keyOf));
-  return placesOf.all(tx, { checkout }).filter((place) => {
-    const row = kept.has(keyOf(place)) ? undefined : records.findChange(tx, checkout, place);
-    return row && !(row.contents === null && records.plannedIn(tx, row));
-  });
+  const ended = previous === undefined ? placesOf.all(tx, { checkout }) : report.ended;
+  const revise = (place: Place, change: Partial<ChangeRow>): void => {
+    const stored = kept.has(keyOf(place)) ? undefined : records.findChange(tx, checkout, place);
+    if (stored) store(tx, withPlanSettled(tx, { ...stored, ...change }, report), stored);
+  };
+  for (const place of ended) revise(place, { contents: null, clashes: null });
+  for (const { path } of settled) revise({ path, source: WORKING_TREE }, {});
 }
 
 function tellOthers(tx: CallTx, { went_ahead, position }: Report): void {
@@ -95,9 +114,7 @@ export function reportChanges(tx: CallTx, report: Report): ResultOf<typeof contr
   records.saveReporter(tx, checkout, position, digest, tx.actor?.name ?? null);
 
   const news = report.changed.filter((change) => record(tx, report, change));
-  for (const place of [...report.ended, ...(previous === undefined ? leftOut(tx, report) : [])]) {
-    records.removeChange.run(tx, records.blankChange(tx, checkout, place));
-  }
+  end(tx, report);
   for (const { with: clashes, ...place } of report.conflicts) {
     const row = records.findChange(tx, checkout, place);
     const json = clashes.length > 0 ? JSON.stringify(clashes) : null;
