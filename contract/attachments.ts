@@ -80,6 +80,7 @@ export const getAttachment = defineOperation({
   effect: "read",
   route: ["GET", "/v1/projects/{project}/attachments/{sha256}/content"],
   readInParts: true,
+  ignored: ["agent_name"],
   input: { ...inProject, sha256 },
   output: blob.extend({ text: z.string().optional(), base64: z.string().optional() }),
   brief: ({ bytes, sha256, text, base64 = "" }, { part }) => [

@@ -65,6 +65,9 @@ interface Task {
 type Addresses = Record<"to" | "cc" | "bcc", string[]>;
 type Fact = string | false | null | undefined;
 
+/** How the subject of a contact request starts. Views and erasure know a request by it. */
+export const REQUEST_SUBJECT = "Contact request from ";
+
 /** Newer mail than this needs no age. */
 const JUST_NOW_MS = 120_000;
 
@@ -127,13 +130,14 @@ export function addressees({ to, cc, bcc }: Addresses, most = 5): string {
 
 export function inboxLines(message: InboxMessage, nowMs: number, readState?: Fact): Lines {
   const { kind, ack_required, acknowledged_at } = message;
+  const isRequest = message.subject === REQUEST_SUBJECT + message.from;
   const owesAck = ack_required && acknowledged_at === null;
   return messageLines(
     message,
     nowMs,
     kind !== "to" && kind,
     readState,
-    owesAck && "needs acknowledge_message",
+    owesAck && `needs ${isRequest ? "respond_contact and " : ""}acknowledge_message`,
   );
 }
 

@@ -34,6 +34,7 @@ export const defineMessageType = defineOperation({
   effect: "write",
   route: ["PUT", "/v1/projects/{project}/message-types/{name}"],
   rare: ["description"],
+  ignored: ["agent_name"],
   input: {
     ...inProject,
     name: plainName,
@@ -65,6 +66,7 @@ export const getMessageType = defineOperation({
   effect: "read",
   route: ["GET", "/v1/projects/{project}/message-types/{name}"],
   readInParts: true,
+  ignored: ["agent_name"],
   input: { ...inProject, name: plainName, version: z.int().min(1).optional() },
   output: summary.extend({ schema: jsonObject, reply_schema: jsonObject.optional() }),
   brief: (type, { part }) => [

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { isForeign } from "./address.ts";
 import { type Lines, rows, words } from "./brief.ts";
 import { limited, maybeAsAgent, pageOf, pageSize, warnings } from "./fields.ts";
 import { message } from "./mail.ts";
@@ -20,8 +21,8 @@ const hit = message
   })
   .extend({ ack_required: z.int().min(0).max(1), snippet: z.string() });
 
-function hitLines(row: z.output<typeof hit>, nowMs: number): Lines {
-  return [heading(row, nowMs), row.snippet && `excerpt: ${words(row.snippet, 400)}`];
+function hitLines(row: z.output<typeof hit>, nowMs: number, where?: string): Lines {
+  return [heading(row, nowMs, where), row.snippet && `excerpt: ${words(row.snippet, 400)}`];
 }
 
 export const searchMessages = defineOperation({
@@ -68,6 +69,11 @@ export const searchWorkspace = defineOperation({
   output: pageOf(hit.extend({ project: z.string(), project_id: z.int() })).extend({ warnings }),
   brief: (page, { nowMs }) =>
     rows(page, "No mail matches.", (row) =>
-      hitLines({ ...row, from: `${row.from}@${row.project}` }, nowMs),
+      // The overseer of another project is not this reader's.
+      hitLines(
+        { ...row, from: isForeign(row.from) ? row.from : `${row.from}@${row.project}` },
+        nowMs,
+        `in project ${row.project}`,
+      ),
     ),
 });

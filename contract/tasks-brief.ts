@@ -11,10 +11,13 @@ import {
 } from "./brief.ts";
 import type { JsonObject } from "./fields.ts";
 import { blockers, type Message, messageLines, stateInWords } from "./mail-brief.ts";
-import type { WaitingFor } from "./task-record.ts";
+import { MAIL_QUEUE, type WaitingFor } from "./task-record.ts";
 
 /** Of those who failed, and of those who have not answered. */
 const OWED_SHOWN = 10;
+
+/** Who owes the answer to mail that has not been sent yet. */
+const MAIL_DELAY = `queue:${MAIL_QUEUE}`;
 
 interface Owed {
   message_id: number;
@@ -39,12 +42,12 @@ export function owedLines({ failed, missing }: Pick<Collected, "failed" | "missi
     firstOf(
       failed,
       ({ message_id, agent, error, reply_id }) =>
-        `Failed: #${message_id} by ${agent}, ${reply_id ? `see #${reply_id}` : words(error)}`,
+        `${agent} failed #${message_id}: ${reply_id ? `see #${reply_id}` : words(error)}`,
     ),
     firstOf(
       missing,
       ({ message_id, agent, state, progress, waiting_for }) =>
-        `Still to come: #${message_id} by ${facts(agent, stateInWords(state), progress && words(progress), waiting_for && `waiting ${blockers(waiting_for)}`)}`,
+        `Waiting on ${agent === MAIL_DELAY ? "its delay" : agent} for #${message_id}: ${facts(stateInWords(state), progress && words(progress), waiting_for && `waiting ${blockers(waiting_for)}`)}`,
     ),
   ];
 }

@@ -277,6 +277,7 @@ export const listTasks = defineOperation({
   route: ["GET", "/v1/projects/{project}/queues/{queue}/tasks"],
   rare: ["limit"],
   briefDefaults: { state: "unfinished" },
+  ignored: ["agent_name"],
   input: {
     ...inProject,
     queue,

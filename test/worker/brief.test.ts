@@ -172,7 +172,7 @@ describe("marking", () => {
 
     await refused(project.as("bo", reader).inbox({ mark_read: true }), "FORBIDDEN", "mark_read");
     expect(await briefly(project, "ada", reader)("collect_replies", { message_ids: 1 })).toContain(
-      "Still to come: #1 by bo, not read yet",
+      "Waiting on bo for #1: not read yet",
     );
   });
 
@@ -214,7 +214,7 @@ describe("a supervisor", () => {
     const args = { message_ids: range(9).map((index) => index + 1) };
 
     expect(await asAda("collect_replies", args)).toMatch(
-      /^Replies: 1 failed, 1 still to come.\nFailed: #8 by bo, see #17\nStill to come: #9 by bo/,
+      /^Replies: 1 failed, 1 still to come.\nbo failed #8: see #17\nWaiting on bo for #9/,
     );
     expect(await ada.inbox({ unread_only: true })).toHaveLength(5);
     const pages = await allPages(asAda, "collect_replies", args);
@@ -272,6 +272,16 @@ describe("a plain MCP answer", () => {
     expect(structuredContent.notice).toContain("1 urgent");
     expect(content[1].text).toBe(structuredContent.notice);
   });
+});
+
+it("takes the arguments that a model gives out of habit", async () => {
+  const { ada, asAda } = await team();
+  await ada.send(["queue:q"]);
+  await asAda("define_message_type", { agent_name: "ada", name: "note", schema: {} });
+
+  expect(await asAda("get_message_type", { agent_name: "ada", name: "note" })).toMatch(/^note/);
+  expect(await asAda("list_tasks", { agent_name: "ada", queue: "q" })).toMatch(/^#1/);
+  expect(await asAda("collect_replies", { message_id: "#1" })).toContain("1 still to come");
 });
 
 describe("the default list of tools", () => {

@@ -11,10 +11,11 @@ const OTHER_WORDS: readonly (readonly [RegExp, ...string[]])[] = [
   [/^(timeout|timeout_seconds)$/, "wait_seconds"],
   [/^(ttl|duration)$/, "ttl_seconds", "extend_seconds", "lease_seconds"],
   [/^(id|reply_to|in_reply_to)$/, "message_id", "task_id", "claim_id"],
-  [/^(ids|task_ids)$/, "message_ids", "file_reservation_ids"],
+  [/^ids$/, "message_ids", "file_reservation_ids"],
   [/^(after|dependencies|blocked_by)$/, "after_id", "depends_on"],
   [/^(q|search)$/, "query"],
   [/^(max|count|max_results)$/, "limit"],
+  [/^task_id$/, "claim_id", "message_ids"],
   [/^task$/, "task_description", "task_id"],
 ];
 

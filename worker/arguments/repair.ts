@@ -14,6 +14,7 @@ const SYNONYMS: readonly (readonly string[])[] = [
   ["sender_name", "from"],
   ["body", "body_md"],
   ["message_id", "task_id"],
+  ["message_ids", "message_id", "task_ids"],
   ["requester", "agent_name"],
   ["target", "to_agent"],
 ];
@@ -54,10 +55,11 @@ export function repairArguments(
   const fields = schema.properties ?? {};
   const repaired: Arguments = {};
   for (const [givenName, value] of Object.entries(given)) {
+    if (ignored.includes(givenName) && !Object.hasOwn(fields, givenName)) continue;
     const name = Object.hasOwn(fields, givenName) ? givenName : synonymIn(fields, givenName);
     const field = name === undefined ? undefined : fields[name];
     if (name === undefined || field === undefined) {
-      if (!ignored.includes(givenName)) refuseUnlessHarmless(givenName, value, fields, path);
+      refuseUnlessHarmless(givenName, value, fields, path);
       continue;
     }
     if (value === null || value === undefined) continue;

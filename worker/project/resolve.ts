@@ -46,7 +46,7 @@ export function onlyOne(key: ProjectKey, found: readonly DirectoryProject[]): Di
 
 function ambiguity(key: ProjectKey, found: readonly DirectoryProject[]): string {
   const slugs = found.map(({ slug }) => `'${slug}'`).join(" and ");
-  return `${quoted(key.text)} is a checkout of ${slugs}. Use your project's slug as project_key, or have an admin call remove_project_alias.`;
+  return `${quoted(key.text)} is a checkout of ${slugs}. Use your project's slug as project_key, or have an admin remove the path from one of them.`;
 }
 
 function pinnedElsewhere(

@@ -1,6 +1,7 @@
 import { boundOf, takePage } from "../../../common/page.ts";
 import { splitAddress } from "../../../contract/address.ts";
 import type * as contract from "../../../contract/contacts.ts";
+import { REQUEST_SUBJECT } from "../../../contract/mail-brief.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
 import { toTimestamp, toTimestampOrNull } from "../../../contract/time.ts";
 import { actorOf, type Named, saveAgent } from "../agents/records.ts";
@@ -11,9 +12,6 @@ import { post, type Recipient } from "../mail/post.ts";
 import { resolveAgent } from "../mail/recipients.ts";
 import { notConfirmed } from "../peers/lookups.ts";
 import { queueNote } from "../peers/queue.ts";
-
-/** How the subject of a request's mail starts. Erasure knows a request by it. */
-export const REQUEST_SUBJECT = "Contact request from ";
 
 export function setContactPolicy(
   tx: CallTx,

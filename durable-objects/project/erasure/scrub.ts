@@ -1,8 +1,8 @@
 import { and, eq, inArray, ne, or, type SQL, type SQLWrapper, sql } from "drizzle-orm";
 import { REDACTED } from "../../../contract/erasure.ts";
 import { isObject } from "../../../contract/fields.ts";
+import { REQUEST_SUBJECT } from "../../../contract/mail-brief.ts";
 import { links } from "../consent/schema.ts";
-import { REQUEST_SUBJECT } from "../contacts/contacts.ts";
 import { eventField } from "../core/log.ts";
 import { itemsOf, updateBy } from "../core/queries.ts";
 import { events, receipts } from "../core/schema.ts";
