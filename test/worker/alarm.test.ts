@@ -1,4 +1,4 @@
-import { evictDurableObject } from "cloudflare:test";
+import { evictDurableObject, runInDurableObject } from "cloudflare:test";
 import { env } from "cloudflare:workers";
 import { expect, it } from "vitest";
 import {
@@ -75,4 +75,38 @@ it("outlasts a D1 outage longer than the platform's six retries, and catches up 
   await untilIdle(project);
   expect((await project.call("project_status")).history).toEqual({ lag_events: 0, failures: 0 });
   expect(await project.ada.search("needle")).toHaveLength(1);
+});
+
+it.each([
+  [
+    "while it runs",
+    "create trigger broken before delete on holds begin select raise(abort, 'broken'); end",
+    "drop trigger broken",
+  ],
+  [
+    "when asked for its next time",
+    "alter table holds rename column expiresAtMs to away",
+    "alter table holds rename column away to expiresAtMs",
+  ],
+])("keeps a timed job that throws %s from calls and other jobs", async (_, damage, repair) => {
+  stopClock();
+  const project = await projectWith("ada");
+  const alter = (query) =>
+    runInDurableObject(project.stub(), (_, { storage }) => void storage.sql.exec(query));
+  const subjects = async () => (await project.ada.inbox()).map(({ subject }) => subject);
+  await project.ada.send(["later"], { hold_seconds: 5 });
+  await project.ada.reserve(["a.ts"], { ttl_seconds: 5 });
+  await alter(damage);
+  advanceSeconds(6);
+
+  expect(await subjects()).toEqual([expect.stringContaining("Expired: a.ts")]);
+  for (const _ of range(10)) {
+    await nextAlarm(project);
+    await evictDurableObject(project.stub());
+  }
+  expect((await project.alarmAt()) - Date.now()).toBe(60_000);
+
+  await alter(repair);
+  await untilIdle(project);
+  expect(await subjects()).toEqual(["Not delivered: Subject", expect.stringContaining("Expired")]);
 });

@@ -1,10 +1,8 @@
 import { logFailure } from "../../../common/log.ts";
+import { backOffMs } from "./back-off.ts";
 import { selectBy, upsertInto } from "./queries.ts";
 import { cursors } from "./schema.ts";
 import type { Database } from "./statement.ts";
-
-const FIRST_RETRY_MS = 2000;
-const LONGEST_RETRY_MS = 60_000;
 
 const load = selectBy(cursors, "follower");
 const save = upsertInto(cursors);
@@ -106,10 +104,9 @@ export class Follower {
       if (rewinds !== this.#rewinds) return true;
       this.#cursor = { ...this.#cursor, seq, failures: 0, retryAtMs: 0 };
     } catch (error) {
-      const { follower, failures } = this.#cursor;
-      const waitMs = Math.min(FIRST_RETRY_MS * 2 ** failures, LONGEST_RETRY_MS);
-      this.#cursor = { ...this.#cursor, failures: failures + 1, retryAtMs: Date.now() + waitMs };
-      logFailure(`${follower}.failed`, error, { failures: failures + 1 });
+      const failures = this.#cursor.failures + 1;
+      this.#cursor = { ...this.#cursor, failures, retryAtMs: Date.now() + backOffMs(failures) };
+      logFailure(`${this.#cursor.follower}.failed`, error, { failures });
     }
     save.run(this.#database, this.#cursor);
     return this.#cursor.failures === 0;

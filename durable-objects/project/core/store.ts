@@ -2,6 +2,7 @@ import type { ProjectRecord } from "../../../contract/call.ts";
 import { limits } from "../../../contract/limits.ts";
 import type { Follower } from "./follower.ts";
 import { isRestoring, lastSeqOf } from "./log.ts";
+import { TimedJobs } from "./timed-jobs.ts";
 import type { BackgroundJob, TimedJob, Tx } from "./tx.ts";
 
 /** Few enough that a slow sink can't hold up expiries, which share the alarm. */
@@ -20,7 +21,7 @@ export class Store {
   readonly sql: SqlStorage;
   readonly project: ProjectRecord;
   readonly #storage: DurableObjectStorage;
-  readonly #jobs: readonly TimedJob[];
+  readonly #jobs: TimedJobs;
   readonly #followers: readonly Follower[];
   readonly #backgroundJobs: readonly BackgroundJob[];
   readonly #listeners: Work["listeners"];
@@ -35,7 +36,7 @@ export class Store {
     this.sql = storage.sql;
     this.project = project;
     this.#storage = storage;
-    this.#jobs = work.jobs;
+    this.#jobs = new TimedJobs(storage, work.jobs);
     this.#followers = work.followers;
     this.#backgroundJobs = [...work.followers, ...work.backgroundJobs];
     this.#listeners = work.listeners;
@@ -84,9 +85,9 @@ export class Store {
   /** Every call starts here too, so what it sees does not depend on a punctual alarm. */
   runDueJobs(): void {
     if (this.#jobsDueAtMs <= Date.now()) {
-      this.write((tx) => {
-        for (const job of this.#jobs) job.runDue(tx);
-      });
+      // Until the next due time is known, a job's commit must not set the alarm for this one.
+      this.#jobsDueAtMs = Number.POSITIVE_INFINITY;
+      this.#jobs.runDue((work) => this.write(work));
       this.#jobsDueAtMs = this.#findJobsDueAtMs();
     }
     this.#bringAlarmForward();
@@ -135,7 +136,7 @@ export class Store {
 
   #findJobsDueAtMs(): number {
     if (this.#restoring || this.#closed) return Number.POSITIVE_INFINITY;
-    return Math.min(...this.#jobs.map((job) => job.nextDueAtMs(this) ?? Number.POSITIVE_INFINITY));
+    return this.#jobs.findDueAtMs();
   }
 
   /** Setting the alarm is a billed write, so it is never moved later: an early one finds no work. */
