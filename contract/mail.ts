@@ -35,7 +35,7 @@ import {
   taskLine,
 } from "./mail-brief.ts";
 import { defineOperation, retrySafe } from "./operation.ts";
-import { attempt, waitingFor } from "./task-record.ts";
+import { outcomes } from "./task-record.ts";
 
 export const SUBJECT_CHARACTERS = 200;
 export const DEFAULT_ATTEMPTS = 3;
@@ -97,6 +97,20 @@ export const task = z.object({
   next_id: id.optional().describe("Its result, its next stage, or the notice of its death."),
 });
 export type Task = z.output<typeof task>;
+
+export const waitingFor = z
+  .array(z.object({ id, state: z.string() }))
+  .optional()
+  .describe("For a blocked task, the dependencies that have no result yet. Stuck ones come first.");
+
+const attempt = z.object({
+  worker: z.string(),
+  started_ts: timestamp.optional(),
+  ended_ts: timestamp,
+  outcome: z.enum(outcomes),
+  error: z.string().optional(),
+  progress: z.string().optional(),
+});
 
 const taskDetail = task.extend({
   depends_on: z.array(id).optional(),

@@ -1,5 +1,4 @@
-import { z } from "zod";
-import { id, timestamp } from "./fields.ts";
+// No zod here, so that the page can import it.
 
 /** Delayed mail waits as a task in this queue, so that it is listed and cancelled like one. */
 export const MAIL_QUEUE = "postmaster";
@@ -7,11 +6,8 @@ export const MAIL_QUEUE = "postmaster";
 /** How often a task may be given back without using an attempt. */
 export const MOST_POSTPONEMENTS = 50;
 
-export const waitingFor = z
-  .array(z.object({ id, state: z.string() }))
-  .optional()
-  .describe("For a blocked task, the dependencies that have no result yet. Stuck ones come first.");
-export type WaitingFor = NonNullable<z.output<typeof waitingFor>>;
+/** The states in which a dependency gets no result unless someone steps in. */
+export const STUCK: readonly string[] = ["dead", "cancelled", "purged"];
 
 export const outcomes = [
   "done",
@@ -22,12 +18,13 @@ export const outcomes = [
   "cancelled",
 ] as const;
 
-export const attempt = z.object({
-  worker: z.string(),
-  started_ts: timestamp.optional(),
-  ended_ts: timestamp,
-  outcome: z.enum(outcomes),
-  error: z.string().optional(),
-  progress: z.string().optional(),
-});
-export type Attempt = z.output<typeof attempt>;
+export type WaitingFor = { id: number; state: string }[];
+
+export interface Attempt {
+  worker: string;
+  started_ts?: string | undefined;
+  ended_ts: string;
+  outcome: (typeof outcomes)[number];
+  error?: string | undefined;
+  progress?: string | undefined;
+}

@@ -25,10 +25,10 @@ import {
   QUEUE_PREFIX,
   task,
   taskStates,
+  waitingFor,
 } from "./mail.ts";
 import { heading, taskFacts, taskLine } from "./mail-brief.ts";
 import { defineOperation } from "./operation.ts";
-import { waitingFor } from "./task-record.ts";
 import { claimLines, collectedLines, finishedLine } from "./tasks-brief.ts";
 
 /** A queue is named with or without the prefix that its address has, and in any case. */

@@ -24,9 +24,6 @@ yours, in the queue that you name or in all. progress is for a command that work
 
 type Values = ReturnType<typeof parseFlags<typeof USAGE.flags>>["values"];
 
-/** What needs a person comes first. */
-const OPEN_STATES = ["dead", "claimed", "ready", "retrying", "blocked", "delayed"] as const;
-
 export async function run(args: string[]): Promise<undefined> {
   const {
     values,
@@ -67,12 +64,11 @@ async function list(values: Values, only: string | undefined): Promise<void> {
   const result: Row<"list_tasks">[] = [];
   let has_more = false;
   for (const queue of await queuesNamed(mail, only)) {
-    for (const state of wanted ? [wanted] : OPEN_STATES) {
-      if (has_more) break;
-      const page = await take(mail, "list_tasks", { queue, state }, most - result.length);
-      for (const row of page.result) result.push(row);
-      has_more = page.has_more;
-    }
+    const asked = { queue, state: wanted ?? "unfinished" } as const;
+    const page = await take(mail, "list_tasks", asked, most - result.length);
+    for (const row of page.result) result.push(row);
+    has_more = page.has_more;
+    if (has_more) break;
   }
   showList(values.json, { result, has_more }, `No ${wanted ?? "unfinished"} tasks.`, taskTable);
 }

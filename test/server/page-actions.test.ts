@@ -95,6 +95,25 @@ describePage("acting as the overseer", () => {
     await shows(card(page, "Dead"), "No dead tasks");
   });
 
+  it("shows what a task waits for, its progress and its attempts, and cancels it", async () => {
+    const { open, send, api } = await shop();
+    const { id } = await send("Build it", { to: ["queue:build"] });
+    await send("Ship it", { to: ["queue:build"], depends_on: [id] });
+    const claim = async () => ({
+      agent_name: "Bo",
+      claim_id: (await api.call("claim_task", { agent_name: "Bo", queue: "build" })).task.claim_id,
+    });
+    await api.call("finish_task", { ...(await claim()), error: "Rate limit", retry_in_seconds: 0 });
+    await api.call("extend_claim", { ...(await claim()), progress: "Linking" });
+    const { page } = await open("p/shop/queues/build");
+
+    await card(page, "Claimed").getByText("Every attempt").click();
+    await shows(card(page, "Claimed"), "Progress: Linking", /Bo postponed.*Rate limit/);
+    await button(page, "Cancel Build it").click();
+    await shows(card(page, "Blocked"), `Waits for task ${id} cancelled`);
+    await shows(card(page, "Cancelled"), "Build it");
+  });
+
   it("makes a key, shows it once, and revokes it", async () => {
     const { open, connect, api } = await shop();
     const { page } = await open("keys");

@@ -2,14 +2,13 @@ import type { ComponentChildren, JSX } from "preact";
 import type { Row } from "../../client/index.ts";
 import type { Queue } from "../state/lists.ts";
 import { OVERSEER, useLogin } from "../state/login.ts";
-import { useClient } from "../state/query.ts";
 import { href, messageHref } from "../state/route.ts";
 import { titleOf } from "../state/titles.ts";
 import { WriteButton } from "./compose.tsx";
-import { ActionButton } from "./controls.tsx";
 import { Badge, counted, Importance, type Parent, type Tone } from "./layout.tsx";
 import { AcknowledgeButton } from "./message.tsx";
 import { Name } from "./names.tsx";
+import { RequeueDead } from "./task.tsx";
 import { Ago } from "./time.tsx";
 
 export type Owed = Row<"list_unacknowledged">;
@@ -77,23 +76,11 @@ export function UnreadRow({ message }: { message: Row<"fetch_inbox"> }): JSX.Ele
 }
 
 export function DeadRow({ queue: { name, dead } }: { queue: Queue }): JSX.Element {
-  const client = useClient();
-  async function requeue(): Promise<string> {
-    const { task_ids } = await client.call("requeue_dead_tasks", {
-      agent_name: OVERSEER,
-      queue: name,
-    });
-    return `Requeued ${counted(task_ids.length, "task")}.`;
-  }
   return (
     <Item
       tone="bad"
       label="Dead"
-      action={
-        <ActionButton work={requeue} label={`Requeue the dead tasks of ${name}`}>
-          {dead > 1 ? "Requeue all" : "Requeue"}
-        </ActionButton>
-      }
+      action={<RequeueDead queue={name}>{dead > 1 ? "Requeue all" : "Requeue"}</RequeueDead>}
     >
       {counted(dead, "task")} in <a href={href("queues", name)}>queue:{name}</a> failed for good
     </Item>

@@ -1,6 +1,7 @@
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import type { Result } from "../../client/index.ts";
+import { MAIL_QUEUE } from "../../contract/task-record.ts";
 import { useAction } from "../state/action.ts";
 import { useHasDraft } from "../state/drafts.ts";
 import { useFeed } from "../state/feed.ts";
@@ -15,6 +16,7 @@ import { Markdown } from "./markdown.tsx";
 import { Avatar, Name, Names } from "./names.tsx";
 import { Fields } from "./payload.tsx";
 import { Reply, replyDraftName } from "./reply.tsx";
+import { Attempts, TaskActions, TaskStanding } from "./task.tsx";
 import { Ago } from "./time.tsx";
 
 type Message = Result<"get_message">;
@@ -151,6 +153,8 @@ function Content({
           ))}
         </div>
       )}
+      {task && <TaskStanding task={task} />}
+      {task?.attempts && <Attempts attempts={task.attempts} />}
       <footer class="chips">
         {recipients.map((recipient) => (
           <Receipt key={recipient.name} {...recipient} />
@@ -160,9 +164,12 @@ function Content({
             class={task.state === "dead" ? "badge bad" : "badge neutral"}
             href={href("queues", task.queue)}
           >
-            Task in {task.queue}: {task.state}, attempt {task.attempt} of {task.max_attempts}
+            {task.queue === MAIL_QUEUE
+              ? `Delayed mail: ${task.state === "forwarded" ? "sent" : task.state}`
+              : `Task in ${task.queue}: ${task.state}, attempt ${task.attempt} of ${task.max_attempts}`}
           </a>
         )}
+        {task && <TaskActions task={task} title={`task ${task.id}`} />}
         {own && <OwnReceipt message={message} own={own} />}
         <span class="grow" />
         {message.body_md && (

@@ -1,14 +1,14 @@
 import type { JSX } from "preact";
 import type { Row } from "../../client/index.ts";
-import { ActionButton } from "../parts/controls.tsx";
+import { MAIL_QUEUE } from "../../contract/task-record.ts";
 import { ErrorText } from "../parts/error-text.tsx";
 import { MessageLink } from "../parts/event-log.tsx";
 import { Badge, Card, Empty, Heading, Importance, Loaded, More, Rows } from "../parts/layout.tsx";
 import { Name } from "../parts/names.tsx";
+import { AttemptsOnRequest, RequeueDead, TaskActions, TaskStanding } from "../parts/task.tsx";
 import { Ago, Countdown, span } from "../parts/time.tsx";
-import { useFeed } from "../state/feed.ts";
 import { type Queue, useQueues } from "../state/lists.ts";
-import { OVERSEER, useLogin } from "../state/login.ts";
+import { useLogin } from "../state/login.ts";
 import { type List, useList } from "../state/paging.ts";
 import { href } from "../state/route.ts";
 import { titleOf } from "../state/titles.ts";
@@ -28,9 +28,11 @@ export function QueueTable({ queues }: { queues: List<Queue> }): JSX.Element {
             <table class="figures">
               <thead>
                 <tr>
-                  {["Queue", "Ready", "Claimed", "Retrying", "Dead", "Oldest"].map((title) => (
-                    <th key={title}>{title}</th>
-                  ))}
+                  {["Queue", "Ready", "Claimed", "Retrying", "Dead", "Later", "Oldest"].map(
+                    (title) => (
+                      <th key={title}>{title}</th>
+                    ),
+                  )}
                 </tr>
               </thead>
               <tbody>
@@ -38,12 +40,19 @@ export function QueueTable({ queues }: { queues: List<Queue> }): JSX.Element {
                   <tr key={queue.name}>
                     <td>
                       <a href={href("queues", queue.name)}>{queue.name}</a>{" "}
-                      {queue.last_worker_ts === null && <Badge tone="warn">no worker yet</Badge>}
+                      {queue.name === MAIL_QUEUE ? (
+                        <Badge>delayed mail</Badge>
+                      ) : (
+                        queue.last_worker_ts === null && <Badge tone="warn">no worker yet</Badge>
+                      )}
                     </td>
                     <td>{queue.depth}</td>
                     <td>{queue.claimed}</td>
                     <td>{queue.retrying}</td>
                     <td>{queue.dead > 0 ? <Badge tone="bad">{queue.dead}</Badge> : 0}</td>
+                    <td title={`${queue.blocked} blocked, ${queue.delayed} delayed`}>
+                      {queue.blocked + queue.delayed}
+                    </td>
                     <td>
                       {queue.oldest_age_seconds === null ? "–" : span(queue.oldest_age_seconds)}
                     </td>
@@ -60,12 +69,6 @@ export function QueueTable({ queues }: { queues: List<Queue> }): JSX.Element {
 }
 
 function TaskRow({ task }: { task: Task }): JSX.Element {
-  const { client } = useFeed();
-  const { isOverseer } = useLogin();
-  async function requeue(): Promise<string> {
-    await client.call("requeue_task", { agent_name: OVERSEER, task_id: task.id });
-    return `Task ${task.id} is on offer again.`;
-  }
   return (
     <li class="row">
       <div class="grow">
@@ -80,30 +83,40 @@ function TaskRow({ task }: { task: Task }): JSX.Element {
             </>
           )}
         </p>
+        <TaskStanding task={task} />
         {task.last_error && <ErrorText text={task.last_error} />}
+        {(task.attempt > Number(task.state === "claimed") ||
+          task.state === "retrying" ||
+          task.last_error) && <AttemptsOnRequest id={task.id} />}
       </div>
       {task.due_ts && (
         <span class="when">
           <Countdown ts={task.due_ts} />
         </span>
       )}
-      {isOverseer && task.state === "dead" && (
-        <ActionButton work={requeue} label={`Requeue ${titleOf(task)}`}>
-          Requeue
-        </ActionButton>
-      )}
+      <TaskActions task={task} title={titleOf(task)} />
     </li>
   );
 }
 
-function Tasks({
-  queue,
-  state,
-  title,
-}: Pick<Task, "queue" | "state"> & { title: string }): JSX.Element {
+const CARDS = {
+  dead: "Dead",
+  claimed: "Claimed",
+  retrying: "Retrying",
+  ready: "Ready",
+  blocked: "Blocked",
+  delayed: "Delayed",
+  cancelled: "Cancelled",
+};
+
+function Tasks({ queue, state }: { queue: string; state: keyof typeof CARDS }): JSX.Element {
   const tasks = useList("list_tasks", { queue, state, limit: 20 }, { on: ["task"] });
+  const offersAll = useLogin().isOverseer && state === "dead" && (tasks.value?.length ?? 0) > 1;
   return (
-    <Card title={title}>
+    <Card
+      title={CARDS[state]}
+      aside={offersAll && <RequeueDead queue={queue}>Requeue all</RequeueDead>}
+    >
       <Rows list={tasks} empty={<p class="row soft">No {state} tasks.</p>}>
         {(task) => <TaskRow key={task.id} task={task} />}
       </Rows>
@@ -112,14 +125,17 @@ function Tasks({
 }
 
 export function QueueView({ queue }: { queue: string }): JSX.Element {
+  const note =
+    queue === MAIL_QUEUE
+      ? "Delayed mail waits here until its time."
+      : "Its tasks that have no result, oldest first.";
   return (
     <>
-      <Heading title={`queue:${queue}`} note="Its open tasks, oldest first." />
+      <Heading title={`queue:${queue}`} note={note} />
       <div class="board">
-        <Tasks queue={queue} state="dead" title="Dead" />
-        <Tasks queue={queue} state="claimed" title="Claimed" />
-        <Tasks queue={queue} state="retrying" title="Retrying" />
-        <Tasks queue={queue} state="ready" title="Ready" />
+        {(Object.keys(CARDS) as (keyof typeof CARDS)[]).map((state) => (
+          <Tasks key={state} queue={queue} state={state} />
+        ))}
       </div>
     </>
   );

@@ -1,7 +1,7 @@
 import { and, eq, notExists, sql } from "drizzle-orm";
 import { nameKey } from "../../../contract/access.ts";
 import type { TaskDetail } from "../../../contract/mail.ts";
-import type { WaitingFor } from "../../../contract/task-record.ts";
+import { STUCK, type WaitingFor } from "../../../contract/task-record.ts";
 import { indexedBy, selectRaw } from "../core/queries.ts";
 import { db, type Params, statement } from "../core/statement.ts";
 import type { Tx } from "../core/tx.ts";
@@ -52,8 +52,6 @@ export function resultIdOf(tx: Tx, firstId: number): number | undefined {
 export function dependencyOn(tx: Tx, onId: number): Dependency {
   return { onId, met: Number(resultIdOf(tx, onId) !== undefined) };
 }
-
-const STUCK = ["dead", "cancelled", "purged"];
 
 export function waitingFor(tx: Tx, task: TaskRow): WaitingFor | undefined {
   if (task.state !== "blocked") return undefined;
