@@ -111,3 +111,17 @@ it.each([
   },
   INSTALL_MS,
 );
+
+it(
+  "installs globally from a git URL, and serves",
+  async () => {
+    const prefix = join(user.home, "global");
+    await npm(user.home, "install", "--global", "--prefix", prefix, `git+file://${source}`);
+
+    const server = user.start(join(prefix, "bin/agent-mail"), ["serve", "--port", "0"]);
+    await expect.poll(() => server.output.stdout, PATIENTLY).toContain("Ctrl-C");
+    server.child.kill();
+    expect((await server.ended).code).toBe(0);
+  },
+  INSTALL_MS,
+);

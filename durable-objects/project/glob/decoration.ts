@@ -14,19 +14,22 @@ const DECORATIONS: readonly Decoration[] = [
   { shape: /^file:\/\/(?:localhost)?(?:\/(?=[a-z]:))?(.+)$/i, called: "file:// in front" },
   { shape: /^@(.+)$/, called: "an @ in front" },
   { shape: /^[-*] (\S.*)$/, called: "a bullet in front" },
-  { shape: /^(.+?)(?::L?|#L)\d+(?:[-–:,C]L?\d+)*:?$/, called: "line numbers after it" },
+  { shape: /^(.+?)(?::L?|#L)\d+(?:[-–:,C]L?\d+){0,7}:?$/, called: "line numbers after it" },
   { shape: /^(.+\.\w+)\(\d+(?:, ?\d+)?\)$/, called: "line numbers after it" },
-  { shape: /^(.+?\.\w+)(?:::?|#)[\w.:$-]+(?:\(\))?$/, called: "a name from the code after it" },
+  {
+    shape: /^(.+?\.\w+)(?:::?|#)[\w.:$-]{1,100}(?:\(\))?$/,
+    called: "a name from the code after it",
+  },
   { shape: /^(.+\.\w+) \([^()/]*\)$/, called: "a remark after it" },
   { shape: /^(.+\.\w+)[,;:]$/, called: "punctuation after it" },
 ];
 
-/** Several paths in one string. A comma in braces is a glob's. */
-const SEVERAL = /^[^{]*\.\w+(?:[,;] ?| |\n)[^\s,;]*[\w*]\.\w+(?:$|[,;\s])|^[^{]*\*, ?\S/;
+/** A real name that only looks decorated, or a resource, which is any text. */
+const AS_WRITTEN = /^(\.\/|(?!file:)[a-z][a-z0-9+.-]+:\/\/)/i;
 
 /** The outermost decoration, and the path without it. With `./` in front, a name has none. */
 export function decorationOf(path: string): { called: string; bare: string } | undefined {
-  if (path.startsWith("./") || /^(?!file:)[a-z][a-z0-9+.-]+:\/\//i.test(path)) return undefined;
+  if (AS_WRITTEN.test(path)) return undefined;
   for (const { shape, called } of DECORATIONS) {
     const bare = shape.exec(path)?.[1];
     if (bare !== undefined) return { called, bare };
@@ -34,6 +37,8 @@ export function decorationOf(path: string): { called: string; bare: string } | u
   return undefined;
 }
 
+/** Whether one string holds a list, such as `a.ts, b.ts`. A comma in braces is a glob's. */
 export function looksLikeSeveral(path: string): boolean {
-  return !/^(\.\/|[a-z][a-z0-9+.-]+:\/\/)/i.test(path) && SEVERAL.test(path);
+  if (AS_WRITTEN.test(path) || path.includes("{")) return false;
+  return path.split(/[,;\s]+/).filter((part) => /(\.[a-z]\w{0,5}|\*)$/i.test(part)).length > 1;
 }

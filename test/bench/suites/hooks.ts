@@ -50,8 +50,8 @@ async function measure(bench: Bench, user: User, mail: AgentMail): Promise<void>
   const addRow = bench.report.costs("One run of the command", ["Run", "Input"], "node -e 0");
   const bare = running(user, ["-e", "0"], () => ({}), /^$/);
 
-  async function row(name: string, input: string, side: Side): Promise<void> {
-    addRow([name, input], await bench.compare(side, bare, { clients: 1 }), TARGET);
+  async function row(name: string, input: string, side: Side, target = TARGET): Promise<void> {
+    addRow([name, input], await bench.compare(side, bare, { clients: 1 }), target);
   }
 
   function hook(moment: string, event: () => object, says = /^$/, env = {}): Side {
@@ -126,5 +126,6 @@ async function measure(bench: Bench, user: User, mail: AgentMail): Promise<void>
     "guard, commit refused",
     `${sizes[2][0]} files, all held`,
     guard(large.cwd, /and \d+ more/),
+    atMost(4),
   );
 }
