@@ -414,6 +414,9 @@ export const getMessage = defineOperation({
       }),
     ),
     task: taskDetail.optional(),
+    origin_id: id
+      .optional()
+      .describe("If a worker forwarded it, the task that began the pipeline."),
   }),
   brief: (found, { input, nowMs, part }) => [
     heading(found, nowMs, addressees(found)),

@@ -87,6 +87,22 @@ describePage("the overseer page's lists", () => {
     expect(result).toMatchObject([{ reply_to: id }]);
   });
 
+  it("ends a pipeline that was forwarded to it by answering the first sender", async () => {
+    const { open, api, send } = await shop();
+    const { id } = await send("Ship it", { to: ["queue:build"] });
+    const { task } = await api.call("claim_task", { agent_name: "Bo", queue: "build" });
+    const claim = { agent_name: "Bo", claim_id: task?.claim_id ?? "" };
+    await api.call("finish_task", { ...claim, forward_to: "overseer", body_md: "Built" });
+    const { page } = await open("p/shop/inbox");
+    await page.getByRole("link", { name: "Ship it" }).click();
+    await page.getByLabel("Reply").fill("Approved");
+    await button(page, "Send reply").click();
+
+    await shows(page.locator(".toast"), "Sent to Ada.");
+    const { result } = await api.call("fetch_inbox", { agent_name: "Ada" });
+    expect(result).toMatchObject([{ from: "overseer", reply_to: id }]);
+  });
+
   it("finds one of many agents, its old activity, and a dead task in a late queue", async () => {
     const { open, api, join, send } = await shop();
     await send("Long ago");

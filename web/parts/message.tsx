@@ -110,7 +110,9 @@ function Content({
   const { from, subject, task, recipients, attachments } = message;
   const own = recipients.find(({ name }) => isOverseer && name === OVERSEER);
   const [showsSource, setShowsSource] = useState(false);
-  const [form, setForm] = useState<"closed" | "open" | "focused">(replying ? "open" : "closed");
+  const [form, setForm] = useState<"closed" | "open" | "focused">(
+    replying && from !== "postmaster" ? "open" : "closed",
+  );
   const isReplying = useHasDraft(replyDraftName(message)) || form !== "closed";
   const isBlank = !message.body_md?.trim() && !message.payload && !message.error;
   return (

@@ -40,15 +40,14 @@ export function Recipients({ offered, notes, values, change }: RecipientsProps):
             {notes?.has(name) && <span class="soft">({notes.get(name)})</span>}
           </label>
         ))}
-        <input
-          class="others"
-          aria-label="Other addresses"
-          placeholder="Or Name, queue:review, Name@project"
-          autocapitalize="off"
-          value={others}
-          onInput={({ currentTarget }) => change({ others: currentTarget.value })}
-        />
       </div>
+      <input
+        aria-label="Other addresses"
+        placeholder="Or Name, queue:review, Name@project"
+        autocapitalize="off"
+        value={others}
+        onInput={({ currentTarget }) => change({ others: currentTarget.value })}
+      />
     </fieldset>
   );
 }

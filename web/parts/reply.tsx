@@ -45,6 +45,7 @@ function audienceOf(message: Message) {
 
 interface ReplyProps {
   message: Message;
+  draftName: string;
   /** The reader asked for the form, so it takes the focus. */
   focused: boolean;
   close(): void;
@@ -52,6 +53,7 @@ interface ReplyProps {
 
 function ReplyForm({
   message,
+  draftName,
   focused,
   close,
   fields,
@@ -59,7 +61,7 @@ function ReplyForm({
   const { client } = useFeed();
   const [{ offered, kinds, ticked }] = useState(() => audienceOf(message));
   const blank = { ticked, others: "", body: "", entries: {}, declines: false };
-  const draft = useDraft<Answer>(replyDraftName(message), blank);
+  const draft = useDraft<Answer>(draftName, blank);
   const { values, change } = draft;
   const isTyped = fields.length > 0 && !values.declines;
   const box = useRef<HTMLDivElement>(null);
@@ -153,12 +155,27 @@ function TypedReply({ name, ...props }: ReplyProps & { name: string }): JSX.Elem
   );
 }
 
-/** The form that answers one message. It is drawn inside that message, and never moves to another. */
-export function Reply(props: ReplyProps): JSX.Element {
+function ReplyTo(props: ReplyProps): JSX.Element {
   const { from, message_type, type_version } = props.message;
   if (!message_type || from === OVERSEER) return <ReplyForm {...props} fields={[]} />;
   if (type_version) return <TypedReply {...props} name={message_type} />;
   // Another project keeps this type's schemas, and checks the answer when it gets there.
   const fields = fieldsOf({}).map((field) => ({ ...field, required: false }));
   return <ReplyForm {...props} fields={fields} />;
+}
+
+function ReplyToOrigin({ id, ...props }: ReplyProps & { id: number }): JSX.Element {
+  const origin = useCall("get_message", { message_id: id });
+  // The origin may have been purged.
+  if (origin.failure?.code === "NOT_FOUND") return <ReplyTo {...props} />;
+  return <Loaded query={origin}>{(message) => <ReplyTo {...props} message={message} />}</Loaded>;
+}
+
+/** The form that answers one message. It is drawn inside that message, and never moves to another. */
+export function Reply(given: Omit<ReplyProps, "draftName">): JSX.Element {
+  const props = { ...given, draftName: replyDraftName(given.message) };
+  const { origin_id, to } = given.message;
+  // A task that was forwarded to the overseer ends with an answer to whoever first asked.
+  if (origin_id && to.includes(OVERSEER)) return <ReplyToOrigin {...props} id={origin_id} />;
+  return <ReplyTo {...props} />;
 }

@@ -37,8 +37,8 @@ export function Overview(): JSX.Element {
       />
       <div class="columns">
         <div>
-          <Roster agents={agents} waits={waits} />
           <Attention waits={line} queues={queues} />
+          <Roster agents={agents} waits={waits} />
           <Card title="Reservation map" aside={<a href={href("reservations")}>Find a path</a>}>
             <ReservationMap list={reservations} waits={waits} />
           </Card>

@@ -153,5 +153,6 @@ export function getMessage(tx: CallTx, { message_id }: InputOf<typeof contract.g
     ...addresses,
     recipients,
     task: task && taskDetail(tx, task),
+    origin_id: message.originId ?? undefined,
   };
 }
