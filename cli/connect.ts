@@ -1,15 +1,18 @@
 import { AgentMail, type AgentMailError } from "../client/index.ts";
 import { CALLER_HEADER, type CallerKind } from "../contract/access.ts";
+import type { SessionHeader } from "../contract/call.ts";
+import { SESSION_HEADER } from "../contract/sockets.ts";
 import { type Checkout, findCheckout } from "./checkout/checkout.ts";
 import { ProjectFiles } from "./checkout/files.ts";
 import { isCheckoutOf, isNewDoubt, type Joining, joinProject } from "./checkout/project.ts";
+import { variable } from "./environment.ts";
 import { type HttpAnswer, httpFetch, openSocket } from "./http.ts";
-import { loadSettings, type Settings, variable } from "./settings.ts";
+import { loadSettings, type Settings } from "./settings.ts";
 import { warn } from "./terminal.ts";
 
 export type Client = AgentMail<HttpAnswer>;
 
-type Access = Pick<Settings, "url" | "token"> & { caller?: CallerKind | undefined };
+type Access = Pick<Settings, "url" | "token" | "sessionId"> & { caller?: CallerKind | undefined };
 
 export interface ConnectOptions {
   cwd?: string | undefined;
@@ -41,8 +44,16 @@ export interface Connection {
 }
 
 /** The headers of every request and socket. */
-export function headersFor({ token, caller }: Access): Record<string, string> {
-  return { authorization: `Bearer ${token}`, ...(caller && { [CALLER_HEADER]: caller }) };
+export function headersFor({ token, caller, sessionId: id }: Access): Record<string, string> {
+  return {
+    authorization: `Bearer ${token}`,
+    ...(caller && { [CALLER_HEADER]: caller }),
+    ...(id && sessionHeader({ id })),
+  };
+}
+
+export function sessionHeader(session: Partial<SessionHeader>): Record<string, string> {
+  return { [SESSION_HEADER]: encodeURIComponent(JSON.stringify(session)) };
 }
 
 /** A client that is tied to no project. */

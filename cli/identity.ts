@@ -1,7 +1,14 @@
 import { isRefusal } from "../client/error.ts";
-import { type Client, type Connection, type ConnectOptions, connect } from "./connect.ts";
+import {
+  type Client,
+  type Connection,
+  type ConnectOptions,
+  clientFor,
+  connect,
+} from "./connect.ts";
 import { CliError, EXIT } from "./exit.ts";
-import { localServers, type Settings } from "./settings.ts";
+import { currentSession } from "./hooks/memory.ts";
+import { loadSettings, localServers, type Settings } from "./settings.ts";
 import { warn } from "./terminal.ts";
 
 export const JSON_FLAG = { json: { type: "boolean", help: "Print JSON, for scripts" } } as const;
@@ -42,7 +49,8 @@ export async function connectAsAgent(
   flags: { as?: string | undefined; project?: string | undefined },
   options: ConnectOptions = {},
 ): Promise<AgentConnection> {
-  const connection = await connect({ ...options, project: flags.project });
+  const settings = { ...loadSettings(), sessionId: currentSession()?.id };
+  const connection = await connect({ settings, ...options, project: flags.project });
   return { ...connection, agent: await agentOf(connection, flags.as) };
 }
 
@@ -62,9 +70,16 @@ export async function isRegistered(mail: Client, agent_name: string): Promise<bo
 export const PROFILE = { program: "agent-mail", model: "none" };
 
 /** Says whether it had to. An agent that exists is left alone, so that it keeps its profile. */
-export async function registerIfNew({ mail, agent }: AgentConnection): Promise<boolean> {
+export async function registerIfNew({
+  mail,
+  agent,
+  settings,
+  project: key,
+}: AgentConnection): Promise<boolean> {
   if (await isRegistered(mail, agent)) return false;
-  const { project } = await mail.call("macro_start_session", { ...PROFILE, agent_name: agent });
+  // From a session, this call would also change the name that the session goes by.
+  const plain = clientFor({ ...settings, sessionId: undefined }).inProject(key);
+  const { project } = await plain.call("macro_start_session", { ...PROFILE, agent_name: agent });
   warn(`Registered ${agent} as a new agent in ${project.slug}.`);
   return true;
 }

@@ -1,10 +1,11 @@
 import { existsSync, readFileSync } from "node:fs";
-import { homedir } from "node:os";
-import { isAbsolute, join } from "node:path";
+import { join } from "node:path";
 import { baseAddress, isToken } from "../client/address.ts";
 import type { CallerKind } from "../contract/access.ts";
+import { userFolder, variable } from "./environment.ts";
 import { CliError, codeOf, EXIT } from "./exit.ts";
 import { DIALECTS } from "./hooks/clients.ts";
+import { currentSession } from "./hooks/memory.ts";
 import { decodeText, isObject, parseObject } from "./text.ts";
 
 /** What a settings file holds. */
@@ -28,29 +29,13 @@ export interface Settings {
   source: string;
   /** Narrows the key, if a model or a coding agent's session is behind the calls. */
   caller: CallerKind | undefined;
-}
-
-const FOLDERS = {
-  config: ["XDG_CONFIG_HOME", ".config"],
-  data: ["XDG_DATA_HOME", ".local/share"],
-  state: ["XDG_STATE_HOME", ".local/state"],
-} as const;
-
-/** One of this user's folders for Agent Mail. It may not exist yet. */
-export function userFolder(kind: keyof typeof FOLDERS): string {
-  const [variable, usual] = FOLDERS[kind];
-  const chosen = process.env[variable];
-  return join(chosen && isAbsolute(chosen) ? chosen : join(homedir(), usual), "agent-mail");
+  /** The session that the calls are made for, so that what they reserve is its own. */
+  sessionId?: string | undefined;
 }
 
 /** `login` writes settings.json, and `serve` writes local-server.json. */
 export function settingsPath(name: "settings" | "local-server"): string {
   return join(userFolder("config"), `${name}.json`);
-}
-
-/** An empty variable counts as not set. */
-export function variable(name: string, env = process.env): string | undefined {
-  return env[name]?.trim() || undefined;
 }
 
 export function readSaved(path: string): Saved {
@@ -137,7 +122,7 @@ export function loadSettings(given = variable("AGENT_MAIL_URL")): Settings {
   if (!isToken(token)) {
     throw new CliError(`The key in ${source} must be ASCII characters with no spaces.`, EXIT.usage);
   }
-  const agent = variable("AGENT_NAME") ?? files[0]?.agent;
+  const agent = currentSession()?.agent ?? variable("AGENT_NAME") ?? files[0]?.agent;
   return { url, token, source, agent, caller: isInSession() ? "session" : undefined };
 }
 

@@ -14,6 +14,9 @@ import {
 } from "./fields.ts";
 import { defineOperation } from "./operation.ts";
 
+export const presence = z.enum(["working", "idle", "offline"]);
+export type Presence = z.output<typeof presence>;
+
 export const agent = z.object({
   id: z.int(),
   name: z.string(),
@@ -24,6 +27,7 @@ export const agent = z.object({
   last_active_ts: timestamp,
   project_id: z.int(),
   attachments_policy: z.literal("auto"),
+  presence: presence.optional().describe("Absent for an agent that works with no hooks."),
 });
 
 export const registration = agent.extend({ resumed: z.boolean(), warnings });
@@ -35,7 +39,8 @@ export function joinedLine({ name, resumed }: z.output<typeof registration>): st
 }
 
 function agentLine(row: Agent, nowMs: number, ...more: (string | false)[]): string {
-  const about = facts(row.name, ...more, ago(row.last_active_ts, nowMs));
+  const isThere = row.presence === "working" || row.presence === "idle";
+  const about = facts(row.name, ...more, row.presence, !isThere && ago(row.last_active_ts, nowMs));
   return row.task_description ? `${about}: ${words(row.task_description, 120)}` : about;
 }
 
@@ -117,8 +122,16 @@ export const listAgents = defineOperation({
   role: "read",
   effect: "read",
   route: ["GET", "/v1/projects/{project}/agents"],
-  rare: ["limit"],
-  input: { ...inProject, limit: pageSize(100), after_id: afterId.optional() },
+  rare: ["limit", "include_gone"],
+  input: {
+    ...inProject,
+    include_gone: z
+      .boolean()
+      .default(false)
+      .describe("Also those who left over 7 days ago with nothing held or unread."),
+    limit: pageSize(100),
+    after_id: afterId.optional(),
+  },
   output: agentPage,
   brief: roster,
 });

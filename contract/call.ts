@@ -21,6 +21,14 @@ export type Arguments = Record<string, unknown>;
 /** The form in which a model will read an answer, which must then stay within `ANSWER_BYTES`. */
 export type Fit = "brief" | "json";
 
+/** A session's id, and the arguments that its calls may leave out. */
+export interface SessionHeader {
+  id: string;
+  agent: string;
+  program: string;
+  model: string;
+}
+
 /** What the Worker hands a project's object: authenticated, authorised and validated. */
 export interface Call {
   operation: string;
@@ -28,6 +36,9 @@ export interface Call {
   input: Arguments;
   idempotencyKey?: string | undefined;
   actor?: string | undefined;
+  /** The call named no actor, and takes its session's. */
+  actorIsImplied?: boolean;
+  sessionId?: string | undefined;
   caller: Caller;
   project: ProjectRecord;
   /** The checkout path by which this call named the project, if it did. */
@@ -54,6 +65,7 @@ export interface Wait {
 export const SOCKET_HEADER = "x-socket";
 export type SocketRequest = { project: ProjectRecord } & (
   | { ticket: string }
+  | { sessionId: string | null }
   | { caller: Caller; actor: string | undefined; after: number; agent: string | undefined }
 );
 

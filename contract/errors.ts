@@ -13,6 +13,7 @@ export const errorCodes = {
   IDEMPOTENCY_CONFLICT: { status: 409, retryable: false },
   RESERVATION_ACTIVE: { status: 409, retryable: false },
   DEADLOCK: { status: 409, retryable: false },
+  LOOP_STOPPED: { status: 409, retryable: false },
   CLAIM_LOST: { status: 409, retryable: false },
   WRONG_TASK_STATE: { status: 409, retryable: false },
   RESTORE_CONFLICT: { status: 409, retryable: false },

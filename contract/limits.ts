@@ -27,6 +27,7 @@ export const limits = {
   agent_reservations: { max: 20_000, of: "live reservations of one agent" },
   held_bytes: { max: 8 * MB, of: "bytes of patterns and reasons in a call that names no paths" },
   reservation_waits: { max: 1000, of: "reservation requests waiting in a project" },
+  sessions: { max: 1000, of: "sessions and sub-agents online in a project" },
   query_characters: { max: 1000, of: "characters in a search query" },
   query_repeats: { max: 32, of: "uses of one word in a search query" },
   label_characters: { max: 256, of: "characters in a label, such as a model or idempotency key" },

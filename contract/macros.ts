@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { joinedLine, profile, registration } from "./agents.ts";
+import { briefingText } from "./briefing-text.ts";
 import { link, linkLine, requestContact, respondContact } from "./contacts.ts";
 import { MailError } from "./errors.ts";
 import {
@@ -19,6 +20,7 @@ import { type ArgumentsOf, defineOperation, type InputOf } from "./operation.ts"
 import { joinProject, project } from "./projects.ts";
 import { grant, patterns, releaseReservations, reservePaths } from "./reservations.ts";
 import { grantLines } from "./reservations-brief.ts";
+import { briefing } from "./sessions.ts";
 
 export const startSession = defineOperation({
   name: "macro_start_session",
@@ -50,9 +52,10 @@ export const startSession = defineOperation({
     agent: registration,
     file_reservations: grant,
     inbox: z.array(inboxMessage),
+    briefing,
   }),
-  brief: ({ project, agent, file_reservations, inbox }, { nowMs }) => [
-    `${joinedLine(agent)} The project is ${project.slug}.`,
+  brief: ({ project, briefing, file_reservations, inbox }, { nowMs }) => [
+    `The project is ${project.slug}. ${briefingText(briefing)}`,
     grantLines(file_reservations, nowMs),
     waitingMail(inbox, nowMs),
   ],

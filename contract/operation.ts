@@ -30,6 +30,8 @@ interface Definition<
   actor?: keyof Shape & string;
   /** The actor's name is only a wish: if it is off limits, the call acts as nobody. */
   actorIsHint?: boolean;
+  /** Doing it twice is harmless, so it takes no idempotency key and leaves no receipt. */
+  repeatable?: boolean;
   /** It may write while its project is being restored. */
   duringRestore?: boolean;
   /** Over MCP, its page is shown whole, as in mcp_agent_mail. Other pages are bare arrays. */
@@ -82,8 +84,9 @@ export function defineOperation<
   // An operation that MCP shows must have a brief view.
   definition: Definition<Name, Shape, Output, Does> & ({ listed: "never" } | { brief: unknown }),
 ): Operation<Name, z.ZodObject<Shape>, Output, Does> {
-  const { input, effect } = definition;
-  return { ...definition, input: z.object(effect === "read" ? input : { ...input, ...retrySafe }) };
+  const { input, effect, repeatable } = definition;
+  const needsKey = effect !== "read" && !repeatable;
+  return { ...definition, input: z.object(needsKey ? { ...input, ...retrySafe } : input) };
 }
 
 /** An operation that reads mail writes too when it is asked to mark it. */

@@ -16,6 +16,7 @@ import * as projects from "./projects.ts";
 import * as reservations from "./reservations.ts";
 import * as restore from "./restore.ts";
 import * as search from "./search.ts";
+import * as sessions from "./sessions.ts";
 import * as tasks from "./tasks.ts";
 
 /** Operations that a project's object runs, by the heading they are documented under. */
@@ -34,6 +35,20 @@ const projectGroups = {
     agents.listRecentAgents,
     events.listEvents,
     events.listRecentEvents,
+  ],
+  Sessions: [
+    sessions.getBriefing,
+    sessions.listSessions,
+    sessions.listRefusals,
+    sessions.openSession,
+    sessions.updateSession,
+    sessions.checkEdit,
+    sessions.settleEdits,
+    sessions.listEdits,
+    sessions.takeNews,
+    sessions.watchNews,
+    sessions.endSession,
+    sessions.replyAutomatically,
   ],
   Mail: [
     mail.sendMessage,

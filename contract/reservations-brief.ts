@@ -12,6 +12,7 @@ interface Granted {
 
 interface Holder extends Granted {
   agent: string;
+  session_ended?: true | undefined;
 }
 
 interface Conflict {
@@ -42,6 +43,7 @@ export function holding(held: Holder, nowMs: number): string {
     `reservation ${held.id}`,
     !held.exclusive && "shared",
     held.reason && words(held.reason, 100),
+    held.session_ended && "its session has ended",
   );
   return `${held.agent} holds ${term(held.path_pattern)} for ${left(held.expires_ts, nowMs)} more (${about})`;
 }
@@ -75,7 +77,11 @@ export function grantLines({ granted, conflicts, code, ...notes }: Grant, nowMs:
     return [
       `${code}: nothing was reserved, so don't edit these yet.`,
       conflictLines(conflicts, nowMs),
-      "Mail the holder, work elsewhere, or call file_reservation_paths with wait_seconds.",
+      conflicts.every(
+        ({ holders }) => holders.length > 0 && holders.every((each) => each.session_ended),
+      )
+        ? "To take them, call file_reservation_paths with take_over: true."
+        : "Mail the holder, work elsewhere, or call file_reservation_paths with wait_seconds.",
     ];
   }
   const [soonest] = granted.map(({ expires_ts }) => expires_ts).sort();

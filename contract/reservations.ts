@@ -79,9 +79,13 @@ export function activityView(
   };
 }
 
+export const conflictingHolder = holder.extend({
+  session_ended: z.literal(true).optional().describe("take_over can take it."),
+});
+
 const conflict = z.object({
   path: z.string(),
-  holders: z.array(holder),
+  holders: z.array(conflictingHolder),
   more_holders: z.literal(true).optional(),
   waiters: z.array(z.string()).optional().describe("Agents that are in line for it already."),
 });
@@ -126,6 +130,7 @@ export const reservePaths = defineOperation({
     exclusive: z.boolean().default(true),
     reason: note.default(""),
     wait_seconds: waitSeconds.optional(),
+    take_over: z.boolean().optional().describe("From a holder whose session has ended."),
   },
   output: grant,
   brief: (result, { nowMs }) => grantLines(result, nowMs),

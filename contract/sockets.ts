@@ -8,3 +8,9 @@ export const socketCloseCodes = {
   /** The reader is too slow, or the server could not check its key. Resume by cursor. */
   tryAgain: 1013,
 } as const;
+
+/** A client sends "ping" this often, and the server's runtime answers "pong". */
+export const PING_SECONDS = 25;
+
+/** Names the session that a call comes from, as URL-encoded JSON. */
+export const SESSION_HEADER = "x-agent-mail-session";

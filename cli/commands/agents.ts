@@ -24,6 +24,7 @@ const USAGE = {
       default: PROFILE.model,
       help: "For register: its model",
     },
+    all: { type: "boolean", help: "Also those who left over 7 days ago" },
     ...PROJECT_FLAGS,
   },
 } as const;
@@ -52,14 +53,19 @@ export async function run(args: string[]): Promise<undefined> {
     );
     return;
   }
-  showList(values.json, await take(mail, "list_agents", {}), "No agents yet.", (rows) =>
-    table(rows, {
-      NAME: ({ name }) => name,
-      PROGRAM: ({ program }) => program,
-      MODEL: ({ model }) => model,
-      ACTIVE: ({ last_active_ts }) => when(last_active_ts),
-      UNREAD: ({ unread_count }) => unread_count,
-      TASK: ({ task_description }) => task_description,
-    }),
+  showList(
+    values.json,
+    await take(mail, "list_agents", { include_gone: values.all }),
+    "No agents yet.",
+    (rows) =>
+      table(rows, {
+        NAME: ({ name }) => name,
+        PROGRAM: ({ program }) => program,
+        MODEL: ({ model }) => model,
+        PRESENCE: ({ presence }) => presence ?? "",
+        ACTIVE: ({ last_active_ts }) => when(last_active_ts),
+        UNREAD: ({ unread_count }) => unread_count,
+        TASK: ({ task_description }) => task_description,
+      }),
   );
 }

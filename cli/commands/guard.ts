@@ -1,10 +1,10 @@
 import { text as readAll } from "node:stream/consumers";
+import { variable } from "../environment.ts";
 import { CliError, EXIT } from "../exit.ts";
 import { misuse, parseFlags } from "../flags.ts";
 import { committers } from "../guard/committer.ts";
 import { PROBE } from "../guard/script.ts";
 import { judge } from "../guard/verdict.ts";
-import { variable } from "../settings.ts";
 import { warn } from "../terminal.ts";
 
 const USAGE = {

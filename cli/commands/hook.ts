@@ -1,12 +1,12 @@
 import { buffer } from "node:stream/consumers";
-import { AgentMailError } from "../../client/error.ts";
 import { CliError, EXIT } from "../exit.ts";
 import { misuse, parseFlags } from "../flags.ts";
-import { answer } from "../hooks/answer.ts";
 import { CLIENT_NAMES, DIALECTS, MOMENTS } from "../hooks/clients.ts";
-import { parseEvent } from "../hooks/event.ts";
-import { Session } from "../hooks/session.ts";
+import { HOOK_INPUT, parseEvent } from "../hooks/event.ts";
+import { SidecarLink } from "../hooks/link.ts";
+import { clientPid } from "../hooks/processes.ts";
 import { print, warn } from "../terminal.ts";
+import { decodeText, parseObject } from "../text.ts";
 
 const USAGE = {
   usage: "hook CLIENT MOMENT | hook mcp [DIR]",
@@ -19,26 +19,32 @@ hook mcp serves MCP on standard input and output, for the project of DIR or the 
   positionals: [1, 2],
 } as const;
 
+/** The exit code with which a background hook has Claude Code pass its standard error on. */
+const REWAKE = 2;
+
 async function runHook(args: string[]): Promise<number | undefined> {
   const [first, second] = parseFlags(args, USAGE).positionals;
-  if (first === "mcp") {
-    await (await import("../hooks/bridge.ts")).bridge(second);
-    return undefined;
-  }
+  if (first === "mcp") return (await import("../hooks/bridge.ts")).bridge(second);
+  if (first === "sidecar") return (await import("../sidecar/server.ts")).serve(second ?? "");
   const client = CLIENT_NAMES.find((name) => name === first);
   if (!client) throw misuse(USAGE, `There is no client '${first}'.`);
-  const moment = MOMENTS.find((name) => name === second && name in DIALECTS[client].events);
+  const moment = MOMENTS.find((name) => name === second);
   if (!moment) throw misuse(USAGE, `${DIALECTS[client].title} has no moment '${second ?? ""}'.`);
 
-  const event = parseEvent(client, await buffer(process.stdin));
+  const input = parseObject(decodeText(await buffer(process.stdin), HOOK_INPUT), HOOK_INPUT);
+  const { env } = process;
+  const event = parseEvent(client, moment, input, env);
   if (!event) return undefined;
-  const session = Session.of(client, event.sessionId);
-  if (moment === "idle") {
-    return (await import("../hooks/idle.ts")).wakeOnMail(client, session, event);
-  }
-  const output = await answer(client, moment, session, event);
+  const pid = clientPid();
+  // Cursor is an editor with many processes, so its hooks and its bridge meet by their folder.
+  const owner = client === "cursor" ? event.startDir : pid;
+  const link = await (moment === "end" ? SidecarLink.find(owner) : SidecarLink.open(pid, owner));
+  if (!link) return undefined;
+  const { output, wake } = await link.ask("hook", { event, env }).finally(() => link.close());
   if (output) print(JSON.stringify(output));
-  return undefined;
+  if (wake === undefined) return undefined;
+  warn(wake);
+  return REWAKE;
 }
 
 /** Clients take exit code 2, and Gemini CLI any above 1, as an order to block the agent's work. */
@@ -46,12 +52,6 @@ export async function run(args: string[]): Promise<number | undefined> {
   try {
     return await runHook(args);
   } catch (error) {
-    if (error instanceof AgentMailError) {
-      // The server may come back, and an agent named by AGENT_NAME may be about to register.
-      if (error.retryable || error.code === "NOT_FOUND") return undefined;
-      warn(`Agent Mail: ${error.message}`);
-      return EXIT.failed;
-    }
     if (!(error instanceof CliError) || error.exitCode === EXIT.ok) throw error;
     throw new CliError(`Agent Mail: ${error.message}`);
   }

@@ -2,6 +2,7 @@ import { rm } from "node:fs/promises";
 import { createInterface } from "node:readline/promises";
 import { Writable } from "node:stream";
 import { clientFor } from "../connect.ts";
+import { variable } from "../environment.ts";
 import { CliError, EXIT } from "../exit.ts";
 import { misuse, parseFlags } from "../flags.ts";
 import { readText } from "../input.ts";
@@ -11,7 +12,6 @@ import {
   readSaved,
   serverUrl,
   settingsPath,
-  variable,
   writeSaved,
 } from "../settings.ts";
 import { print, warn } from "../terminal.ts";

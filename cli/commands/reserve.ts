@@ -30,6 +30,7 @@ const USAGE = {
       default: "0",
       help: "How long to wait for a conflict to clear",
     },
+    "take-over": { type: "boolean", help: "Takes them from a holder whose session has ended" },
     check: { type: "boolean", help: "Only looks at who else holds them" },
     list: { type: "boolean", short: "l", help: "Lists every reservation in the project" },
     ...AGENT_FLAGS,
@@ -50,7 +51,11 @@ export async function run(args: string[]): Promise<number | undefined> {
     return;
   }
 
-  const terms = { ttl_seconds: seconds("--ttl", values.ttl), reason: values.reason };
+  const terms = {
+    ttl_seconds: seconds("--ttl", values.ttl),
+    reason: values.reason,
+    take_over: values["take-over"],
+  };
   const untilMs = Date.now() + seconds("--wait", values.wait) * 1000;
   const connection = await connectAsAgent(values);
   const { mail, agent, files } = connection;

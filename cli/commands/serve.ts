@@ -1,9 +1,9 @@
 import { resolve } from "node:path";
+import { userFolder } from "../environment.ts";
 import { parseFlags, wholeNumber } from "../flags.ts";
 import { readWorkerVars } from "../serve/environment.ts";
 import { deregister, register } from "../serve/register.ts";
 import { welcome } from "../serve/welcome.ts";
-import { userFolder } from "../settings.ts";
 import { toldToStop } from "../signals.ts";
 import { warn } from "../terminal.ts";
 

@@ -1,3 +1,4 @@
+import { briefingText } from "../../contract/briefing-text.ts";
 import { connect } from "../connect.ts";
 import { columns, parseFlags } from "../flags.ts";
 import { AGENT_FLAGS } from "../identity.ts";
@@ -16,13 +17,14 @@ export async function run(args: string[]): Promise<undefined> {
     await Promise.all([
       mail.call("health_check", {}),
       mail.call("project_status", {}),
-      take(mail, "list_agents", {}),
+      take(mail, "list_agents", { include_gone: true }),
       take(mail, "list_file_reservations", {}),
       take(mail, "list_queues", {}),
     ]);
   const name = values.as ?? settings.agent ?? key.agent;
   const agent = agents.find((known) => known.name.toLowerCase() === name?.toLowerCase()) ?? null;
   const own = reservations.filter((held) => held.agent === agent?.name);
+  const briefing = agent && (await mail.call("get_briefing", { agent_name: agent.name }));
   const { history, archive } = project;
 
   const you = agent
@@ -51,9 +53,13 @@ export async function run(args: string[]): Promise<undefined> {
     key,
     project,
     agent,
+    briefing,
     agents: agents.length,
     reservations: reservations.length,
     queues,
   };
-  show(values.json, result, () => columns(rows.map(([label, text]) => [label, safeLine(text)])));
+  show(values.json, result, () => {
+    const facts = columns(rows.map(([label, text]) => [label, safeLine(text)]));
+    return briefing ? `${facts}\n\n${briefingText(briefing)}` : facts;
+  });
 }

@@ -8,6 +8,7 @@ import {
 } from "../exec/listener.ts";
 import { EXIT } from "../exit.ts";
 import { misuse, parseFlags, wholeNumber } from "../flags.ts";
+import { git } from "../git.ts";
 import { letter } from "../mail/letter.ts";
 import { show } from "../output.ts";
 import { safeLine, warn } from "../terminal.ts";
@@ -68,6 +69,15 @@ export async function run(args: string[]): Promise<number> {
   });
 }
 
+/** Differs after a commit, or a change to a file that git tracks here. */
+async function trackedState(): Promise<string> {
+  const asked = [
+    git(["rev-parse", "HEAD"]),
+    git(["--no-optional-locks", "diff", "--no-ext-diff", "HEAD"]),
+  ];
+  return (await Promise.all(asked)).map(({ stdout }) => stdout).join();
+}
+
 /** Gives what went wrong, if anything did. */
 async function handle(
   listener: Listener,
@@ -76,6 +86,9 @@ async function handle(
   values: Values,
 ): Promise<string | undefined> {
   const { mail, agent, quitting: signal } = listener;
+  // Only a reply can be part of a loop, and a reply that changes files is not.
+  const mayLoop = values.reply && message.reply_to !== undefined;
+  const before = mayLoop && (await trackedState());
   const outcome = await listener.run(command, message, { capture: values.reply ?? false, signal });
   if (outcome.error !== undefined) return outcome.error;
   const { id: message_id, from } = message;
@@ -83,9 +96,10 @@ async function handle(
   const isAnswerable = !["postmaster", agent.toLowerCase()].includes(from.toLowerCase());
   try {
     if (isAnswerable && Object.keys(outcome.content).length > 0) {
+      const changed_files = mayLoop && before !== (await trackedState());
       await mail.call(
-        "reply_message",
-        { ...outcome.content, message_id, sender_name: agent },
+        "reply_automatically",
+        { ...outcome.content, message_id, sender_name: agent, changed_files },
         { signal },
       );
     }

@@ -1,10 +1,14 @@
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { findCheckout } from "../checkout/checkout.ts";
 import { isActionable } from "../exit.ts";
 import { CLIENT_NAMES, type ClientName, DIALECTS } from "../hooks/clients.ts";
-import { hookCommands, LAYOUTS, serverCommands } from "../setup/clients.ts";
+import { isWakingBroken } from "../hooks/waking.ts";
+import { LAYOUTS, serverCommands } from "../setup/clients.ts";
 import { faultOf } from "../setup/command.ts";
-import { SettingsDocument } from "../setup/document.ts";
-import { ProjectFile } from "../setup/project-file.ts";
+import { hookCommands, lacksHooks } from "../setup/hooks.ts";
+import { hasOldSection } from "../setup/instructions.ts";
+import { isBridged, settingsIn } from "../setup/steps.ts";
 import { type Finding, ok, problem, warning } from "./finding.ts";
 
 /** Checks what `init` left in this checkout. It needs no server. */
@@ -12,7 +16,10 @@ export async function diagnoseSetup(): Promise<Finding[]> {
   return orProblem("This checkout", async () => {
     const { path, remote } = await findCheckout();
     if (remote === undefined) return [];
-    const findings = await Promise.all(CLIENT_NAMES.map((client) => checkClient(path, client)));
+    const findings = await Promise.all([
+      orProblem("AGENTS.md", async () => checkInstructions(path)),
+      ...CLIENT_NAMES.map((client) => checkClient(path, client)),
+    ]);
     return findings.flat();
   });
 }
@@ -26,15 +33,10 @@ async function orProblem(subject: string, check: () => Promise<Finding[]>): Prom
   }
 }
 
-/** A file that init would leave alone, or that never mentions us, counts as empty. */
-function settingsIn(top: string, name: string): SettingsDocument {
-  let text = "";
-  try {
-    text = new ProjectFile(top, name).text ?? "";
-  } catch (error) {
-    if (!isActionable(error)) throw error;
-  }
-  return new SettingsDocument(name, text.includes("agent-mail") ? text : "");
+function checkInstructions(top: string): Finding[] {
+  if (!existsSync(join(top, "AGENTS.md"))) return [];
+  if (!hasOldSection(readFileSync(join(top, "AGENTS.md"), "utf8"))) return [];
+  return [warning("The Agent Mail section of AGENTS.md is out of date.", "Run agent-mail init.")];
 }
 
 async function checkClient(top: string, client: ClientName): Promise<Finding[]> {
@@ -59,7 +61,25 @@ async function checkClient(top: string, client: ClientName): Promise<Finding[]> 
     );
   }
   if (findings.length > 0 || missing.length === 2) return findings;
-  // Hooks with no entry of ours are sound: the server may be reached by its address.
-  if (!missing.includes("hooks")) return [ok(`${title} is set up.`)];
-  return [warning(`${hooksFile} has no hooks, so ${title} hears of no new mail.`, mend)];
+  if (missing.includes("hooks")) {
+    return [
+      warning(
+        `${hooksFile} has no hooks, so ${title} is neither protected nor told of mail.`,
+        mend,
+      ),
+    ];
+  }
+  if (lacksHooks(settingsIn(top, hooksFile), client, isBridged(top, client))) {
+    const lack = "so its sessions are not briefed, and their git commands are not checked";
+    return [warning(`The hooks in ${hooksFile} are out of date, ${lack}.`, mend)];
+  }
+  if (client === "claude" && isWakingBroken()) {
+    return [
+      warning(
+        "Claude Code no longer sets CLAUDE_CODE_SESSION_ATTENDED, so mail can't wake an idle session.",
+        "Update agent-mail. Until then, a session hears of mail at its next turn.",
+      ),
+    ];
+  }
+  return [ok(`${title} is set up.`)];
 }

@@ -3,6 +3,7 @@ import { AgentMailError } from "../../client/index.ts";
 import { LONGEST_WAIT_SECONDS } from "../../contract/limits.ts";
 import { seconds, wholeNumber } from "../flags.ts";
 import { AGENT_FLAGS, type AgentConnection, connectAsAgent, registerIfNew } from "../identity.ts";
+import { loadSettings } from "../settings.ts";
 import { toldToStop } from "../signals.ts";
 import { warn } from "../terminal.ts";
 import { type Job, type Outcome, runCommand } from "./run-command.ts";
@@ -60,6 +61,8 @@ export async function listen(
   const timeoutSeconds = values.timeout ? seconds("--timeout", values.timeout) : undefined;
   let noticedAtMs = 0;
   const connection = await connectAsAgent(values, {
+    // It works by itself, even if a coding agent started it.
+    settings: loadSettings(),
     retries: values.drain ? 4 : Infinity,
     onRetry({ message }) {
       if (Date.now() - noticedAtMs < NOTICE_STEP_MS) return;

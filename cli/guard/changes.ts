@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Checkout } from "../checkout/checkout.ts";
 import { entryAt } from "../checkout/disk.ts";
-import { changedFiles, gitOutput } from "./diffs.ts";
+import { changedFiles } from "./diffs.ts";
 
 /** What a commit or push changes. */
 export interface Changes {
@@ -15,21 +15,14 @@ export interface Changes {
   confirm(held: string[], reservedAtMs: () => Promise<number>): Promise<string[]>;
 }
 
-/** The files that `git add --all` would stage. */
-export async function unstagedPaths(folder: string): Promise<string[]> {
-  const kinds = ["--modified", "--others", "--exclude-standard"];
-  const names = await gitOutput(["ls-files", "-z", "--full-name", ...kinds, "--", ":/"], folder);
-  return [...new Set(names.split("\0").filter(Boolean))];
-}
-
-/** The commit being made: what is staged, and the files in `also` that it would stage first. */
-export async function commitChanges(checkout: Checkout, also: string[]): Promise<Changes> {
+/** The commit being made: what is staged, or else `named`, which it may have yet to stage. */
+export async function commitChanges(checkout: Checkout, named?: string[]): Promise<Changes> {
   const repository = { top: checkout.path };
   const staged = await changedFiles(repository, ["--cached"]);
   const mergeHead = join(checkout.gitDir ?? "", "MERGE_HEAD");
-  if (!entryAt(mergeHead)) {
-    return { files: [...new Set([...staged, ...also])], confirm: async (held) => held };
-  }
+  if (!entryAt(mergeHead)) return { files: named ?? staged, confirm: async (held) => held };
+  const isStaged = new Set(staged);
+  const also = named?.filter((file) => !isStaged.has(file)) ?? [];
   const { changedByMerge, INDEX } = await import("./merges.ts");
   const others = readFileSync(mergeHead, "utf8").trim().split(/\s+/);
   // A file that keeps our side is not staged, although that may drop the other side's work.

@@ -2,8 +2,9 @@ import { AgentMailError } from "../../client/error.ts";
 import { findCheckout } from "../checkout/checkout.ts";
 import { trackedLinks } from "../checkout/links.ts";
 import { clientFor } from "../connect.ts";
+import { variable } from "../environment.ts";
 import { CliError, EXIT } from "../exit.ts";
-import { loadSettings, type Settings, variable } from "../settings.ts";
+import { loadSettings, type Settings } from "../settings.ts";
 import { describeBlockers } from "./blockers.ts";
 import { commitChanges } from "./changes.ts";
 import { type Findings, inspect } from "./inspection.ts";
@@ -16,7 +17,7 @@ export interface Attempt {
   /** Where git runs. */
   folder: string;
   action: Action;
-  /** For a commit: files that it would stage first, named from the top. Staged files always count. */
+  /** For a commit: its files, named from the top. The default is those that are staged. */
   paths?: string[];
   /** For a push: its refs, or the text that git gives pre-push. The default is the current branch. */
   updates?: Update[] | string;
@@ -49,7 +50,7 @@ export function onlyWarns(env: NodeJS.ProcessEnv): boolean {
 }
 
 async function check(attempt: Attempt): Promise<Verdict> {
-  const { folder, action, paths = [], updates = [{ local: "HEAD" }], env } = attempt;
+  const { folder, action, paths, updates = [{ local: "HEAD" }], env } = attempt;
   const checkout = await findCheckout(folder);
   async function pushed() {
     const { parseUpdates, pushChanges } = await import("./pushes.ts");

@@ -3,6 +3,7 @@ import {
   isJSONRPCNotification,
   isJSONRPCRequest,
   type JSONRPCMessage,
+  type JSONRPCRequest,
   ProtocolErrorCode,
   type RequestId,
   StreamableHTTPClientTransport,
@@ -11,26 +12,20 @@ import { StdioServerTransport } from "@modelcontextprotocol/server/stdio";
 import { AgentMailError } from "../../client/error.ts";
 import { resolveArguments } from "../checkout/arguments.ts";
 import type { ProjectFiles } from "../checkout/files.ts";
-import { connect, headersFor } from "../connect.ts";
+import { connect, headersFor, sessionHeader } from "../connect.ts";
 import { webFetch } from "../http.ts";
 import { modelSettings } from "../settings.ts";
 import { warn } from "../terminal.ts";
 import { isObject } from "../text.ts";
+import { BridgeSessions } from "./bridge-sessions.ts";
+import { HOOK_TOOL } from "./clients.ts";
+
+/** A client waits for its servers as it starts, so one that hangs is soon given up on. */
+const START_TIMEOUT_MS = 4000;
 
 interface Upstream {
   server: StreamableHTTPClientTransport;
   files: ProjectFiles;
-}
-
-async function openServer(cwd: string | undefined, local: StdioServerTransport): Promise<Upstream> {
-  const { settings, project, files } = await connect({ cwd, settings: modelSettings() });
-  const url = new URL(`${settings.url}/mcp`);
-  url.searchParams.set("project", project);
-  const requestInit = { headers: headersFor(settings) };
-  const server = new StreamableHTTPClientTransport(url, { requestInit, fetch: webFetch });
-  server.onmessage = (message) => local.send(message);
-  await server.start();
-  return { server, files };
 }
 
 function explain(error: unknown): string {
@@ -38,57 +33,127 @@ function explain(error: unknown): string {
   return `Agent Mail could not be asked: ${reason.replace(/\.$/, "")}. agent-mail doctor says how to mend it.`;
 }
 
-/**
- * Passes MCP between standard input and output and the server, pinned to the checkout's project.
- * Every client can start a command, so none needs the address or the key in its settings.
- */
-export async function bridge(cwd: string | undefined): Promise<void> {
-  const local = new StdioServerTransport();
-  const pending = new Map<RequestId, AbortController>();
-  let server: Promise<Upstream> | undefined;
+function toolResult(text: string, isError: boolean): Record<string, unknown> {
+  return { content: [{ type: "text", text }], isError, resultType: "complete" };
+}
 
-  async function forward(message: JSONRPCMessage): Promise<void> {
-    // The server keeps no session. It learns that a waiter has left when the request is dropped.
+/**
+ * Passes MCP between standard input and output and the server, pinned to the checkout's project
+ * and to the calling session. Every client can start a command, so none needs the address or the
+ * key in its settings.
+ */
+class Bridge {
+  readonly local = new StdioServerTransport();
+  readonly #folder: string;
+  readonly #sessions: BridgeSessions;
+  readonly #pending = new Map<RequestId, AbortController>();
+  #upstream: Promise<Upstream> | undefined;
+  #hasJoined = false;
+
+  constructor(folder: string | undefined) {
+    this.#folder = resolve(folder ?? ".");
+    this.#sessions = new BridgeSessions(this.#folder, folder !== undefined);
+  }
+
+  async receive(message: JSONRPCMessage): Promise<void> {
+    // The server learns that a waiter has left when the request is dropped.
     if (isJSONRPCNotification(message) && message.method === "notifications/cancelled") {
-      pending.get(message.params?.requestId as RequestId)?.abort();
+      this.#pending.get(message.params?.requestId as RequestId)?.abort();
     }
     if (!isJSONRPCRequest(message)) return;
-    const { id } = message;
+    const { id, method, params } = message;
+    if (method === "tools/call" && params?.name === HOOK_TOOL) {
+      return this.#reply(id, toolResult(await this.#sessions.runHook(params), false));
+    }
     const request = new AbortController();
-    pending.set(id, request);
+    this.#pending.set(id, request);
     try {
-      server ??= openServer(cwd, local);
-      const upstream = await server;
-      const { method, params } = message;
-      if (method === "tools/call" && isObject(params?.arguments)) {
-        const [tool, folder] = [String(params.name), resolve(cwd ?? ".")];
-        try {
-          params.arguments = await resolveArguments(upstream.files, tool, params.arguments, folder);
-        } catch (error) {
-          if (!(error instanceof AgentMailError)) throw error;
-          const content = [{ type: "text", text: `${error.code}: ${error.message}` }];
-          const result = { content, isError: true, resultType: "complete" };
-          return await local.send({ jsonrpc: "2.0", id, result });
-        }
-      }
-      await upstream.server.send(message, { requestSignal: request.signal });
+      await (method === "tools/call"
+        ? this.#callTool(message, request.signal)
+        : this.#forward(
+            message,
+            AbortSignal.any([request.signal, AbortSignal.timeout(START_TIMEOUT_MS)]),
+          ));
     } catch (cause) {
       if (request.signal.aborted) return;
       // The next call reads the settings again, so a new login needs no restart of the client.
-      server = undefined;
+      this.#upstream = undefined;
+      const result = (await import("./offline.ts")).answerOffline(message);
+      if (result) return this.#reply(id, result);
       const error = { code: ProtocolErrorCode.InternalError, message: explain(cause) };
-      await local.send({ jsonrpc: "2.0", id, error });
+      await this.local.send({ jsonrpc: "2.0", id, error });
     } finally {
-      pending.delete(id);
+      this.#pending.delete(id);
     }
   }
 
-  local.onmessage = forward;
+  close(): void {
+    for (const request of this.#pending.values()) request.abort();
+    this.#sessions.close();
+  }
+
+  async #callTool(message: JSONRPCRequest, signal: AbortSignal): Promise<void> {
+    const { id, params = {} } = message;
+    const [{ files }, session] = await Promise.all([
+      this.#connect(),
+      this.#sessions.callerOf(params),
+    ]);
+    const tool = String(params.name);
+    try {
+      if (isObject(params.arguments)) {
+        params.arguments = await resolveArguments(files, tool, params.arguments, this.#folder);
+      }
+    } catch (error) {
+      if (!(error instanceof AgentMailError)) throw error;
+      return this.#reply(id, toolResult(`${error.code}: ${error.message}`, true));
+    }
+    await this.#forward(message, signal, session);
+    if (session && tool === "macro_start_session") await this.#sessions.renamed(session.id);
+  }
+
+  async #forward(message: JSONRPCRequest, signal: AbortSignal, session = {}): Promise<void> {
+    const { server } = await this.#connect();
+    await server.send(message, { requestSignal: signal, headers: sessionHeader(session) });
+  }
+
+  #connect(): Promise<Upstream> {
+    this.#upstream ??= this.#open();
+    return this.#upstream;
+  }
+
+  async #open(): Promise<Upstream> {
+    const { settings, project, files } = await connect({
+      cwd: this.#folder,
+      settings: modelSettings(),
+      // Coming back must not make again a project that was deleted meanwhile.
+      create: !this.#hasJoined,
+      retries: 0,
+      signal: AbortSignal.timeout(START_TIMEOUT_MS),
+    });
+    this.#hasJoined = true;
+    const url = new URL(`${settings.url}/mcp`);
+    url.searchParams.set("project", project);
+    const requestInit = { headers: headersFor(settings) };
+    const server = new StreamableHTTPClientTransport(url, { requestInit, fetch: webFetch });
+    server.onmessage = (message) => this.local.send(message);
+    await server.start();
+    return { server, files };
+  }
+
+  #reply(id: RequestId, result: Record<string, unknown>): Promise<void> {
+    return this.local.send({ jsonrpc: "2.0", id, result });
+  }
+}
+
+export async function bridge(folder: string | undefined): Promise<undefined> {
+  const running = new Bridge(folder);
+  const { local } = running;
+  local.onmessage = (message) => running.receive(message);
   local.onerror = (error) => warn(error.message);
-  const closed = new Promise<void>((resolve) => {
-    local.onclose = resolve;
+  const closed = new Promise<void>((done) => {
+    local.onclose = done;
   });
   await local.start();
   await closed;
-  for (const request of pending.values()) request.abort();
+  running.close();
 }

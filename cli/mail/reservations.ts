@@ -19,6 +19,9 @@ export function describeConflicts(conflicts: Conflict[]): string {
   const waiters = new Set(conflicts.flatMap(({ waiters = [] }) => waiters));
   return [
     held.length > 0 && table(held, { PATH: ({ path }) => path, ...HELD }),
+    held.length > 0 &&
+      held.every(({ session_ended }) => session_ended) &&
+      "Their sessions have ended, so --take-over takes the files.",
     waiters.size > 0 && `In line already: ${[...waiters].join(", ")}.`,
   ]
     .filter(Boolean)

@@ -1,9 +1,10 @@
-import { type ClientName, DIALECTS, MOMENTS, type Moment } from "../hooks/clients.ts";
+import type { ClientName, Moment } from "../hooks/clients.ts";
+import { PROXY_VARIABLES } from "../http.ts";
 import { isObject } from "../text.ts";
-import { type Command, shellCommand, wordsOf } from "./command.ts";
+import type { Command } from "./command.ts";
 import type { KeyPath, SettingsDocument } from "./document.ts";
 
-const SERVER = "agent-mail";
+export const SERVER = "agent-mail";
 /** A hook gives up sooner by itself. This leaves the guard time to say that it could not check. */
 const HOOK_SECONDS = 30;
 /** How long an idle session can still be woken. */
@@ -23,6 +24,10 @@ interface Layout {
   suffix?: string;
   /** A hook's fields besides its command. */
   hook(moment: Moment): object;
+  /** The moments whose hooks can run inside the bridge, with the fields that each is given. */
+  toolHookFields?: Partial<Record<Moment, readonly string[]>>;
+  /** Lists in its MCP file that must have these items, besides any that the person put there. */
+  lists?: [path: KeyPath, items: readonly string[]][];
   /** What the person must still agree to in the client. */
   approval: string;
 }
@@ -35,6 +40,9 @@ function commandHook(background: string): Layout["hook"] {
   };
 }
 
+const ANY_EVENT = ["hook_event_name", "session_id", "cwd"];
+const TOOL_CALL = ["tool_name", "tool_input", "tool_use_id"];
+
 export const LAYOUTS: Record<ClientName, Layout> = {
   claude: {
     mcpFile: ".mcp.json",
@@ -43,15 +51,31 @@ export const LAYOUTS: Record<ClientName, Layout> = {
     servers: "mcpServers",
     entry: { type: "stdio" },
     hook: commandHook("asyncRewake"),
+    toolHookFields: {
+      "before-tool": [...ANY_EVENT, "agent_id", ...TOOL_CALL],
+      "after-tool": [...ANY_EVENT, "agent_id"],
+    },
     approval: "trust the folder, and allow the agent-mail server",
   },
   codex: {
     mcpFile: ".codex/config.toml",
     hooksFile: ".codex/hooks.json",
     servers: "mcp_servers",
+    entry: {},
     // Codex passes on only the variables that are named.
-    entry: {
-      env_vars: ["AGENT_MAIL_URL", "AGENT_MAIL_TOKEN", "AGENT_MAIL_PROJECT", "XDG_CONFIG_HOME"],
+    lists: [
+      [
+        ["mcp_servers", SERVER, "env_vars"],
+        [
+          ...["AGENT_MAIL_URL", "AGENT_MAIL_TOKEN", "AGENT_MAIL_PROJECT", "AGENT_NAME"],
+          ...["XDG_CONFIG_HOME", "XDG_STATE_HOME", "NODE_EXTRA_CA_CERTS", ...PROXY_VARIABLES],
+        ],
+      ],
+    ],
+    // Codex fails a hook that names a field that is missing, as agent_id mostly is.
+    toolHookFields: {
+      "before-tool": [...ANY_EVENT, ...TOOL_CALL],
+      "after-tool": [...ANY_EVENT, ...TOOL_CALL],
     },
     hook: commandHook("async"),
     approval: "trust the folder, and then the hooks with /hooks",
@@ -63,6 +87,7 @@ export const LAYOUTS: Record<ClientName, Layout> = {
     servers: "mcpServers",
     // Gemini CLI withholds a variable that looks like a secret unless it is named.
     entry: { env: { AGENT_MAIL_TOKEN: "$AGENT_MAIL_TOKEN" } },
+    lists: [[["security", "environmentVariableRedaction", "allowed"], ["AGENT_MAIL_TOKEN"]]],
     // On a machine without agent-mail, it would take the shell's exit code as a refusal.
     suffix: "; exit 0",
     hook: () => ({ type: "command", timeout: HOOK_SECONDS * 1000 }),
@@ -80,50 +105,25 @@ export const LAYOUTS: Record<ClientName, Layout> = {
   },
 };
 
+/** Whether the file reaches the server by an address of its own, and not through the bridge. */
+export function hasOwnAddress(file: SettingsDocument, client: ClientName): boolean {
+  const present = file.get([LAYOUTS[client].servers, SERVER]);
+  return isObject(present) && ("url" in present || "httpUrl" in present);
+}
+
 /** Gives false, and changes nothing, if the file reaches the server by an address of its own. */
 export function addServer(file: SettingsDocument, client: ClientName, command: Command): boolean {
-  const { servers, entry, entryArgs = [] } = LAYOUTS[client];
+  const { servers, entry, entryArgs = [], lists = [] } = LAYOUTS[client];
   const path = [servers, SERVER];
   const present = file.get(path);
-  if (isObject(present) && ("url" in present || "httpUrl" in present)) return false;
+  if (hasOwnAddress(file, client)) return false;
   const [program, ...args] = command;
   const launch = { command: program, args: [...args, "hook", "mcp", ...entryArgs] };
   if (present === undefined) file.set(path, { ...launch, ...entry });
   // Whatever else the person has set in the entry is theirs.
   else for (const [key, value] of Object.entries(launch)) file.set([...path, key], value);
+  for (const [list, items] of lists) file.set(list, [...new Set([...file.list(list), ...items])]);
   return true;
-}
-
-/** Where the command of each hook for an event is. Only Cursor has no groups of hooks. */
-function commandPaths(file: SettingsDocument, event: KeyPath): KeyPath[] {
-  return file
-    .list(event)
-    .flatMap((_, at) => [
-      [...event, at, "command"],
-      ...file
-        .list([...event, at, "hooks"])
-        .map((_, inner) => [...event, at, "hooks", inner, "command"]),
-    ]);
-}
-
-function hookArguments(client: ClientName, moment: Moment): string {
-  return ` hook ${client} ${moment}`;
-}
-
-/** Where the command of our hook for a moment is, if the file has one. */
-function ownHook(file: SettingsDocument, client: ClientName, moment: Moment): KeyPath | undefined {
-  return commandPaths(file, ["hooks", DIALECTS[client].events[moment] ?? ""]).find((path) => {
-    const present = String(file.get(path));
-    return present.includes("agent-mail") && present.includes(hookArguments(client, moment));
-  });
-}
-
-/** What each of our hooks in the file runs. */
-export function hookCommands(file: SettingsDocument, client: ClientName): string[][] {
-  return MOMENTS.flatMap((moment) => {
-    const path = ownHook(file, client, moment);
-    return path ? [wordsOf(String(file.get(path)))] : [];
-  });
 }
 
 /** What the file's agent-mail entry runs, unless it has none or goes by an address. */
@@ -133,24 +133,4 @@ export function serverCommands(file: SettingsDocument, client: ClientName): stri
   return typeof program === "string"
     ? [[program, ...file.list([...path, "args"]).map(String)]]
     : [];
-}
-
-export function addHooks(file: SettingsDocument, client: ClientName, command: Command): void {
-  const { events, editTools, unguardedShell } = DIALECTS[client];
-  const { hook, suffix = "" } = LAYOUTS[client];
-  const tools = unguardedShell ? `${editTools}|${unguardedShell}` : editTools;
-  // New values go first in a file, so this order leaves them in the order of a turn.
-  for (const moment of MOMENTS.toReversed()) {
-    const name = events[moment];
-    if (!name) continue;
-    const event = ["hooks", name];
-    const line = shellCommand(command) + hookArguments(client, moment) + suffix;
-    const ours = ownHook(file, client, moment);
-    const handler = { command: line, ...hook(moment) };
-    const matcher = moment === "before-tool" ? { matcher: tools } : {};
-    const group = { ...matcher, ...(client === "cursor" ? handler : { hooks: [handler] }) };
-    if (ours) file.set(ours, line);
-    else file.set([...event, 0], group);
-  }
-  if (client === "cursor" && file.get(["version"]) === undefined) file.set(["version"], 1);
 }

@@ -115,6 +115,13 @@ export class SettingsDocument {
     this.changes.push(`${path.join(".")} = ${JSON.stringify(value)}`);
   }
 
+  /** Takes a key or an item out of a JSON file. */
+  remove(path: KeyPath): void {
+    this.text = jsonc.applyEdits(this.text, jsonc.modify(this.text, [...path], undefined, {}));
+    this.#root = this.#format.parse(this.text);
+    this.changes.push(`${path.join(".")} is removed`);
+  }
+
   #holds(path: KeyPath, value: unknown): boolean {
     // A parser's objects may have no prototype, which a clone gives them.
     return isDeepStrictEqual(structuredClone(this.get(path)), value);

@@ -1,10 +1,13 @@
 import { join } from "node:path";
 import { destinationOf } from "../checkout/disk.ts";
+import { isActionable } from "../exit.ts";
 import type { ClientName } from "../hooks/clients.ts";
-import { addHooks, addServer, LAYOUTS } from "./clients.ts";
+import { addServer, hasOwnAddress, LAYOUTS } from "./clients.ts";
 import type { Command } from "./command.ts";
 import { SettingsDocument } from "./document.ts";
+import { addHooks } from "./hooks.ts";
 import { INCLUDE, includesAgentsFile, withSection } from "./instructions.ts";
+import { ProjectFile } from "./project-file.ts";
 
 export interface Revision {
   text: string;
@@ -37,13 +40,38 @@ function ownInstructions(top: string, name: string): Step {
   };
 }
 
-function settings(client: ClientName, name: string, command: Command): Step {
+/** The file's settings. One that can't be read, or that never mentions us, counts as empty. */
+export function settingsIn(top: string, name: string): SettingsDocument {
+  let text = "";
+  try {
+    text = new ProjectFile(top, name).text ?? "";
+  } catch (error) {
+    if (!isActionable(error)) throw error;
+  }
+  return new SettingsDocument(name, text.includes("agent-mail") ? text : "");
+}
+
+/** Whether the client will start the bridge, which its hooks can then run in. */
+export function isBridged(top: string, client: ClientName): boolean {
+  try {
+    const { mcpFile } = LAYOUTS[client];
+    return !hasOwnAddress(
+      new SettingsDocument(mcpFile, new ProjectFile(top, mcpFile).text ?? ""),
+      client,
+    );
+  } catch (error) {
+    if (!isActionable(error)) throw error;
+    return false;
+  }
+}
+
+function settings(top: string, client: ClientName, name: string, command: Command): Step {
   const { mcpFile, hooksFile } = LAYOUTS[client];
   return {
     name,
     revise(text = "") {
       const file = new SettingsDocument(name, text);
-      if (name === hooksFile) addHooks(file, client, command);
+      if (name === hooksFile) addHooks(file, client, command, isBridged(top, client));
       const kept = name === mcpFile && !addServer(file, client, command);
       const remark = kept
         ? "Its agent-mail entry has an address of its own, and stays. Delete it to have it replaced."
@@ -59,7 +87,7 @@ export function stepsFor(top: string, clients: readonly ClientName[], command: C
     ...clients.flatMap((client) => {
       const { mcpFile, hooksFile, instructionsFile } = LAYOUTS[client];
       return [
-        ...[...new Set([mcpFile, hooksFile])].map((name) => settings(client, name, command)),
+        ...[...new Set([mcpFile, hooksFile])].map((name) => settings(top, client, name, command)),
         ...(instructionsFile ? [ownInstructions(top, instructionsFile)] : []),
       ];
     }),

@@ -15,6 +15,8 @@ import { gone } from "./erasure/deletion.ts";
 import { rules } from "./features.ts";
 import { unreadNotice } from "./mail/notice.ts";
 import { Lookups, NEEDS_LOOKUP } from "./peers/lookups.ts";
+import { afterCall } from "./sessions/calls.ts";
+import type { SessionSockets } from "./sessions/sockets.ts";
 import type { WaitSockets } from "./sockets/wait-sockets.ts";
 
 type Rule = (tx: CallTx, input: Arguments) => object | Promise<object>;
@@ -40,10 +42,12 @@ function withinLimit(answer: Answer): Answer {
 export class Dispatcher {
   readonly #store: Store;
   readonly #waits: WaitSockets;
+  readonly #sessions: SessionSockets;
   readonly #services: Services;
   readonly #afterLookups = new CallBatcher();
 
-  constructor(store: Store, waits: WaitSockets, services: Services) {
+  constructor(store: Store, waits: WaitSockets, sessions: SessionSockets, services: Services) {
+    this.#sessions = sessions;
     this.#waits = waits;
     this.#store = store;
     this.#services = services;
@@ -70,6 +74,7 @@ export class Dispatcher {
   async #runLookingUp(call: Call, lookups: Lookups): Promise<Answer> {
     for (;;) {
       try {
+        this.#sessions.look();
         this.#store.runDueJobs();
         return await this.#run(call, lookups);
       } catch (error) {
@@ -99,9 +104,10 @@ export class Dispatcher {
     }
     const tx = this.#begin(call, reads, lookups);
     if (call.actor !== undefined && !operation.creates?.includes("agent"))
-      this.#identify(tx, call.actor);
+      this.#identify(tx, call.actor, call.actorIsImplied);
 
     const result = reads ? this.#read(tx, rule, call) : this.#write(tx, rule, call);
+    afterCall(this.#store, tx, operation);
     if (tx.rewroteLog) {
       this.#store.reload();
       this.#store.runDueJobs();
@@ -138,6 +144,7 @@ export class Dispatcher {
       caller,
       reads,
       lookups,
+      sessionId: call.sessionId,
       actorName: actor,
       actor: undefined,
       root,
@@ -150,9 +157,10 @@ export class Dispatcher {
   }
 
   /** Outside the transaction, because a refused call shows that the agent is alive too. */
-  #identify(tx: CallTx, name: string): void {
-    // A bound key may look around before its agent has registered.
-    tx.actor = tx.caller.agent === null ? requireAgent(tx, name) : findAgent(tx, tx.caller.agent);
+  #identify(tx: CallTx, name: string, isImplied = false): void {
+    // A bound key or a session may look around a project in which its agent has not registered.
+    const isNamed = tx.caller.agent === null && !isImplied;
+    tx.actor = isNamed ? requireAgent(tx, name) : findAgent(tx, name);
     if (tx.actor) recordActivity(tx, tx.actor);
   }
 

@@ -13,6 +13,7 @@ import registration from "./registration/feature.ts";
 import reservations from "./reservations/feature.ts";
 import restore from "./restore/feature.ts";
 import search from "./search/feature.ts";
+import sessions from "./sessions/feature.ts";
 import tasks from "./tasks/feature.ts";
 
 /** Timed jobs that fall due together run in this order. */
@@ -28,6 +29,7 @@ const features = [
   crossProject,
   search,
   events,
+  sessions,
   macros,
   erasure,
   restore,

@@ -8,6 +8,7 @@ import { Dispatcher } from "./dispatcher.ts";
 import { replays, timedJobs } from "./features.ts";
 import { leaveLine, ticketsInLine } from "./reservations/line.ts";
 import { Indexer } from "./search/indexer.ts";
+import { SessionSockets } from "./sessions/sockets.ts";
 import { EventSockets } from "./sockets/event-sockets.ts";
 import { WaitSockets } from "./sockets/wait-sockets.ts";
 
@@ -17,6 +18,7 @@ export interface Parts {
   dispatcher: Dispatcher;
   streams: EventSockets;
   waits: WaitSockets;
+  sessions: SessionSockets;
 }
 
 /** Wires a project's object together, each time that it wakes. */
@@ -33,16 +35,24 @@ export function assemble(
   const blobs = new BlobSweeper(storage, env, project);
   const streams = new EventSockets(ctx, env, project);
   const waits = new WaitSockets(ctx);
+  const sessions = new SessionSockets(ctx, () => store);
   const store: Store = new Store(storage, project, {
     jobs: timedJobs,
     followers: [history.follower, archive.follower],
     backgroundJobs: [outbox, blobs],
-    listeners: [streams, waits, outbox, blobs],
+    listeners: [streams, waits, outbox, blobs, sessions],
     alarmAtMs,
   });
   // A restart closes sockets without calling webSocketClose, so their waiters are removed here.
   const left = ticketsInLine(store).filter((ticket) => !waits.isOpen(ticket));
   for (const ticket of left) store.write((tx) => leaveLine(tx, ticket));
   const services = { env, history, archive, outbox, blobs, replays };
-  return { store, services, streams, waits, dispatcher: new Dispatcher(store, waits, services) };
+  return {
+    store,
+    services,
+    streams,
+    waits,
+    sessions,
+    dispatcher: new Dispatcher(store, waits, sessions, services),
+  };
 }

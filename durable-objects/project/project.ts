@@ -82,6 +82,7 @@ export class Project extends DurableObject<Env> {
     if (!parts) return Response.json(gone(opening.project), { status: 404 });
     const { 0: client, 1: server } = new WebSocketPair();
     if ("ticket" in opening) parts.waits.accept(server, opening.ticket);
+    else if ("sessionId" in opening) parts.sessions.accept(server, opening.sessionId);
     else parts.streams.accept(server, viewerOf(parts.store.begin(), opening), opening);
     return new Response(null, { status: 101, webSocket: client });
   }
@@ -92,6 +93,7 @@ export class Project extends DurableObject<Env> {
   override webSocketClose(socket: WebSocket): void {
     // Completes the closing handshake, which the runtime leaves to a hibernating object.
     if (socket.readyState === WebSocket.CLOSING) socket.close(1000);
+    this.#parts?.sessions.closed(socket);
     const ticket = this.#parts?.waits.closed(socket);
     if (ticket) this.#parts?.store.write((tx) => leaveLine(tx, ticket));
   }

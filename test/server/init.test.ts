@@ -4,7 +4,7 @@ import { parse as parseJsonc } from "jsonc-parser";
 import { parse as parseToml } from "smol-toml";
 import { describe, expect, it } from "vitest";
 import { COMMAND_DIR } from "../../scripts/build-command.ts";
-import { CLIENTS } from "../support/hook-events.ts";
+import { CLIENTS } from "../support/fake-client.ts";
 import { sharedServer } from "../support/shared-server.ts";
 import { newWorkplace } from "../support/workplace.ts";
 

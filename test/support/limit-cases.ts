@@ -128,6 +128,22 @@ export const limitCases: Record<string, LimitCase> = {
       };
     },
   },
+  sessions: {
+    async prepare(project, max) {
+      const open = (session_id) =>
+        project.call("open_session", {
+          session_id,
+          program: "test",
+          checkout: "checkout",
+          parent_id: session_id === "session-0" ? undefined : "session-0",
+        });
+      for (const id of names(max - 1, "session-")) await open(id);
+      return async (size) => {
+        await open("last-session");
+        return size > max ? open("one-too-many") : open("last-session");
+      };
+    },
+  },
   reservation_waits: {
     async prepare(project, max) {
       const { ada, bo } = project;

@@ -27,6 +27,8 @@ export async function furnish(project) {
 }
 
 const agent_name = "ada";
+const inSession = { agent_name, session_id: "sample-session" };
+const checkout = "sample-checkout";
 const draft = { sender_name: "ada", to: ["bo"], subject: "Subject", body_md: "Body" };
 
 /** Valid arguments for every operation, acting as `ada` wherever an agent acts. */
@@ -85,6 +87,18 @@ export function sampleCalls({ slug }, { sha256, keyId, deadId, claimId, taskId }
     macro_file_reservation_cycle: { agent_name, paths: ["b.ts"], auto_release: true },
     install_precommit_guard: { code_repo_path: "/srv/app" },
     deregister_agent: { agent_name: "cy" },
+    get_briefing: { agent_name },
+    list_sessions: {},
+    list_refusals: {},
+    open_session: { ...inSession, program: "test", checkout },
+    update_session: inSession,
+    check_edit: { ...inSession, files: [{ path: "c.ts", stamp: "1", checkout }] },
+    settle_edits: { ...inSession, checkout, made: [{ path: "d.ts", stamp: "1" }] },
+    list_edits: { ...inSession, checkout },
+    take_news: inSession,
+    watch_news: inSession,
+    end_session: inSession,
+    reply_automatically: { message_id: 1, sender_name: "ada", body_md: "Reply" },
     list_unacknowledged: {},
     upload_attachment: {},
     download_attachment: { sha256 },

@@ -13,9 +13,13 @@ const OUTSIDE_PROJECTS =
 const MAKES_PROJECT = /^(ensure_project|macro_start_session)$/;
 
 const actsAsAda = (name, args) => name !== "whois" && JSON.stringify(args).includes('"ada"');
-const asReader = (name) => (READS.test(name) && !ADMIN_ONLY.test(name) ? "ok" : "FORBIDDEN");
+const FOR_SESSIONS = /^(check_edit|list_edits)$/;
+const asReader = (name) =>
+  READS.test(name) && !ADMIN_ONLY.test(name) && !FOR_SESSIONS.test(name) ? "ok" : "FORBIDDEN";
 const asWriter = (name) => (ADMIN_ONLY.test(name) ? "FORBIDDEN" : "ok");
-const notAsAda = (name, args) => (actsAsAda(name, args) ? "FORBIDDEN" : asWriter(name));
+// A session that asks for a name that is not for it is given another.
+const notAsAda = (name, args) =>
+  actsAsAda(name, args) && name !== "open_session" ? "FORBIDDEN" : asWriter(name);
 
 function fromAnotherWorkspace(name) {
   if (name === "revoke_key") return "NOT_FOUND";

@@ -1,12 +1,14 @@
 import type { Context } from "hono";
 import { noteRequest } from "../../common/log.ts";
 import { CALLER_HEADER, type Caller, callerKinds } from "../../contract/access.ts";
-import type { Fit } from "../../contract/call.ts";
+import type { Fit, SessionHeader } from "../../contract/call.ts";
 import { MailError } from "../../contract/errors.ts";
+import { SESSION_HEADER } from "../../contract/sockets.ts";
 import { callerOfToken } from "../../directory/keys.ts";
 import { callerOfAccessToken, isAccessToken } from "../oauth/access-token.ts";
 import { checkToken } from "./bad-tokens.ts";
 import { countRequest } from "./rate-limit.ts";
+import { sessionIn } from "./session.ts";
 
 export type HonoEnv = { Bindings: Env };
 
@@ -15,6 +17,8 @@ export interface Connection {
   env: Env;
   caller: Caller;
   pin: string | undefined;
+  /** Set on a connection that a session's bridge or command makes. Empty until it has a name. */
+  session?: Partial<SessionHeader> | undefined;
   url: string;
   /** Set for a call whose answer a model will read. */
   fit?: Fit | undefined;
@@ -66,5 +70,13 @@ export async function connect(
   countRequest(env, caller.keyId);
   const pin = req.header(PIN_HEADER) || req.query("project") || undefined;
   const kind = req.header(CALLER_HEADER) ?? req.query("caller");
-  return { env, caller: narrowed(caller, kind), pin, url: req.url, signal: req.raw.signal };
+  const session = sessionIn(req.header(SESSION_HEADER));
+  return {
+    env,
+    caller: narrowed(caller, kind),
+    pin,
+    session,
+    url: req.url,
+    signal: req.raw.signal,
+  };
 }

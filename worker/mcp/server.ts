@@ -15,7 +15,7 @@ export function createServer(request: McpRequest, listsAll: boolean): Server {
     all: listsAll,
     brief,
     pinned: connection.pin !== undefined || connection.caller.projectId !== null,
-    session: false,
+    session: connection.session !== undefined,
   };
   const server = new Server(
     { name: "agent-mail", version: VERSION },

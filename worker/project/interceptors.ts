@@ -18,6 +18,13 @@ export const interceptors: Readonly<Record<string, Interceptor>> = {
   join_checkout: (connection, input) => joinCheckout(connection, input as Joining),
   remove_project_alias: removeProjectAlias,
   macro_start_session: (connection, input, run) => refuseBadPathsEarly(connection, input).then(run),
+  // A key's own agent comes before any name that the session remembers.
+  open_session: ({ caller }, input, run) => {
+    if (caller.agent !== null && caller.agent !== input.agent_name) {
+      Object.assign(input, { agent_name: caller.agent, name_is: "chosen" });
+    }
+    return run();
+  },
   macro_contact_handshake: (connection, input, run) =>
     input.auto_accept ? acceptHandshake(connection, input) : run(),
 } satisfies Partial<Record<ProjectOperation["name"], Interceptor>>;

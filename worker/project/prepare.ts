@@ -21,13 +21,26 @@ export interface Common extends Arguments {
   messages?: { sender_name?: string; attachments?: Attaching[] }[];
 }
 
-export function readInput({ caller }: Connection, operation: Operation, given: Arguments): Common {
+export function readInput(
+  { caller, session }: Connection,
+  operation: Operation,
+  given: Arguments,
+): Common {
   authorizeRole(caller, operation);
   const schema = inputSchemaOf(operation);
   const repaired = repairArguments(given, schema, operation.ignored);
   const { actor, creates } = operation;
   if (actor && caller.agent !== null && (schema.required?.includes(actor) || creates)) {
     repaired[actor] ??= caller.agent;
+  }
+  if (session?.agent) {
+    // A hint asks for a new agent, so the session's own name is no default for it.
+    const names = creates && actor && !operation.actorIsHint ? [actor] : [];
+    const { agent, program, model } = session;
+    const defaults: Arguments = { [actor ?? "agent_name"]: agent, program, model };
+    for (const field of [...names, ...(schema.required ?? [])]) {
+      if (Object.hasOwn(defaults, field)) repaired[field] ??= defaults[field];
+    }
   }
   const input = validateArguments(operation, repaired);
   if (input.mark_read) authorizeRole(caller, { ...operation, name: "mark_read", role: "write" });
@@ -39,9 +52,10 @@ export async function prepareCall(
   operation: Operation,
   { project_key, human_key, git_remote, idempotency_key, wait_seconds, ...input }: Common,
 ): Promise<Call> {
-  const { env, caller } = connection;
+  const { env, caller, session } = connection;
   const named = operation.actor && (input[operation.actor] as string | undefined);
-  const actor = named ?? caller.agent ?? undefined;
+  const implied = operation.actorIsHint ? undefined : session?.agent;
+  const actor = named ?? caller.agent ?? implied;
   const actors = [actor, ...(input.messages ?? []).map(({ sender_name }) => sender_name)].filter(
     (name) => name !== undefined,
   );
@@ -60,6 +74,8 @@ export async function prepareCall(
     input,
     idempotencyKey: idempotency_key,
     actor: denied ? undefined : actor,
+    actorIsImplied: named === undefined,
+    sessionId: session?.id,
     caller,
     project,
     root,

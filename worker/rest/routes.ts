@@ -77,7 +77,7 @@ for (const { operation, route } of routed) {
   const openStream = streams[operation.name];
   restRoutes.on(method, path.replace(/\{(\w+)\}/g, ":$1"), async (c) => {
     if (openStream && c.req.header("upgrade")?.toLowerCase() === "websocket") {
-      return openStream(c, await argumentsOf(c, operation, parameters));
+      return openStream(c, await argumentsOf(c, operation, parameters), operation);
     }
     const connection = await connect(c);
     const given = await argumentsOf(c, operation, parameters);

@@ -5,11 +5,13 @@ import { hasRole, nameKey, OVERSEER, POSTMASTER } from "../../../contract/access
 import type * as contract from "../../../contract/agents.ts";
 import { MailError, quoted } from "../../../contract/errors.ts";
 import { toTimestamp } from "../../../contract/time.ts";
-import { defineCache } from "../core/cache.ts";
 import { selectBy, updateBy } from "../core/queries.ts";
 import { db, type Params, statement } from "../core/statement.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
+import { forgetAgent, recentAgents } from "./cache.ts";
+import { presenceOf } from "./presence.ts";
 import { type AgentCounts, type AgentRow, agents } from "./schema.ts";
+import { markUsed } from "./unused.ts";
 
 declare module "../core/tx.ts" {
   interface CallTx {
@@ -27,9 +29,6 @@ export const overseer = { id: -2, name: OVERSEER } as const;
 
 export type Named = Pick<AgentRow, "id" | "name">;
 
-/** By name key. */
-const recentAgents = defineCache<string, AgentRow>(256);
-
 const byName = selectBy(agents, "nameKey");
 const byId = selectBy(agents, "id");
 const allNames = statement(() =>
@@ -41,7 +40,7 @@ const roster = statement((p: Params<{ afterId: number }>) =>
 const update = updateBy(
   agents,
   ["id"],
-  ["program", "model", "task", "activeAtMs", "policy", "deregisteredAtMs"],
+  ["program", "model", "task", "activeAtMs", "policy", "deregisteredAtMs", "usesSessions"],
 );
 
 export function findAgent(tx: Tx, name: string): AgentRow | undefined {
@@ -56,7 +55,7 @@ export function findAgent(tx: Tx, name: string): AgentRow | undefined {
 /** The only way that a stored agent changes, apart from its counts. */
 export function saveAgent(tx: Tx, agent: AgentRow): void {
   update.run(tx, agent);
-  recentAgents(tx).delete(agent.nameKey);
+  forgetAgent(tx, agent);
 }
 
 export function reservationCountOf(tx: Tx, id: number): number {
@@ -90,11 +89,12 @@ export function requireAgent(tx: Tx, name: string): AgentRow {
 /** The agent that the call acts as, for a rule that can't do without one. */
 export function actorOf(tx: CallTx): AgentRow {
   const actor = tx.actor ?? requireAgent(tx, tx.actorName ?? "");
-  return tx.reads ? actor : requireRegistered(actor);
+  return tx.reads ? actor : requireRegistered(tx, actor);
 }
 
-/** A deregistered agent may still read. */
-export function requireRegistered(agent: AgentRow): AgentRow {
+/** For an agent that is about to write or be given something. A deregistered one may still read. */
+export function requireRegistered(tx: Tx, agent: AgentRow): AgentRow {
+  markUsed(tx, agent.id);
   if (agent.deregisteredAtMs === null) return agent;
   throw new MailError(
     "FORBIDDEN",
@@ -126,5 +126,6 @@ export function agentView(tx: Tx, agent: AgentRow): z.output<typeof contract.age
     last_active_ts: toTimestamp(agent.activeAtMs),
     project_id: tx.project.id,
     attachments_policy: "auto",
+    presence: presenceOf(tx, agent),
   };
 }

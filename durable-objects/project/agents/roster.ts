@@ -5,9 +5,12 @@ import type { InputOf, ResultOf } from "../../../contract/operation.ts";
 import { asLimit } from "../core/queries.ts";
 import { db, type Params, statement } from "../core/statement.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
+import { presenceOf } from "./presence.ts";
 import { agentView, registeredAgents, requireAgent } from "./records.ts";
 import type { AgentCounts, AgentRow } from "./schema.ts";
 import { agents } from "./schema.ts";
+
+const GONE_MS = 7 * 24 * 3_600_000;
 
 // An index on activity would cost each active agent another row a minute, so this sorts the roster.
 const byActivity = statement((p: Params<{ activeAtMs: number; id: number; rows: number }>) =>
@@ -49,11 +52,20 @@ function rosterPage(
   });
 }
 
+function isGone(tx: Tx, agent: AgentRow & AgentCounts): boolean {
+  const hasNothing = agent.unread === 0 && agent.reservations === 0;
+  const isOnline = (presenceOf(tx, agent) ?? "offline") !== "offline";
+  return hasNothing && !isOnline && tx.nowMs - agent.activeAtMs > GONE_MS;
+}
+
 export function listAgents(
   tx: Tx,
-  { limit, after_id }: InputOf<typeof contract.listAgents>,
+  { limit, after_id, include_gone }: InputOf<typeof contract.listAgents>,
 ): Roster {
-  return rosterPage(tx, registeredAgents(tx, after_id), limit, ({ id }) => ({ after_id: id }));
+  const rows = Iterator.from(registeredAgents(tx, after_id)).filter(
+    (agent) => include_gone || !isGone(tx, agent),
+  );
+  return rosterPage(tx, rows, limit, ({ id }) => ({ after_id: id }));
 }
 
 export function listRecentAgents(

@@ -7,7 +7,7 @@ import type { Database } from "./statement.ts";
  * waiters wakes. When anything else changes, all of its waiters do.
  */
 export type WakeKey =
-  `${"mail" | "answers" | "reservation" | "wait" | "queue" | "claim" | "outbox" | "blob"}:${string | number}`;
+  `${"mail" | "answers" | "reservation" | "wait" | "queue" | "claim" | "outbox" | "blob" | "session" | "edited" | "reserved" | "refusal" | "news"}:${string | number}`;
 
 /** One synchronous transaction. Rules are handed the time, and throw to roll back. */
 export interface Tx {
@@ -49,6 +49,8 @@ export interface CallTx extends Tx {
   reads: boolean;
   /** The name that the call acts under. */
   actorName: string | undefined;
+  /** The session that the call says it comes from. */
+  sessionId: string | undefined;
   root: string | undefined;
   projectWarnings: string[] | undefined;
   /** Set if the call is one try of a wait. */

@@ -11,6 +11,9 @@ import { registerAgent } from "../registration/registration.ts";
 import { releaseReservations } from "../reservations/manage.ts";
 import { reservePaths } from "../reservations/reserve.ts";
 import { rememberRoot, subFolderWarning } from "../reservations/roots.ts";
+import { briefingOf } from "../sessions/briefing.ts";
+import { switchTo } from "../sessions/lifecycle.ts";
+import { findSession } from "../sessions/records.ts";
 
 /** The directory has found or made the project by now. What is left is the checkout's path. */
 export function ensureProject(tx: CallTx): ResultOf<typeof projects.ensureProject> {
@@ -25,6 +28,8 @@ export function startSession(
 ): ResultOf<typeof macros.startSession> {
   const project = ensureProject(tx);
   const agent = registerAgent(tx, { ...input, name: input.agent_name });
+  const found = findSession(tx, tx.sessionId);
+  const session = found && switchTo(tx, found, actorOf(tx));
   const file_reservations = reservePaths(tx, {
     paths: input.file_reservation_paths ?? [],
     ttl_seconds: input.file_reservation_ttl_seconds,
@@ -34,7 +39,8 @@ export function startSession(
   // The agent is registered even on a conflict, so the call is done and must leave its receipt.
   tx.awaits = undefined;
   const inbox = readInbox(tx, { limit: input.inbox_limit }).result;
-  return { project, agent, file_reservations, inbox };
+  const briefing = briefingOf(tx, actorOf(tx), session);
+  return { project, agent, file_reservations, inbox, briefing };
 }
 
 function existingAgent(tx: CallTx): ReturnType<typeof registerAgent> {

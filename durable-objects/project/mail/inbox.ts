@@ -20,6 +20,8 @@ declare module "../core/tx.ts" {
     mayWait: boolean | undefined;
     /** How many messages in the result are still unread. */
     unreadShown?: number;
+    /** The messages in the result, which its session need not be told of. */
+    shownIds?: number[];
   }
 }
 
@@ -102,6 +104,7 @@ export function readInbox(tx: CallTx, query: InboxQuery): ResultOf<typeof contra
   });
   const unread = page.result.filter(({ read_at }) => read_at === null);
   const marked = query.mark_read ? markShown(tx, unread) : [];
+  if (tx.sessionId) tx.shownIds = unread.map(({ id }) => id);
   tx.unreadShown = unread.length - marked.length;
   if (!query.mark_read) return page;
   // An empty poll is pending, so it leaves no receipt.

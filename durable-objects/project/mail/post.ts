@@ -10,6 +10,7 @@ import {
 } from "../../../contract/mail.ts";
 import { toTimestamp } from "../../../contract/time.ts";
 import { type Named, postmaster } from "../agents/records.ts";
+import { markUsed } from "../agents/unused.ts";
 import { useBlob } from "../attachments/blobs.ts";
 import { emit } from "../core/log.ts";
 import { insertInto, selectBy } from "../core/queries.ts";
@@ -39,6 +40,8 @@ export interface Recipient {
   kind: RecipientKind;
   /** Set for a registered agent. */
   id?: number | undefined;
+  /** Its session has ended. */
+  offline?: boolean;
   /** Set for a queue. */
   queue?: string | undefined;
   /** Set for an agent of another project. With none of the three, mail is held for the name. */
@@ -93,6 +96,7 @@ export function isInterim(database: Pick<Tx, "sql">, id: number): boolean {
 }
 
 export function deliver(tx: Tx, message: MessageHead, agentId: number, kind: RecipientKind): void {
+  markUsed(tx, agentId);
   const urgent = Number(isUrgent(message));
   insertDelivery.run(tx, {
     agentId,
@@ -204,7 +208,10 @@ export function post(tx: Tx, letter: Letter): Posted {
 export function notify(
   tx: Tx,
   { id, name }: Named,
-  notice: Pick<Letter, "subject" | "body" | "importance" | "threadId" | "replyTo" | "error">,
+  notice: Pick<
+    Letter,
+    "subject" | "body" | "importance" | "threadId" | "replyTo" | "error" | "topic"
+  >,
 ): Posted {
   return post(tx, { ...notice, sender: postmaster, recipients: [{ id, name, kind: "to" }] });
 }

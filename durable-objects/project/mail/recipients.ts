@@ -5,6 +5,7 @@ import { MailError, quoted } from "../../../contract/errors.ts";
 import { isPlainName, NAME } from "../../../contract/fields.ts";
 import { enforceLimit } from "../../../contract/limits.ts";
 import { QUEUE_PREFIX, type RecipientKind, recipientKinds } from "../../../contract/mail.ts";
+import { presenceOf } from "../agents/presence.ts";
 import {
   findAgent,
   knownNames,
@@ -12,6 +13,7 @@ import {
   postmaster,
   registeredAgents,
 } from "../agents/records.ts";
+import { markUsed } from "../agents/unused.ts";
 import { findLink, linksFrom, type Purpose, refusalBy } from "../consent/links.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
 import type { Wanted } from "../peers/lookups.ts";
@@ -102,7 +104,8 @@ function resolve(
   }
   const refusal = refusalBy(tx, agent, sender.name, options.purpose);
   if (refusal) throw refusal;
-  return { id: agent.id, name: agent.name, kind };
+  if (!tx.reads) markUsed(tx, agent.id);
+  return { id: agent.id, name: agent.name, kind, offline: presenceOf(tx, agent) === "offline" };
 }
 
 /** Each recipient once, under the first kind that names it. One that can't be mailed fails them all. */

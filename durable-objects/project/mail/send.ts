@@ -1,3 +1,4 @@
+import { some } from "../../../contract/brief.ts";
 import { MailError, quoted } from "../../../contract/errors.ts";
 import { enforceLimit } from "../../../contract/limits.ts";
 import type * as contract from "../../../contract/mail.ts";
@@ -70,6 +71,9 @@ export function send(tx: CallTx, letter: Letter): Delivery {
     else if (unconfirmed) warnings.push(notConfirmed(name));
     else if (id === undefined && !project) held.push(name);
   }
+  const offline = letter.recipients.filter((each) => each.offline).map(({ name }) => name);
+  if (offline.length > 0)
+    warnings.push(`Offline, so the mail is kept until they return: ${some(offline, 5)}.`);
   const reached = otherProjectsOf(letter.recipients);
   if (letter.recipients.some(({ project }) => !project)) reached.unshift(tx.project);
   if (message.subject !== letter.subject) {
@@ -170,7 +174,7 @@ export function sendMessageBatch(
 
 function senderOf(tx: CallTx, { sender_name }: Entry): Named {
   if (sender_name !== undefined) {
-    const sender = requireRegistered(requireAgent(tx, sender_name));
+    const sender = requireRegistered(tx, requireAgent(tx, sender_name));
     recordActivity(tx, sender);
     return sender;
   }

@@ -5,6 +5,7 @@ import { MailError, quoted } from "../../../contract/errors.ts";
 import { isPlainName } from "../../../contract/fields.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
 import { freshName } from "../agents/names.ts";
+import { sessionsOfAgent } from "../agents/presence.ts";
 import {
   ACTIVITY_STEP_MS,
   agentView,
@@ -15,6 +16,7 @@ import {
   saveAgent,
 } from "../agents/records.ts";
 import { type AgentRow, agents } from "../agents/schema.ts";
+import { announce, markUsed, noteUnused } from "../agents/unused.ts";
 import { emit } from "../core/log.ts";
 import { insertInto } from "../core/queries.ts";
 import { db, statement } from "../core/statement.ts";
@@ -34,6 +36,7 @@ const lastId = statement(() => db.select({ id: max(agents.id) }).from(agents));
 export function insertAgent(
   tx: Tx,
   identity: Pick<AgentRow, "id" | "name" | "program" | "model" | "task">,
+  unused = 0,
 ): AgentRow {
   const agent: AgentRow = {
     ...identity,
@@ -42,6 +45,8 @@ export function insertAgent(
     activeAtMs: tx.nowMs,
     policy: "auto",
     deregisteredAtMs: null,
+    unused,
+    usesSessions: 0,
   };
   insert.run(tx, { ...agent, unread: 0, unreadUrgent: 0, reservations: 0 });
   return agent;
@@ -52,16 +57,12 @@ export function addBuiltInAgents(tx: Tx): void {
   insertAgent(tx, { ...overseer, program: "human", model: "none", task: "Oversees the agents" });
 }
 
-function announce(tx: Tx, type: "agent.registered" | "agent.updated", agent: AgentRow): void {
-  const { name, program, model, task } = agent;
-  emit(tx, type, { agent: name, program, model, task_description: task }, { agents: [agent.id] });
-}
-
-function create(
-  tx: CallTx,
+function addAgent(
+  tx: Tx,
   { name, program, model, task_description = "" }: Profile,
-): Registration {
-  const agent = insertAgent(tx, {
+  unused = 0,
+): AgentRow {
+  const identity = {
     // The built-in agents have negative ids.
     id: Math.max(lastId.one(tx).id ?? 0, 0) + 1,
     // A name that mail is being held for belongs to someone who has yet to arrive.
@@ -69,27 +70,48 @@ function create(
     program,
     model,
     task: task_description,
-  });
+  };
+  return insertAgent(tx, identity, unused);
+}
+
+/** Names a session. The agent enters the log only once something refers to it. */
+export function addUnusedAgent(tx: Tx, profile: Profile): AgentRow {
+  const agent = addAgent(tx, profile, 1);
+  noteUnused(tx, agent);
+  deliverHeldMail(tx, agent);
+  return agent;
+}
+
+function create(tx: CallTx, profile: Profile): Registration {
+  const agent = addAgent(tx, profile);
   announce(tx, "agent.registered", agent);
   deliverHeldMail(tx, agent);
   tx.actor = agent;
   return { ...agentView(tx, agent), resumed: false };
 }
 
+/** Whether someone other than the caller seems to be working as this agent. */
+function isInUse(tx: CallTx, agent: AgentRow): boolean {
+  if (agent.deregisteredAtMs !== null) return false;
+  if (!agent.usesSessions) return tx.nowMs - agent.activeAtMs < JUST_NOW_MS;
+  const sessions = sessionsOfAgent(tx, agent.id);
+  return sessions.length > 0 && !sessions.some(({ id }) => id === tx.sessionId);
+}
+
 export function registerAgent(tx: CallTx, profile: Profile): Registration {
   const known = profile.name === undefined ? undefined : findAgent(tx, profile.name);
   if (!known) return create(tx, profile);
+  markUsed(tx, known.id);
   const { program, model, task_description: task = known.task } = profile;
   const agent = { ...known, program, model, task, activeAtMs: tx.nowMs, deregisteredAtMs: null };
   saveAgent(tx, agent);
   announce(tx, "agent.updated", agent);
   tx.actor = agent;
-  const warnings =
-    known.deregisteredAtMs === null && tx.nowMs - known.activeAtMs < JUST_NOW_MS
-      ? [
-          `${known.name} was active just now. If that was not you, register under another name, or you will share one inbox.`,
-        ]
-      : undefined;
+  const warnings = isInUse(tx, known)
+    ? [
+        `${known.name} was active just now. If that was not you, register under another name, or you will share one inbox.`,
+      ]
+    : undefined;
   return { ...agentView(tx, agent), resumed: true, warnings };
 }
 
@@ -118,6 +140,7 @@ export function deregisterAgent(tx: CallTx): ResultOf<typeof contract.deregister
   const agent = requireAgent(tx, tx.actorName ?? "");
   if (agent.id === overseer.id)
     throw new MailError("INVALID_ARGUMENT", "The overseer can't leave.");
+  markUsed(tx, agent.id);
   if (agent.deregisteredAtMs === null) {
     for (const held of allHeldBy(tx, agent)) endReservation(tx, held, "released");
     saveAgent(tx, { ...agent, deregisteredAtMs: tx.nowMs });

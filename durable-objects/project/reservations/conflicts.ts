@@ -1,15 +1,29 @@
 import type { Conflict } from "../../../contract/reservations.ts";
+import { presenceOf } from "../agents/presence.ts";
+import { agentById, findAgent } from "../agents/records.ts";
 import type { Tx } from "../core/tx.ts";
 import { overlaps, spend } from "../glob/overlap.ts";
 import { type Pattern, parseCost, parsePattern } from "../glob/pattern.ts";
 import { type Candidate, candidatesFor } from "./candidates.ts";
 import { findReservation, holderView } from "./records.ts";
+import type { ReservationRow } from "./schema.ts";
 
 /** Enough to act on. `**` against a busy project would otherwise list every reservation. */
 const HOLDERS_PER_PATH = 20;
 const HOLDERS_PER_CALL = 200;
 const STEPS_PER_CANDIDATE = 150;
 const STEPS_PER_LOOKUP = 3;
+
+export function hasSessionEnded(tx: Tx, agentId: number): boolean {
+  return presenceOf(tx, agentById(tx, agentId)) === "offline";
+}
+
+/** A reservation that is in someone's way. */
+export function conflictingView(tx: Tx, held: ReservationRow): Conflict["holders"][number] {
+  const holder = findAgent(tx, held.agent);
+  const hasEnded = holder && presenceOf(tx, holder) === "offline";
+  return { ...holderView(held), session_ended: hasEnded || undefined };
+}
 
 /** Finds overlaps for one call, within that call's allowance of work. */
 export class OverlapSearch {
@@ -69,7 +83,7 @@ export class OverlapSearch {
         .slice(0, most)
         .sort((a, b) => a - b)
         .flatMap((id) => findReservation(this.#tx, id) ?? [])
-        .map(holderView);
+        .map((held) => conflictingView(this.#tx, held));
       conflicts.push({ path: pattern.text, holders, more_holders: ids.length > most || undefined });
       room -= holders.length;
     }

@@ -108,7 +108,7 @@ export function transferReservations(
   input: InputOf<typeof contract.transferReservations>,
 ): ResultOf<typeof contract.transferReservations> {
   const giver = actorOf(tx);
-  const taker = requireRegistered(requireAgent(tx, input.to_agent));
+  const taker = requireRegistered(tx, requireAgent(tx, input.to_agent));
   if (taker.id === giver.id || taker.id === postmaster.id) {
     throw new MailError("INVALID_ARGUMENT", "to_agent must be another registered agent.");
   }

@@ -17,8 +17,21 @@ import {
 } from "./records.ts";
 import { parsePaths } from "./roots.ts";
 import type { ReservationRow } from "./schema.ts";
+import { takeOver } from "./take-over.ts";
 
 type Request = Omit<InputOf<typeof contract.reservePaths>, "agent_name" | "project_key">;
+
+/** What a request to reserve asked for, and what refused it. */
+export interface ReservationOutcome {
+  patterns: readonly Pattern[];
+  conflicts: readonly contract.Conflict[];
+}
+
+declare module "../core/tx.ts" {
+  interface CallTx {
+    reservationOutcome?: ReservationOutcome;
+  }
+}
 
 /** Extends what the agent holds in that mode. Otherwise adds one, in place of a shared one. */
 export function grant(tx: Tx, agent: Named, pattern: Pattern, terms: Terms): ReservationRow {
@@ -31,7 +44,7 @@ export function grant(tx: Tx, agent: Named, pattern: Pattern, terms: Terms): Res
 
 export function reservePaths(
   tx: CallTx,
-  { paths, ttl_seconds, exclusive, reason }: Request,
+  { paths, ttl_seconds, exclusive, reason, take_over }: Request,
 ): ResultOf<typeof contract.reservePaths> {
   const agent = actorOf(tx);
   const patterns = parsePaths(tx, paths);
@@ -41,8 +54,13 @@ export function reservePaths(
     : patterns;
   const blocking = new Blocking(tx);
   const request = { agent, patterns: contested, exclusive, ticket: tx.wait?.ticket };
-  const { conflicts, wakeKey } = blocking.against(request);
+  // Those in line were waiting for a holder who will not come back, so they don't count either.
+  const tookOver = exclusive && take_over && takeOver(tx, agent, contested);
+  const { conflicts, wakeKey } = blocking.against(
+    tookOver ? { ...request, patterns: [] } : request,
+  );
   const refused = exclusive && conflicts.length > 0;
+  tx.reservationOutcome = { patterns, conflicts: refused ? conflicts : [] };
   if (tx.wait && refused && tx.wait.step !== "last") {
     blocking.refuseDeadlock(request);
     joinLine(tx, agent, contested, tx.wait);
@@ -53,6 +71,7 @@ export function reservePaths(
     tx.awaits = wakeKey;
     return { granted: [], conflicts, code: CONFLICT };
   }
+  if (patterns.length > 0) tx.changed.push(`reserved:${agent.id}`);
   const terms = { exclusive, reason, expiresAtMs: tx.nowMs + ttl_seconds * 1000 };
   const granted = patterns.map((pattern) => grantedView(grant(tx, agent, pattern, terms)));
   return { granted, conflicts, ...changeNotes(tx, patterns) };

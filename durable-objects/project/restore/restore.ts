@@ -14,6 +14,7 @@ import { db, statement } from "../core/statement.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
 import { newestMessage } from "../mail/messages.ts";
 import { lastSentId } from "../mail/replay.ts";
+import { endEverySession } from "../sessions/lifecycle.ts";
 
 declare module "../core/tx.ts" {
   interface Services {
@@ -44,6 +45,7 @@ function start(tx: CallTx): void {
       `Project '${tx.project.slug}' is in use, or was restored already. Restore into an empty project.`,
     );
   }
+  endEverySession(tx);
   clearLog.run(tx);
   tx.afterSeq = 0;
   begin.run(tx, { startedAtMs: tx.nowMs });

@@ -1,0 +1,294 @@
+import type { Briefing } from "../../contract/sessions.ts";
+import type { Connection } from "../connect.ts";
+import { variable } from "../environment.ts";
+import { type ClientName, DIALECTS, type Moment } from "../hooks/clients.ts";
+import type { HookEvent } from "../hooks/event.ts";
+import type { Replies, Requests } from "../hooks/link.ts";
+import { BY_PID, forget, type Memory, recall, remember } from "../hooks/memory.ts";
+import { noteWaking } from "../hooks/waking.ts";
+import { chooseName, leaveName } from "./naming.ts";
+import { type Home, type Opening, Session } from "./session.ts";
+import { actorOf, isWork, Tools } from "./tools.ts";
+import { Trees } from "./trees.ts";
+import { codexWaker, Turns } from "./turns.ts";
+import { Uplink } from "./uplink.ts";
+import { awayNote, briefingNote, forModel } from "./wording.ts";
+
+interface Start {
+  id: string;
+  /** Undefined for a client that runs no hooks. */
+  client: ClientName | undefined;
+  folder: string;
+  env: NodeJS.ProcessEnv;
+  headless: boolean;
+  pid: number;
+  /** When the sidecar first heard of it. */
+  moment: Moment;
+}
+
+interface Caller {
+  /** Aborts if the hook's process goes away. */
+  left: AbortSignal;
+  hasBridge: boolean;
+}
+
+/** One conversation of a coding agent, with its sub-agents. It answers each of their hooks. */
+export class Conversation implements Home {
+  id: string;
+  client: ClientName | undefined;
+  readonly folder: string;
+  /** The person has typed /clear, and the next new id carries this conversation on. */
+  cleared = false;
+  readonly root: Session = new Session(this);
+  readonly uplink: Uplink;
+  readonly #start: Start;
+  /** By the client's id for each. */
+  readonly #subagents = new Map<string, Session>();
+  readonly #turns = new Turns(this.root);
+  readonly #trees: Trees;
+  readonly #tools: Tools;
+  #top: string | undefined;
+  #model: string | undefined;
+  #leftAs: string | undefined;
+  #needsBriefing = false;
+  #alert: string | undefined;
+  #dismissWaker: (() => void) | undefined;
+  #ended = false;
+
+  constructor(start: Start) {
+    this.#start = start;
+    this.id = start.id;
+    this.client = start.client;
+    this.folder = start.folder;
+    this.#trees = new Trees(this.root, start.folder);
+    this.#tools = new Tools(this.#trees, start.env);
+    this.uplink = new Uplink({
+      folder: start.folder,
+      project: variable("AGENT_MAIL_PROJECT", start.env),
+      mayCreate: start.moment === "start" || !recall(this.#kind, start.id),
+      open: async (connection, options) => {
+        this.#trees.connected(connection.files);
+        await this.root.open(connection, options);
+        return this.root.id;
+      },
+      onConnected: () => this.#catchUp(),
+      onNews: (id) => {
+        for (const each of this.#sessions) each.mayHaveNews ||= id === undefined || id === each.id;
+        this.#turns.considerWaking();
+      },
+      onAway: (reason) => {
+        this.#alert = awayNote(reason);
+      },
+    });
+  }
+
+  get isIdle(): boolean {
+    return this.root.state === "idle";
+  }
+
+  find(sessionId: string): Session | undefined {
+    return this.#sessions.find(({ id }) => id === sessionId);
+  }
+
+  /** The session that made a call to the bridge, if the client's ids show that it is one of ours. */
+  callerOf({ threadId, toolId }: Requests["call"]): Session | undefined {
+    if (threadId === undefined) return this.#tools.sessionOf(toolId);
+    return threadId === this.id ? this.root : this.#subagents.get(threadId);
+  }
+
+  continueAs(id: string, client: ClientName): void {
+    this.id = id;
+    this.client = client;
+    this.cleared = false;
+    this.#needsBriefing = true;
+    // The model has forgotten its notices, so unread mail is told again.
+    this.root.told = {};
+    this.root.mayHaveNews = true;
+    this.onChanged();
+  }
+
+  async answer(event: HookEvent, caller: Caller): Promise<Replies["hook"]> {
+    const { moment, subagentId } = event;
+    const dialect = DIALECTS[event.client];
+    if (!subagentId) this.#model = event.model ?? this.#model;
+    if (moment === "idle") return { wake: await this.#untilWoken(event, caller) };
+    const output = await (subagentId && moment === "subagent-stop"
+      ? this.#finish(subagentId)
+      : this.#respond(this.#sessionFor(event), event, caller));
+    const alert = moment === "pause" || moment === "compact" ? undefined : this.#alert;
+    if (alert === undefined) return { output };
+    this.#alert = undefined;
+    return { output: { ...output, ...dialect.alert(alert) } };
+  }
+
+  async end(): Promise<void> {
+    this.#ended = true;
+    this.#dismissWaker?.();
+    this.#turns.wakeWith(undefined);
+    this.onChanged();
+    if (this.uplink.isConnected) await this.#settle(this.root);
+    await this.root.end();
+    this.uplink.close();
+    for (const tree of this.#trees.all()) tree.close();
+  }
+
+  openingOf(session: Session, { checkout }: Connection): Opening {
+    const tree = this.#trees.of({ top: checkout.path, tree: checkout.path });
+    this.#top = checkout.path;
+    const program = this.client ? DIALECTS[this.client].program : "mcp";
+    const facts = { program, model: this.#model, checkout: tree.id, branch: tree.branch };
+    if (session !== this.root || session.names) return facts;
+    const starting = { ...this.#start, id: this.id, client: this.#kind };
+    const { wish, memory } = chooseName(starting, checkout.path);
+    session.reclaims = memory?.also ?? [];
+    if (wish.name_is === "its own") session.told = memory?.told ?? {};
+    return { ...facts, ...wish };
+  }
+
+  onOpened(session: Session, briefing: Briefing, remarks: string[]): void {
+    session.notes.push(briefingNote(briefing, remarks));
+    if (session === this.root) this.#needsBriefing = false;
+  }
+
+  onChanged(): void {
+    const memory = this.#memoryOf(this.root, this.#sessions);
+    if (!memory || !this.#top) return;
+    remember(this.#kind, this.id, memory);
+    leaveName(this.#kind, this.#top, memory, this.#leftAs);
+    this.#leftAs = memory.agent;
+    if (this.#ended) forget(BY_PID, String(this.#start.pid));
+    else if (this.client === "gemini") remember(BY_PID, String(this.#start.pid), memory);
+    // Codex gives a sub-agent's commands the sub-agent's own id.
+    for (const [id, session] of this.client === "codex" ? this.#subagents : []) {
+      const own = this.#memoryOf(session, [session, this.root]);
+      if (own) remember(this.#kind, id, own);
+    }
+  }
+
+  get #kind(): string {
+    return this.client ?? "mcp";
+  }
+
+  get #sessions(): Session[] {
+    return [this.root, ...this.#subagents.values()];
+  }
+
+  #memoryOf({ knownAs, names, told }: Session, family: Session[]): Memory | undefined {
+    if (!knownAs || !names) return undefined;
+    const { env, pid, headless } = this.#start;
+    const owners = family.flatMap(({ names }) => (names ? [names.agent, ...names.also] : []));
+    const chosen = variable("AGENT_NAME", env);
+    const process = { pid: this.#ended ? undefined : pid, headless };
+    return { ...knownAs, also: names.also, owners, chosen, told, ...process };
+  }
+
+  #sessionFor({ subagentId }: HookEvent): Session {
+    if (!subagentId) return this.root;
+    const session = this.#subagents.get(subagentId) ?? new Session(this, this.root);
+    this.#subagents.set(subagentId, session);
+    return session;
+  }
+
+  async #respond(session: Session, event: HookEvent, caller: Caller): Promise<object | undefined> {
+    const dialect = DIALECTS[event.client];
+    const { moment } = event;
+    if (moment === "compact" || (moment === "start" && session.names)) this.#needsBriefing = true;
+    if (moment === "compact" || moment === "subagent-stop") return undefined;
+    if (moment === "start" || moment === "subagent-start") {
+      await session.header();
+      // Gemini CLI drops what this hook says after /clear, so its next prompt is briefed instead.
+      if (event.client === "gemini") return undefined;
+      return this.#inform(session, event);
+    }
+    if (moment === "stop" || moment === "pause") {
+      const words = await this.#stop(session, event);
+      return words === undefined ? undefined : dialect.resume(words);
+    }
+    if (moment === "prompt") {
+      this.#dismissWaker?.();
+      await this.#turns.prompted(event.prompt, (await this.#trees.at(event.cwd))?.branch);
+      return this.#inform(session, event, await this.#turns.news(session));
+    }
+    if (isWork(event)) this.#turns.worked();
+    if (session.state === "idle") await session.update({ state: "working" });
+    if (moment === "before-tool") {
+      const verdict = await this.#tools.before(session, event);
+      if (!verdict) return undefined;
+      if ("refusal" in verdict) return dialect.refuse(forModel(verdict.refusal));
+      session.notes.push(verdict.warning);
+      return undefined;
+    }
+    await this.#tools.after(session, event);
+    const agent_name = caller.hasBridge ? undefined : actorOf(event);
+    if (agent_name && agent_name !== session.names?.agent) await session.adopt(agent_name);
+    return this.#inform(session, event, await this.#turns.news(session));
+  }
+
+  /** Passes on the briefing if one is due, the notes that have gathered, and `news`. */
+  async #inform(session: Session, event: HookEvent, news?: string): Promise<object | undefined> {
+    if (this.#needsBriefing && session === this.root) await session.brief();
+    const notes = [...session.notes.splice(0), news].filter(Boolean).join("\n");
+    return notes ? DIALECTS[event.client].inform(forModel(notes), event.name) : undefined;
+  }
+
+  /** Gives the words for another turn, or else leaves the session idle. */
+  async #stop(session: Session, event: HookEvent): Promise<string | undefined> {
+    await this.#settle(session);
+    if (session !== this.root) return undefined;
+    const words = event.moment === "stop" ? await this.#turns.nextTurn() : undefined;
+    if (words !== undefined) return words;
+    const branch = (await this.#trees.at(event.cwd))?.branch;
+    if (session.state !== "idle") await session.update({ state: "idle", branch });
+    // Someone who has just interrupted a turn does not want another to start by itself.
+    if (event.moment === "pause") return undefined;
+    if (event.client === "codex" && !this.#start.headless)
+      this.#turns.wakeWith(codexWaker(this.id));
+    else this.#turns.considerWaking();
+    return undefined;
+  }
+
+  /** The session's tools have all ended. */
+  async #settle(session: Session): Promise<void> {
+    await this.#tools.after(session);
+    await Promise.all(this.#trees.all().map((tree) => tree.scanned()));
+  }
+
+  async #finish(subagentId: string): Promise<undefined> {
+    const session = this.#subagents.get(subagentId);
+    if (!session) return undefined;
+    await this.#settle(session);
+    this.#subagents.delete(subagentId);
+    await session.end();
+    // Its name, with its files and its mail, is now the parent's to look after.
+    await this.root.update({});
+    return undefined;
+  }
+
+  /** Claude Code keeps this hook waiting in the background, and starts a turn if it says anything. */
+  #untilWoken({ client }: HookEvent, { left }: Caller): Promise<string | undefined> {
+    this.#dismissWaker?.();
+    const attended = this.#start.env.CLAUDE_CODE_SESSION_ATTENDED;
+    if (client === "claude") noteWaking(attended !== undefined);
+    // `claude -p` would wait for the hook to end, and so would editors that read its settings.
+    if (client !== "claude" || attended !== "1") return Promise.resolve(undefined);
+    return new Promise((resolve) => {
+      const dismiss = (): void => {
+        if (this.#dismissWaker !== dismiss) return;
+        this.#dismissWaker = undefined;
+        this.#turns.wakeWith(undefined);
+        resolve(undefined);
+      };
+      this.#dismissWaker = dismiss;
+      left.addEventListener("abort", dismiss);
+      this.#turns.wakeWith(async (words) => resolve(words));
+    });
+  }
+
+  /** Ends the edits that were committed while nobody was there, and reports those made meanwhile. */
+  async #catchUp(): Promise<void> {
+    for (const tree of this.#trees.all().filter(({ isGit }) => isGit)) {
+      await this.#trees.editsIn(tree, this.root);
+      tree.scanSoon();
+    }
+  }
+}

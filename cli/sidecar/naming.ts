@@ -1,0 +1,53 @@
+import { checkoutId } from "../changes/checkout-id.ts";
+import { variable } from "../environment.ts";
+import { forget, type Memory, recall, recallAll, remember } from "../hooks/memory.ts";
+import { isRunning } from "../hooks/processes.ts";
+import type { Opening } from "./session.ts";
+
+/** A conversation as it starts. */
+export interface Starting {
+  id: string;
+  /** "mcp" for a client that runs no hooks. */
+  client: string;
+  env: NodeJS.ProcessEnv;
+  headless: boolean;
+}
+
+export interface Naming {
+  wish: Pick<Opening, "agent_name" | "name_is" | "replaces">;
+  /** The session whose names it takes up. */
+  memory: Memory | undefined;
+}
+
+function leftIn(client: string, top: string): string {
+  return `${client}-${checkoutId(top)}`;
+}
+
+function isOver({ pid }: Memory): boolean {
+  return pid === undefined || !isRunning(pid);
+}
+
+/** The name that was left here last. A script's run must not push out the person's own agent. */
+function lastLeft(client: string, top: string): Memory | undefined {
+  const left = recallAll(leftIn(client, top)).filter(isOver);
+  return left.find(({ headless }) => !headless) ?? left[0];
+}
+
+/** The name to ask for: the one chosen, the one it had, the one last left here, or a new one. */
+export function chooseName({ id, client, env, headless }: Starting, top: string): Naming {
+  const chosen = variable("AGENT_NAME", env);
+  const had = recall(client, id);
+  const left = had || chosen || headless ? undefined : lastLeft(client, top);
+  const memory = chosen && had?.chosen !== chosen ? undefined : (had ?? left);
+  // The server may not have noticed yet that a killed client is gone.
+  const replaces = memory && (isOver(memory) || !left) ? memory.id : undefined;
+  if (!memory) return { wish: { agent_name: chosen, name_is: "chosen" }, memory };
+  const name_is = left ? "left here" : "its own";
+  return { wish: { agent_name: memory.agent, name_is, replaces }, memory };
+}
+
+/** Leaves the name for the next session of this client in this checkout. */
+export function leaveName(client: string, top: string, memory: Memory, before?: string): void {
+  if (before !== undefined && before !== memory.agent) forget(leftIn(client, top), before);
+  remember(leftIn(client, top), memory.agent, memory);
+}

@@ -1,0 +1,66 @@
+import { once } from "node:events";
+import { createServer, type Socket } from "node:net";
+import { createInterface } from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
+import { codeOf } from "../exit.ts";
+import type { Request } from "../hooks/link.ts";
+import { forgetOld } from "../hooks/memory.ts";
+import { isRunning } from "../hooks/processes.ts";
+import { Conversations, type Peer } from "./conversations.ts";
+
+const LOOK_MS = 500;
+const LOOKS_UNUSED = 10;
+
+function answerOn(socket: Socket, conversations: Conversations): void {
+  const left = new AbortController();
+  const peer: Peer = { left: left.signal };
+  socket.on("close", () => left.abort());
+  createInterface({ input: socket })
+    .on("error", () => socket.destroy())
+    .on("line", async (line) => {
+      const request: Request = JSON.parse(line);
+      const reply = await conversations
+        .answer(request, peer)
+        .catch((error) => ({ error: error instanceof Error ? error.message : String(error) }));
+      socket.write(`${JSON.stringify({ id: request.id, ...reply })}\n`);
+    });
+}
+
+/** Resolves once the client has gone, or has had no use for the sidecar for a while. */
+async function untilUnneeded(pid: number, isInUse: () => boolean): Promise<void> {
+  for (
+    let unused = 0;
+    unused < LOOKS_UNUSED && isRunning(pid);
+    unused = isInUse() ? 0 : unused + 1
+  ) {
+    await sleep(LOOK_MS);
+  }
+}
+
+/**
+ * Keeps one client's sessions for as long as the client runs. Each session holds a WebSocket to
+ * the server, so a hook that has nothing to report costs no request. `target` is `PID:SOCKET`.
+ */
+export async function serve(target: string): Promise<undefined> {
+  const [pid = "", path = ""] = target.split(":");
+  const conversations = new Conversations(Number(pid));
+  const server = createServer((socket) => answerOn(socket, conversations));
+  try {
+    await once(server.listen(path), "listening");
+  } catch (error) {
+    if (codeOf(error) === "EADDRINUSE") return undefined;
+    throw error;
+  }
+  // This tells the hook that started it that it is ready.
+  process.disconnect?.();
+  // Work in the background, such as a look at git, must not end every session if it fails.
+  process.on("unhandledRejection", () => {});
+  setTimeout(forgetOld, 60_000).unref();
+  await Promise.race([
+    untilUnneeded(Number(pid), () => conversations.inUse),
+    once(process, "SIGTERM"),
+  ]);
+  server.close();
+  await conversations.endAll();
+  process.exit(0);
+}

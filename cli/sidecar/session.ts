@@ -1,0 +1,170 @@
+import { randomUUID } from "node:crypto";
+import type { Arguments } from "../../client/index.ts";
+import type { SessionHeader } from "../../contract/call.ts";
+import type { Briefing, News, SessionNames } from "../../contract/sessions.ts";
+import type { Connection } from "../connect.ts";
+import type { Uplink } from "./uplink.ts";
+
+type Options = { signal: AbortSignal };
+export type Opening = Omit<Arguments<"open_session">, "session_id" | "state" | "parent_id">;
+type Update = Omit<Arguments<"update_session">, "session_id">;
+
+/** What a session needs of its conversation. */
+export interface Home {
+  uplink: Uplink;
+  /** The facts to open it with, apart from a name that it already has. */
+  openingOf(session: Session, connection: Connection): Opening;
+  onOpened(session: Session, briefing: Briefing, warnings: string[]): void;
+  /** Its names, or what it was told, have changed. */
+  onChanged(): void;
+}
+
+/** An agent at work, as the server knows it: a conversation's own, or one of its sub-agents. */
+export class Session {
+  id: string = randomUUID();
+  readonly parent: Session | undefined;
+  /** Undefined until the server has named it. */
+  names: SessionNames | undefined;
+  /** Names that it had before, and asks for again when it is next opened. */
+  reclaims: string[] = [];
+  state: "working" | "idle";
+  told: Record<string, string> = {};
+  mayHaveNews = true;
+  /** What to pass on to the model at the next chance. */
+  notes: string[] = [];
+  readonly #home: Home;
+  #opened: { on: Connection; done: Promise<void> } | undefined;
+  #profile = { program: "", model: "unknown" };
+  #token: string | undefined;
+
+  constructor(home: Home, parent?: Session) {
+    this.#home = home;
+    this.parent = parent;
+    this.state = parent ? "working" : "idle";
+  }
+
+  /** Opens it, once for each connection. */
+  open(connection: Connection, options: Options): Promise<void> {
+    if (this.#opened?.on !== connection) {
+      this.#opened = { on: connection, done: this.#openOn(connection, options) };
+    }
+    return this.#opened.done;
+  }
+
+  /** Makes a call for this session. Gives undefined if the server is away. */
+  ask<Result>(
+    call: (
+      connection: Connection,
+      own: { session_id: string },
+      options: Options,
+    ) => Promise<Result>,
+  ): Promise<Result | undefined> {
+    return this.#home.uplink.ask(async (connection, options) => {
+      await this.open(connection, options);
+      return call(connection, { session_id: this.id }, options);
+    });
+  }
+
+  async update(change: Update): Promise<void> {
+    this.state = change.state ?? this.state;
+    const names = await this.ask(({ mail }, own, options) =>
+      mail.call("update_session", { ...own, ...change }, options),
+    );
+    if (names) this.#rename(names);
+  }
+
+  /** It has acted as this agent, on a connection that does not name the session. */
+  async adopt(agent_name: string): Promise<void> {
+    if (this.names?.also.includes(agent_name)) return;
+    const names = await this.ask((connection, _, options) =>
+      this.#adopt(connection, agent_name, options),
+    );
+    if (names) this.#rename(names);
+  }
+
+  /** Has the server brief it again. */
+  async brief(): Promise<void> {
+    await this.ask(async (connection, _, options) => {
+      const { briefing } = await connection.mail.call(
+        "open_session",
+        this.#openingOn(connection),
+        options,
+      );
+      this.#home.onOpened(this, briefing, connection.doubt ? [connection.doubt] : []);
+    });
+  }
+
+  async takeNews(only?: "waking" | "overseer"): Promise<News | undefined> {
+    this.mayHaveNews = false;
+    const told = Object.entries(this.told).map(([agent, ts]) => ({ agent, ts }));
+    const news = await this.ask(({ mail }, own, options) =>
+      mail.call("take_news", { ...own, told, only }, options),
+    );
+    this.mayHaveNews ||= news?.left ?? true;
+    if (!news) return undefined;
+    this.told = { ...this.told, ...news.told };
+    this.#rename(news.names, Object.keys(news.told).length > 0);
+    return news;
+  }
+
+  /** What the bridge sends with a tool call, so that the call needs no name. */
+  async header(): Promise<SessionHeader | undefined> {
+    await this.ask(async () => {});
+    return this.knownAs;
+  }
+
+  get knownAs(): SessionHeader | undefined {
+    return this.names && { id: this.id, agent: this.names.agent, ...this.#profile };
+  }
+
+  async end(): Promise<void> {
+    if (!this.#opened || !this.#home.uplink.isConnected) return;
+    await this.#home.uplink.ask(({ mail }, options) =>
+      mail.call("end_session", { session_id: this.id }, options),
+    );
+  }
+
+  #openingOn(connection: Connection): Arguments<"open_session"> {
+    const had = this.names && ({ agent_name: this.names.agent, name_is: "its own" } as const);
+    const own = { session_id: this.id, parent_id: this.parent?.id, state: this.state };
+    return { ...this.#home.openingOf(this, connection), ...had, ...own };
+  }
+
+  async #openOn(connection: Connection, options: Options): Promise<void> {
+    const { mail, settings, doubt } = connection;
+    // A session belongs to the key that opened it.
+    if (this.#token && this.#token !== settings.token) this.id = randomUUID();
+    this.#token = settings.token;
+    const opening = this.#openingOn(connection);
+    let { briefing, warnings = [] } = await mail.call("open_session", opening, options);
+    // A name that was left here brings others with it only if the session got it.
+    const gotIt = briefing.agent.toLowerCase() === opening.agent_name?.toLowerCase();
+    const wanted = gotIt ? [...(this.names?.also ?? []), ...this.reclaims] : [];
+    const missing = wanted.filter((name) => !briefing.also.includes(name));
+    if (missing.length > 0) {
+      await Promise.all(missing.map((name) => this.#adopt(connection, name, options)));
+      ({ briefing } = await mail.call("open_session", opening, options));
+    }
+    this.reclaims = [];
+    this.#profile = { program: opening.program, model: opening.model ?? "unknown" };
+    const isNew = this.names?.agent !== briefing.agent;
+    this.#rename({ agent: briefing.agent, also: briefing.also }, true);
+    if (isNew) this.#home.onOpened(this, briefing, doubt ? [...warnings, doubt] : warnings);
+  }
+
+  /** Gives nothing if the agent is gone, or has been given a key of its own. */
+  #adopt(
+    { mail }: Connection,
+    agent_name: string,
+    options: Options,
+  ): Promise<SessionNames | undefined> {
+    const asked = { session_id: this.id, agent_name, adopt: true };
+    return mail.call("update_session", asked, options).catch(() => undefined);
+  }
+
+  #rename(names: SessionNames, changedAnyway = false): void {
+    const changed = changedAnyway || JSON.stringify(names) !== JSON.stringify(this.names);
+    this.names = names;
+    if (changed) this.#home.onChanged();
+  }
+}

@@ -1,0 +1,203 @@
+import { resolve } from "node:path";
+import { routes } from "../../client/routes.ts";
+import { limits } from "../../contract/limits.ts";
+import { isBypassed, onlyWarns } from "../guard/verdict.ts";
+import { DIALECTS } from "../hooks/clients.ts";
+import { type HookEvent, textOf } from "../hooks/event.ts";
+import { gitRefusal } from "./git-check.ts";
+import { gitEffects } from "./git-effects.ts";
+import type { Session } from "./session.ts";
+import { invocationsOf } from "./shell.ts";
+import { filesEditedBy, filesWrittenBy } from "./targets.ts";
+import type { Stamped, Tree } from "./tree.ts";
+import type { Trees } from "./trees.ts";
+import { editedNote, reservedNote } from "./wording.ts";
+
+/** Each client puts its own prefix before the tools of an MCP server. */
+const OWN_TOOL = /^mcp_+agent[-_]mail_+(\w+)$/;
+/** Tools that a model calls around its mail, and that are no work in themselves. */
+const BOOKKEEPING = /^(ToolSearch|TodoWrite|Task(Create|Update|List|Get)|update_plan|write_todos)$/;
+const MAIL_PROGRAMS = new Set(["agent-mail", "sleep", "echo", "cd", ""]);
+
+interface Target extends Stamped {
+  tree: Tree;
+  names: string[];
+  owned: boolean;
+}
+
+/** A tool call that has begun, and not been seen to end. */
+interface Running {
+  session: Session;
+  id: string | undefined;
+  startedAtMs: number;
+  /** For a shell command, where it runs. */
+  folder: string | undefined;
+  /** The files that it was allowed to edit. */
+  targets: Target[];
+  /** The server was away, and has no record of them. */
+  unchecked?: boolean;
+}
+
+/** What a hook says before a tool runs. */
+export type Verdict = { refusal: string } | { warning: string } | undefined;
+
+/** Checks each tool call before it runs, and afterwards settles what it changed. */
+export class Tools {
+  readonly #trees: Trees;
+  readonly #env: NodeJS.ProcessEnv;
+  #running: Running[] = [];
+  #lastEndedAtMs = Date.now();
+
+  constructor(trees: Trees, env: NodeJS.ProcessEnv) {
+    this.#trees = trees;
+    this.#env = env;
+  }
+
+  /** The session whose tool call has this id. */
+  sessionOf(toolId: string | undefined): Session | undefined {
+    return toolId ? this.#running.find(({ id }) => id === toolId)?.session : undefined;
+  }
+
+  async before(session: Session, event: HookEvent): Promise<Verdict> {
+    const running = runningOf(session, event);
+    const line = shellLineOf(event);
+    const invocations = line === undefined ? [] : invocationsOf(line, running.folder ?? event.cwd);
+    const env = Object.assign({ ...this.#env }, ...invocations.map((each) => each.env));
+    const force = isBypassed(env) || onlyWarns(env);
+
+    const effects = await gitEffects(invocations);
+    let reason = await gitRefusal(session, this.#trees, effects, this.#env);
+    if (reason === undefined || force) {
+      const names = isEdit(event) ? filesEditedBy(event) : filesWrittenBy(invocations);
+      const targets = await this.#locate(names, event);
+      // A command's log or build output is nobody's edit, even under a reservation of `**`.
+      running.targets = line === undefined ? targets : targets.filter(({ owned }) => owned);
+      reason = (await this.#check(running, force)) ?? reason;
+    }
+    if (reason !== undefined && !force) return { refusal: `Agent Mail refused this: ${reason}` };
+    this.#running.push(running);
+    if (reason === undefined || isBypassed(env)) return undefined;
+    return { warning: `Agent Mail let this go ahead, as AGENT_MAIL_GUARD_MODE is warn: ${reason}` };
+  }
+
+  /**
+   * One of the session's tools has ended. Clients say nothing of a tool that was denied or failed,
+   * so all of its edits are settled now. One that is still to come is found when its own tool ends.
+   */
+  async after(session: Session, event?: HookEvent): Promise<void> {
+    const ended = this.#running.filter((running) => running.session === session);
+    // A shell command that runs beside the one that ended goes on.
+    const goesOn = ({ id, folder }: Running): boolean =>
+      folder !== undefined && !!event?.toolId && id !== event.toolId;
+    this.#running = this.#running.filter((each) => !ended.includes(each) || goesOn(each));
+    const settling = ended.filter((each) => !goesOn(each));
+    if (event?.tool && !settling.some(({ id }) => id === event.toolId)) {
+      // Its start was not seen, or it was settled too soon.
+      const folder = isEdit(event) ? event.cwd : runningOf(session, event).folder;
+      settling.push({ ...runningOf(session, event), folder, startedAtMs: this.#lastEndedAtMs });
+    }
+    this.#lastEndedAtMs = Date.now();
+    for (const running of settling) await this.#settle(running);
+  }
+
+  async #settle({ session, folder, startedAtMs, targets, unchecked }: Running): Promise<void> {
+    for (const target of targets.filter(({ owned }) => owned)) {
+      if (unchecked) target.tree.noteActivity(session, startedAtMs);
+      else target.tree.settle(target);
+      // An edit that failed, or that undid an earlier one, leaves its file clean.
+      target.tree.scanSoon();
+    }
+    if (folder !== undefined) (await this.#trees.at(folder))?.noteActivity(session, startedAtMs);
+  }
+
+  async #locate(names: string[], { cwd }: HookEvent): Promise<Target[]> {
+    if (names.length === 0) return [];
+    const files = await this.#trees.files();
+    const located = await Promise.all([...new Set(names)].map((name) => files.locate(name, cwd)));
+    const inProject = located.filter((file) => !!file?.name).slice(0, limits.paths.max);
+    const targets: Target[] = [];
+    for (const [tree, here] of Map.groupBy(inProject, (file) => file && this.#trees.of(file))) {
+      const paths = here.map((file) => file?.name ?? "");
+      const ownable = await tree?.ownable(paths);
+      for (const file of here) {
+        if (!file || !tree) continue;
+        const { name: path, names } = file;
+        targets.push({ tree, path, names, stamp: tree.stampOf(path), owned: !!ownable?.has(path) });
+      }
+    }
+    return targets;
+  }
+
+  /** One call decides. Only a refusal may take a second, if git shows that its cause is over. */
+  async #check(running: Running, force: boolean): Promise<string | undefined> {
+    const { session, targets } = running;
+    if (targets.length === 0) return undefined;
+    const files = targets.map(({ tree, path, names, stamp, owned }) => {
+      const other_names = names.filter((name) => name !== path);
+      return { checkout: tree.id, path, stamp, other_names, owned };
+    });
+    const ask = (gone: Stamped[]) =>
+      session.ask(({ mail }, own, options) =>
+        mail.call("check_edit", { ...own, files, gone, force }, options),
+      );
+    let verdict = await ask([]);
+    const trees = [...new Set(targets.map(({ tree }) => tree))];
+    const over = trees.map((tree) =>
+      tree.over(verdict?.edited.filter(({ checkout }) => checkout === tree.id) ?? []),
+    );
+    const gone = (await Promise.all(over)).flat();
+    if (gone.length > 0) {
+      const before = verdict?.edited ?? [];
+      const again = await ask(gone);
+      // The server counts the first answer as the one refusal, so what is left of it still stands.
+      const left = before.filter(({ path }) => !gone.some((edit) => edit.path === path));
+      verdict = again && { ...again, edited: again.edited.length > 0 ? again.edited : left };
+    }
+    running.unchecked = verdict === undefined;
+    if (!verdict) return undefined;
+    const { reserved, edited, now_ts } = verdict;
+    const reason =
+      reserved.length > 0
+        ? reservedNote(reserved, Date.parse(now_ts))
+        : edited.length > 0
+          ? editedNote(edited)
+          : undefined;
+    if (reason === undefined || force) {
+      for (const target of targets) if (target.owned) target.tree.await(target);
+    }
+    return reason;
+  }
+}
+
+function isEdit({ client, tool }: HookEvent): boolean {
+  return DIALECTS[client].editTools.split("|").includes(tool);
+}
+
+function shellLineOf({ client, tool, toolInput }: HookEvent): string | undefined {
+  return tool === DIALECTS[client].shellTool ? (textOf(toolInput.command) ?? "") : undefined;
+}
+
+function runningOf(session: Session, event: HookEvent): Running {
+  const { toolId: id, toolInput, cwd } = event;
+  const given = textOf(toolInput.dir_path) ?? textOf(toolInput.workdir) ?? ".";
+  const folder = shellLineOf(event) === undefined ? undefined : resolve(cwd, given);
+  return { session, id, startedAtMs: Date.now(), folder, targets: [] };
+}
+
+/** Whether a tool call is more than mail, and so shows that the session is not in a mail loop. */
+export function isWork(event: HookEvent): boolean {
+  const own = OWN_TOOL.exec(event.tool)?.[1];
+  if (own) return own === "finish_task";
+  const line = shellLineOf(event);
+  if (line === undefined) return event.tool !== "" && !BOOKKEEPING.test(event.tool);
+  return invocationsOf(line, event.cwd).some(
+    ({ program, outputs }) => !MAIL_PROGRAMS.has(program) || outputs.length > 0,
+  );
+}
+
+/** The agent that a call of one of our tools wrote as. A bridge tells the server this by itself. */
+export function actorOf({ tool, toolInput }: HookEvent): string | undefined {
+  const name = OWN_TOOL.exec(tool)?.[1] ?? "";
+  const route = Object.hasOwn(routes, name) ? routes[name as keyof typeof routes] : undefined;
+  return route?.writes && route.actor ? textOf(toolInput[route.actor]) : undefined;
+}

@@ -1,0 +1,236 @@
+import { randomUUID } from "node:crypto";
+import { type FSWatcher, lstatSync, readFileSync, watch } from "node:fs";
+import { dirname, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { limits } from "../../contract/limits.ts";
+import { checkoutId, gitDirOf } from "../changes/checkout-id.ts";
+import { countedPaths } from "../changes/counted.ts";
+import { nameIn } from "../checkout/disk.ts";
+import type { Place } from "../checkout/files.ts";
+import { git, UNTIED } from "../git.ts";
+import type { Session } from "./session.ts";
+
+/** Git is asked at most this often, however fast the agent runs commands. */
+const SCAN_EVERY_MS = 500;
+/** A file's time comes from a coarser clock than ours. */
+const CLOCK_SLACK_MS = 20;
+
+/** A file that differs from the last commit. */
+export interface Dirty {
+  /** Its name in the project. */
+  path: string;
+  staged: boolean;
+  unstaged: boolean;
+  untracked: boolean;
+}
+
+export interface Stamped {
+  path: string;
+  stamp: string;
+}
+
+/** A stretch of time in which a session may have changed files without saying which. */
+interface Span {
+  session: Session;
+  fromMs: number;
+  toMs: number;
+}
+
+/** One working tree, and the uncommitted edits that the server has on record for it. */
+export class Tree {
+  readonly id: string;
+  readonly folder: string;
+  /** The project's top: `folder`, unless that is a submodule. */
+  readonly top: string;
+  readonly #root: Session;
+  /** The stamps on record, by path. Each is dropped once its file is clean. */
+  readonly #known = new Map<string, Set<string>>();
+  /** The paths of edits that were allowed, and may not have been made yet. */
+  readonly #awaited = new Map<string, number>();
+  #spans: Span[] = [];
+  #dirtyBefore = new Set<string>();
+  #scans: Promise<void> = Promise.resolve();
+  #isScanQueued = false;
+  #scannedAtMs = 0;
+  #hurry = new AbortController();
+  #gitDir: string | undefined;
+  #watcher: FSWatcher | undefined;
+
+  constructor({ top, tree }: Pick<Place, "top" | "tree">, root: Session) {
+    this.id = checkoutId(tree);
+    this.folder = tree;
+    this.top = top;
+    this.#root = root;
+    try {
+      this.#gitDir = gitDirOf(tree);
+      // A person's commit or checkout ends edits too, and no hook tells of it.
+      this.#watcher = watch(this.#gitDir, (_, name) => {
+        if (name === "index" || name === "HEAD") this.scanSoon();
+      }).on("error", () => {});
+    } catch {
+      // It is no git checkout, or the system has no watches left. Scans after commands remain.
+    }
+  }
+
+  get isGit(): boolean {
+    return this.#gitDir !== undefined;
+  }
+
+  get branch(): string | undefined {
+    if (!this.#gitDir) return undefined;
+    const head = readFileSync(join(this.#gitDir, "HEAD"), "utf8");
+    return /^ref: refs\/heads\/(.{1,256})/.exec(head)?.[1];
+  }
+
+  /** Changes whenever the file is written, replaced, made or removed. */
+  stampOf(path: string): string {
+    const facts = this.#stat(path);
+    return facts ? `${facts.ino}-${facts.size}-${facts.ctimeMs}` : "missing";
+  }
+
+  /** Those of `paths` that a session can own: not ignored, generated or a lock file. */
+  async ownable(paths: string[]): Promise<Set<string>> {
+    if (!this.isGit) return new Set();
+    const inTree = (path: string): string => nameIn(this.folder, join(this.top, path));
+    const counted = await countedPaths(this.folder, paths.map(inTree));
+    return new Set(paths.filter((path) => counted.has(inTree(path))));
+  }
+
+  /** The files that `git status` lists for these pathspecs, given in the folder `cwd`. */
+  async dirty(pathspecs: readonly string[] = [], cwd = this.folder): Promise<Dirty[] | undefined> {
+    const flags = ["--porcelain", "-z", "--no-renames", "-uall", "--ignore-submodules=dirty"];
+    const args = ["--no-optional-locks", "status", ...flags, "--", ...pathspecs];
+    const { ok, stdout } = await git(args, cwd, UNTIED);
+    if (!ok) return undefined;
+    const entries = stdout.split("\0").filter(Boolean);
+    return entries.map((entry) => ({
+      path: nameIn(this.top, join(this.folder, entry.slice(3))),
+      staged: !" ?".includes(entry.charAt(0)),
+      unstaged: !" ?".includes(entry.charAt(1)),
+      untracked: entry.startsWith("?"),
+    }));
+  }
+
+  /** Those of these edits that were made, and have since been committed or undone. */
+  async over(edits: readonly (Stamped & { at_work: boolean })[]): Promise<Stamped[]> {
+    const names = edits.map(({ path }) => `:(literal)${join(this.top, path)}`);
+    const dirty = edits.length > 0 ? await this.dirty(names) : undefined;
+    return edits
+      .filter(({ path }) => dirty && !dirty.some((file) => file.path === path))
+      .filter(({ path, stamp, at_work }) => !at_work || stamp !== this.stampOf(path))
+      .map(({ path, stamp }) => ({ path, stamp }));
+  }
+
+  /** Notes edits that are on record, whoever made them, so that a scan can end them. */
+  track(edits: readonly Stamped[]): void {
+    for (const { path, stamp } of edits) {
+      this.#known.set(path, (this.#known.get(path) ?? new Set<string>()).add(stamp));
+    }
+  }
+
+  /** The edit was allowed. Until `settle`, a clean file does not end it. */
+  await(edit: Stamped): void {
+    this.#known.set(edit.path, new Set([edit.stamp]));
+    this.#awaited.set(edit.path, (this.#awaited.get(edit.path) ?? 0) + 1);
+  }
+
+  settle({ path }: Stamped): void {
+    const left = (this.#awaited.get(path) ?? 1) - 1;
+    if (left > 0) this.#awaited.set(path, left);
+    else this.#awaited.delete(path);
+  }
+
+  /** The files that changed between these times are the session's, unless they have an owner. */
+  noteActivity(session: Session, fromMs: number): void {
+    this.#spans.push({ session, fromMs, toMs: Date.now() });
+    this.scanSoon();
+  }
+
+  scanSoon(): void {
+    if (this.#isScanQueued || !this.isGit) return;
+    this.#isScanQueued = true;
+    this.#scans = this.#scans.then(async () => {
+      const { signal } = this.#hurry;
+      const waitMs = this.#scannedAtMs + SCAN_EVERY_MS - Date.now();
+      // Even with no wait, the hook that asked for this is answered first.
+      await sleep(Math.max(waitMs, 5), undefined, { signal }).catch(() => {});
+      this.#isScanQueued = false;
+      await this.#scan().catch(() => {});
+      this.#scannedAtMs = Date.now();
+    });
+  }
+
+  /** Resolves once the server knows of everything noted so far. */
+  scanned(): Promise<void> {
+    this.#hurry.abort();
+    return this.#scans.then(() => {
+      this.#hurry = new AbortController();
+    });
+  }
+
+  close(): void {
+    this.#watcher?.close();
+  }
+
+  async #scan(): Promise<void> {
+    const spans = this.#spans;
+    const known = [...this.#known].filter(([path]) => !this.#awaited.has(path));
+    if (spans.length === 0 && known.length === 0) return;
+    const stamps = known.flatMap(([path, all]) => [...all].map((stamp) => ({ path, stamp })));
+    this.#spans = [];
+    const dirty = (await this.dirty())?.map(({ path }) => path);
+    if (!dirty) return;
+    const isDirty = new Set(dirty);
+    const gone = stamps.filter(({ path }) => !isDirty.has(path));
+    const bySession = Map.groupBy(dirty, (path) => this.#makerOf(path, spans));
+    bySession.delete(undefined);
+    this.#dirtyBefore = isDirty;
+
+    for (let at = 0; at < gone.length; at += limits.paths.max) {
+      const some = gone.slice(at, at + limits.paths.max);
+      if (!(await this.#tell(this.#root, { gone: some }))) break;
+      for (const { path, stamp } of some) {
+        if (this.#known.get(path)?.delete(stamp) && !this.#known.get(path)?.size) {
+          this.#known.delete(path);
+        }
+      }
+    }
+    for (const [session = this.#root, paths] of bySession) {
+      const ownable = [...(await this.ownable(paths))].slice(0, limits.paths.max);
+      const stamp = randomUUID();
+      const made = ownable.map((path) => ({ path, stamp }));
+      if (made.length === 0 || (await this.#tell(session, { made }))) this.track(made);
+      // The server is away. These are the session's once it is back.
+      else this.#spans.push(...spans.filter((span) => span.session === session).slice(-1000));
+    }
+  }
+
+  #tell(session: Session, edits: { made?: Stamped[]; gone?: Stamped[] }): Promise<unknown> {
+    return session.ask(({ mail }, own, options) =>
+      mail.call("settle_edits", { ...own, checkout: this.id, ...edits }, options),
+    );
+  }
+
+  #makerOf(path: string, spans: readonly Span[]): Session | undefined {
+    if (spans.length === 0 || this.#awaited.has(path)) return undefined;
+    // A deletion shows only in its folder's time, which anything else in there changes too.
+    const facts =
+      this.#stat(path) ?? (this.#dirtyBefore.has(path) ? undefined : this.#stat(dirname(path)));
+    const atMs = facts?.ctimeMs ?? 0;
+    return spans.findLast(({ fromMs, toMs }) => fromMs - CLOCK_SLACK_MS <= atMs && atMs <= toMs + 1)
+      ?.session;
+  }
+
+  #stat(path: string): ReturnType<typeof statOf> {
+    return statOf(join(this.top, path));
+  }
+}
+
+function statOf(path: string): { ino: number; size: number; ctimeMs: number } | undefined {
+  try {
+    return lstatSync(path);
+  } catch {
+    // It is missing, or a file stands where a folder on the way should.
+    return undefined;
+  }
+}

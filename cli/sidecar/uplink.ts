@@ -1,0 +1,172 @@
+import { AgentMailError, isRefusal } from "../../client/error.ts";
+import type { NewsFrame } from "../../contract/sessions.ts";
+import { PING_SECONDS } from "../../contract/sockets.ts";
+import { type Connection, connect, headersFor } from "../connect.ts";
+import { CliError } from "../exit.ts";
+import { openSocket } from "../http.ts";
+import { modelSettings } from "../settings.ts";
+
+/** The longest that the server may hold an agent up. Connecting takes several requests. */
+const CALL_TIMEOUT_MS = 2000;
+const CONNECT_TIMEOUT_MS = 4000;
+const FIRST_RETRY_MS = 200;
+const LONGEST_RETRY_MS = 30_000;
+/** After a failure, a hook tries again only if this long has passed. */
+const HOOK_RETRY_MS = 250;
+
+export type Call<Result> = (
+  connection: Connection,
+  options: { signal: AbortSignal },
+) => Promise<Result>;
+
+interface Options {
+  folder: string;
+  /** Overrides the checkout's own project. */
+  project: string | undefined;
+  /** Only a session that is starting may make its project. */
+  mayCreate: boolean;
+  /** Opens the session on a new connection, and gives its id. */
+  open: Call<string>;
+  onConnected(): Promise<void>;
+  /** That session may have news. With no id, any may, because frames could have been missed. */
+  onNews(sessionId?: string): void;
+  /** Called once for each time that the server goes away. */
+  onAway(reason: string): void;
+}
+
+/** One conversation's way to the server. It reconnects by itself, and never holds a hook up twice. */
+export class Uplink {
+  readonly #options: Options;
+  #connection: Connection | undefined;
+  #connecting: Promise<Connection | undefined> | undefined;
+  #socket: WebSocket | undefined;
+  #retry: NodeJS.Timeout | undefined;
+  #failures = 0;
+  #hooksWaitUntilMs = 0;
+  #hasConnected = false;
+  #away = false;
+  #closed = false;
+
+  constructor(options: Options) {
+    this.#options = options;
+  }
+
+  get isConnected(): boolean {
+    return this.#connection !== undefined;
+  }
+
+  /** Undefined if the server is away. */
+  async ready(): Promise<Connection | undefined> {
+    if (this.#connection || this.#closed) return this.#connection;
+    return Date.now() < this.#hooksWaitUntilMs ? undefined : this.#connect();
+  }
+
+  /** Gives undefined if the server is away, in which case the agent goes on unchecked. */
+  async ask<Result>(call: Call<Result>, isRepeat = false): Promise<Result | undefined> {
+    const connection = await this.ready();
+    if (!connection) return undefined;
+    const signal = AbortSignal.timeout(CALL_TIMEOUT_MS);
+    try {
+      return await call(connection, { signal });
+    } catch (error) {
+      if (isRefusal(error, "INVALID_ARGUMENT") || isRefusal(error, "LIMIT_EXCEEDED")) throw error;
+      if (this.#connection === connection) this.#disconnect();
+      // The server may have restarted, or ended the session while this machine slept.
+      if (!isRepeat && !signal.aborted) return this.ask(call, true);
+      return this.#fail(error, signal);
+    }
+  }
+
+  close(): void {
+    this.#closed = true;
+    clearTimeout(this.#retry);
+    this.#disconnect();
+  }
+
+  #connect(): Promise<Connection | undefined> {
+    this.#connecting ??= this.#attempt().finally(() => {
+      this.#connecting = undefined;
+    });
+    return this.#connecting;
+  }
+
+  async #attempt(): Promise<Connection | undefined> {
+    clearTimeout(this.#retry);
+    const { folder: cwd, project, mayCreate, open } = this.#options;
+    const signal = AbortSignal.timeout(CONNECT_TIMEOUT_MS);
+    try {
+      // Settings are read each time, so a new login needs no restart of the client.
+      const asked = { cwd, project, settings: modelSettings(), retries: 0, signal };
+      const connection = await connect({ ...asked, create: mayCreate && !this.#hasConnected });
+      const sessionId = await open(connection, { signal });
+      this.#hasConnected = true;
+      if (this.#closed) return undefined;
+      this.#connection = connection;
+      this.#away = false;
+      this.#hooksWaitUntilMs = 0;
+      this.#options.onNews();
+      await this.#listen(connection, sessionId);
+      void this.#options.onConnected();
+      return connection;
+    } catch (error) {
+      return this.#fail(error, signal);
+    }
+  }
+
+  async #listen({ settings, project }: Connection, sessionId: string): Promise<void> {
+    const path = `/v1/projects/${encodeURIComponent(project)}/sessions/${sessionId}/news`;
+    const url = settings.url.replace(/^http/, "ws") + path;
+    const socket = await openSocket(url, { headers: headersFor(settings) });
+    this.#socket = socket;
+    let heard = true;
+    const lose = (): void => {
+      clearInterval(pinger);
+      if (this.#socket !== socket) return;
+      this.#disconnect();
+      this.#retryLater();
+    };
+    // The server takes pings as the sign that the session is there, and answers them asleep.
+    const pinger = setInterval(() => {
+      if (!heard || this.#socket !== socket) return lose();
+      if (socket.readyState === socket.OPEN) socket.send("ping");
+      heard = false;
+    }, PING_SECONDS * 1000);
+    socket.addEventListener("message", ({ data }) => {
+      heard = true;
+      this.#failures = 0;
+      if (data !== "pong") this.#options.onNews((JSON.parse(data) as NewsFrame).session_id);
+    });
+    socket.addEventListener("open", () => this.#options.onNews());
+    socket.addEventListener("close", lose);
+    socket.addEventListener("error", lose);
+  }
+
+  #disconnect(): void {
+    const socket = this.#socket;
+    this.#connection = undefined;
+    this.#socket = undefined;
+    socket?.close();
+  }
+
+  #fail(error: unknown, signal: AbortSignal): undefined {
+    const isKnown = error instanceof AgentMailError || error instanceof CliError;
+    const reason = signal.aborted
+      ? "The server gave no answer."
+      : isKnown
+        ? error.message
+        : `${error}`;
+    // A server that hangs would hold up every hook, so only the retries in the background try it.
+    this.#hooksWaitUntilMs = signal.aborted ? Infinity : Date.now() + HOOK_RETRY_MS;
+    this.#retryLater();
+    if (!this.#away && !this.#closed) this.#options.onAway(reason);
+    this.#away = true;
+    return undefined;
+  }
+
+  #retryLater(): void {
+    clearTimeout(this.#retry);
+    if (this.#closed) return;
+    const waitMs = Math.min(FIRST_RETRY_MS * 2 ** this.#failures++, LONGEST_RETRY_MS);
+    this.#retry = setTimeout(() => this.#connect(), waitMs * (0.5 + Math.random() / 2));
+  }
+}

@@ -1,0 +1,86 @@
+import { count, facts, term, words } from "./brief.ts";
+
+/** The parts of a briefing that its text reads. */
+interface Briefing {
+  agent: string;
+  also: string[];
+  unread: number;
+  reservations: string[];
+  reservation_count: number;
+  editing: string[];
+  editing_count: number;
+  claimed: { id: number; subject: string }[];
+  claimed_count: number;
+  online: {
+    agent: string;
+    presence: string;
+    task_description: string;
+    files: string[];
+    file_count: number;
+  }[];
+  online_count: number;
+}
+
+/** The allowance of each part, in tokens. With the fixed words, they come to under 600. */
+const TOKENS = { also: 30, reservations: 50, editing: 50, claimed: 50, online: 200, files: 30 };
+
+/**
+ * More tokens than a model's tokenizer makes of the text. A short word is one token, a long or
+ * mixed one may be random, and anything else may take a token for each byte.
+ */
+function mostTokensIn(text: string): number {
+  let tokens = 0;
+  for (const [piece] of text.matchAll(/ ?[A-Z]?[a-z]+|./gsu)) {
+    const letters = piece.trim().length;
+    tokens += /[a-z]/.test(piece) ? Math.ceil(letters / 2) : new TextEncoder().encode(piece).length;
+  }
+  return tokens;
+}
+
+/** As many items as fit in the allowance. One that is too long by itself is passed over. */
+function within(items: readonly string[], tokens: number): string[] {
+  let left = tokens;
+  return items.filter((item) => {
+    const cost = mostTokensIn(item) + 1;
+    if (cost > left) return false;
+    left -= cost;
+    return true;
+  });
+}
+
+function listOf(items: readonly string[], total: number, tokens: number, noun: string): string {
+  const shown = within(items, tokens);
+  if (shown.length === 0) return count(total, noun);
+  return shown.join(", ") + (total > shown.length ? ` and ${total - shown.length} more` : "");
+}
+
+function onlineLine(other: Briefing["online"][number]): string {
+  const { agent, presence, task_description: task, files, file_count } = other;
+  const has = file_count > 0 && `has ${listOf(files.map(term), file_count, TOKENS.files, "file")}`;
+  return `- ${agent}: ${facts(presence, task && words(task, 60), has)}`;
+}
+
+/** What a session reads as it starts: at most 600 tokens, however large the project. */
+export function briefingText(briefing: Briefing): string {
+  const { agent, also, unread, reservation_count, editing_count, claimed_count } = briefing;
+  const others = also.length > 0 ? ` (also ${listOf(also, also.length, TOKENS.also, "name")})` : "";
+  const claimed = briefing.claimed.map(({ id, subject }) => `#${id} ${words(subject, 40)}`);
+  const online = within(briefing.online.map(onlineLine), TOKENS.online);
+  const unlisted = briefing.online_count - online.length;
+  return [
+    `You are ${agent}${others}.${unread > 0 ? ` You have ${count(unread, "unread message")}.` : ""}`,
+    reservation_count > 0 &&
+      `You hold ${listOf(briefing.reservations.map(term), reservation_count, TOKENS.reservations, "reservation")}.`,
+    editing_count > 0 &&
+      `You have uncommitted edits in ${listOf(briefing.editing.map(term), editing_count, TOKENS.editing, "file")}.`,
+    claimed_count > 0 &&
+      `You have claimed ${listOf(claimed, claimed_count, TOKENS.claimed, "task")}.`,
+    briefing.online_count === 0
+      ? "Nobody else is online."
+      : "Online, with their own words in quotes:",
+    ...online,
+    unlisted > 0 && `- ${unlisted} more, which list_agents shows`,
+  ]
+    .filter(Boolean)
+    .join("\n");
+}

@@ -1,0 +1,27 @@
+import { defineFeature } from "../core/feature.ts";
+import { replyAutomatically } from "./automatic-replies.ts";
+import { getBriefing } from "./briefing.ts";
+import { checkEdit, listEdits, settleEdits } from "./check-edit.ts";
+import { endLostSessions, endSession, openSession, updateSession } from "./lifecycle.ts";
+import { listSessions } from "./listing.ts";
+import { takeNews } from "./news.ts";
+import { namesOf, requireSession } from "./records.ts";
+import { lapseObstacles, listRefusals } from "./refusals.ts";
+
+export default defineFeature({
+  rules: {
+    get_briefing: getBriefing,
+    open_session: openSession,
+    update_session: updateSession,
+    end_session: endSession,
+    check_edit: checkEdit,
+    settle_edits: settleEdits,
+    list_edits: listEdits,
+    take_news: takeNews,
+    watch_news: (tx, { session_id }) => namesOf(tx, requireSession(tx, session_id)),
+    list_sessions: listSessions,
+    list_refusals: listRefusals,
+    reply_automatically: replyAutomatically,
+  },
+  timedJobs: [endLostSessions, lapseObstacles],
+});

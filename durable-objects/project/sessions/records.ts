@@ -1,0 +1,49 @@
+import { MailError } from "../../../contract/errors.ts";
+import type { SessionNames } from "../../../contract/sessions.ts";
+import { agentIdsOf, sessionsOf } from "../agents/presence.ts";
+import { agentById } from "../agents/records.ts";
+import type { AgentRow, SessionRow } from "../agents/schema.ts";
+import type { CallTx, Tx } from "../core/tx.ts";
+
+/** Only the key that opened a session may speak for it. */
+export function findSession(tx: CallTx, id: string | undefined): SessionRow | undefined {
+  const session = id === undefined ? undefined : sessionsOf(tx).get(id);
+  return session?.keyId === tx.caller.keyId ? session : undefined;
+}
+
+export function requireSession(tx: CallTx, id: string): SessionRow {
+  const session = findSession(tx, id);
+  if (session) return session;
+  throw new MailError("NOT_FOUND", "The session has ended. Call open_session to resume it.");
+}
+
+/** The agent that a session goes by. */
+export function agentOf(tx: Tx, session: SessionRow): AgentRow {
+  return agentById(tx, Number.parseInt(session.agentIds, 10));
+}
+
+export function childrenOf(tx: Tx, { id }: SessionRow): SessionRow[] {
+  return Array.from(sessionsOf(tx).values()).filter(({ parentId }) => parentId === id);
+}
+
+/** The sessions that it shares files with: itself, and its parent or its sub-agents. */
+export function familyOf(tx: Tx, session: SessionRow): SessionRow[] {
+  const parent = session.parentId === null ? undefined : sessionsOf(tx).get(session.parentId);
+  return [session, ...(parent ? [parent] : childrenOf(tx, session))];
+}
+
+/** The agents whose reservations are the session's own. */
+export function ownerIdsOf(tx: Tx, session: SessionRow): Set<number> {
+  return new Set(familyOf(tx, session).flatMap(agentIdsOf));
+}
+
+/** The agents whose mail it is told of: its own, and those of its finished sub-agents. */
+export function readerIdsOf(tx: Tx, session: SessionRow): number[] {
+  const finished = childrenOf(tx, session).filter(({ state }) => state === "finished");
+  return [...new Set([session, ...finished].flatMap(agentIdsOf))];
+}
+
+export function namesOf(tx: Tx, session: SessionRow): SessionNames {
+  const [agent = "", ...also] = readerIdsOf(tx, session).map((id) => agentById(tx, id).name);
+  return { agent, also };
+}
