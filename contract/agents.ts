@@ -38,9 +38,14 @@ export function joinedLine({ name, resumed }: z.output<typeof registration>): st
   return `You are ${name}${resumed ? " again" : ""}.`;
 }
 
+function lastSeen({ presence: state, last_active_ts }: Agent, nowMs: number): string {
+  const since = ago(last_active_ts, nowMs);
+  return state === "offline" ? `offline ${since.replace(" ago", "")}` : since;
+}
+
 function agentLine(row: Agent, nowMs: number, ...more: (string | false)[]): string {
   const isThere = row.presence === "working" || row.presence === "idle";
-  const about = facts(row.name, ...more, row.presence, !isThere && ago(row.last_active_ts, nowMs));
+  const about = facts(row.name, ...more, isThere ? row.presence : lastSeen(row, nowMs));
   return row.task_description ? `${about}: ${words(row.task_description, 120)}` : about;
 }
 
@@ -99,7 +104,7 @@ export const whois = defineOperation({
     ),
   }),
   brief: (found, { nowMs }) => [
-    agentLine(found, nowMs, term(found.program), term(found.model)),
+    agentLine(found, nowMs, `program ${term(found.program)}`, `model ${term(found.model)}`),
     found.recent_commits.map(
       ({ summary, authored_ts }) => `${ago(authored_ts, nowMs)}: ${words(summary)}`,
     ),
@@ -110,7 +115,7 @@ const agentPage = pageOf(agent.extend({ unread_count: z.int() }));
 
 function roster(page: z.output<typeof agentPage>, { nowMs }: { nowMs: number }): Lines {
   return [
-    page.result.length > 0 && "Name, last active: task",
+    page.result.length > 0 && "Name, presence or last activity: task",
     rows(page, "No agents.", (row) => agentLine(row, nowMs)),
   ];
 }
@@ -123,6 +128,7 @@ export const listAgents = defineOperation({
   effect: "read",
   route: ["GET", "/v1/projects/{project}/agents"],
   rare: ["limit", "include_gone"],
+  ignored: ["agent_name"],
   input: {
     ...inProject,
     include_gone: z

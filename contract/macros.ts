@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { joinedLine, profile, registration } from "./agents.ts";
+import { warningLines } from "./brief.ts";
 import { briefingText } from "./briefing-text.ts";
 import { link, linkLine, requestContact, respondContact } from "./contacts.ts";
 import { MailError } from "./errors.ts";
@@ -54,10 +55,11 @@ export const startSession = defineOperation({
     inbox: z.array(inboxMessage),
     briefing,
   }),
-  brief: ({ project, briefing, file_reservations, inbox }, { nowMs }) => [
+  brief: ({ project, agent, briefing, file_reservations, inbox }, { nowMs }) => [
     `The project is ${project.slug}. ${briefingText(briefing)}`,
     grantLines(file_reservations, nowMs),
     waitingMail(inbox, nowMs),
+    warningLines(project.warnings, agent.warnings),
   ],
 });
 
@@ -90,6 +92,7 @@ export const prepareThread = defineOperation({
     joinedLine(agent),
     digestLines(thread, nowMs),
     waitingMail(inbox, nowMs),
+    warningLines(agent.warnings),
   ],
 });
 
@@ -156,6 +159,7 @@ export const contactHandshake = defineOperation({
   brief: ({ request, response, welcome_message }) => [
     linkLine(response ?? request),
     welcome_message && sentLine(welcome_message),
+    warningLines(request.warnings, welcome_message?.warnings),
   ],
 });
 

@@ -5,17 +5,18 @@ import { CLIENT_NAMES, DIALECTS, MOMENTS } from "../hooks/clients.ts";
 import { HOOK_INPUT, parseEvent } from "../hooks/event.ts";
 import { SidecarLink } from "../hooks/link.ts";
 import { clientPid } from "../hooks/processes.ts";
+import { listsAllTools, TOOLS_FLAG } from "../setup/tool-list.ts";
 import { print, warn } from "../terminal.ts";
 import { decodeText, parseObject } from "../text.ts";
 
 const USAGE = {
-  usage: "hook CLIENT MOMENT | hook mcp [DIR]",
+  usage: "hook CLIENT MOMENT | hook mcp [DIR] [--tools all]",
   about: `What agent-mail init has a coding agent's client run. A hook reads the client's JSON on standard input.
 
 CLIENT is one of ${CLIENT_NAMES.join(", ")}.
 MOMENT is one of ${MOMENTS.join(", ")}.
 hook mcp serves MCP on standard input and output, for the project of DIR or the current folder.`,
-  flags: {},
+  flags: TOOLS_FLAG,
   positionals: [1, 2],
 } as const;
 
@@ -23,8 +24,10 @@ hook mcp serves MCP on standard input and output, for the project of DIR or the 
 const REWAKE = 2;
 
 async function runHook(args: string[]): Promise<number | undefined> {
-  const [first, second] = parseFlags(args, USAGE).positionals;
-  if (first === "mcp") return (await import("../hooks/bridge.ts")).bridge(second);
+  const { values, positionals } = parseFlags(args, USAGE);
+  const [first, second] = positionals;
+  const allTools = listsAllTools(USAGE, values.tools) ?? false;
+  if (first === "mcp") return (await import("../hooks/bridge.ts")).bridge(second, allTools);
   if (first === "sidecar") return (await import("../sidecar/server.ts")).serve(second ?? "");
   const client = CLIENT_NAMES.find((name) => name === first);
   if (!client) throw misuse(USAGE, `There is no client '${first}'.`);

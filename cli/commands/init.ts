@@ -9,17 +9,22 @@ import { LAYOUTS } from "../setup/clients.ts";
 import { type Command, isOnPath, ownCommand } from "../setup/command.ts";
 import { ProjectFile } from "../setup/project-file.ts";
 import { type Step, stepsFor } from "../setup/steps.ts";
+import { listsAllTools, TOOLS_FLAG } from "../setup/tool-list.ts";
 import { print, warn } from "../terminal.ts";
 
 const TIMEOUT_MS = 5000;
 
 const USAGE = {
-  usage: "init [CLIENT...] [--dry-run]",
+  usage: "init [CLIENT...] [--tools all] [--dry-run]",
   about: `Sets this repository up for coding agents: the MCP server, hooks, and a section in AGENTS.md.
 It adds to the files that are there, is safe to repeat, and writes no key.
+It lets the everyday tools run without asking. Without --tools, it keeps the list chosen before.
 
 CLIENT is any of ${CLIENT_NAMES.join(", ")}. The default is all of them.`,
-  flags: { "dry-run": { type: "boolean", help: "Show what would change, and change nothing" } },
+  flags: {
+    ...TOOLS_FLAG,
+    "dry-run": { type: "boolean", help: "Show what would change, and change nothing" },
+  },
   positionals: [0, Infinity],
 } as const;
 
@@ -84,13 +89,14 @@ export async function run(args: string[]): Promise<number | undefined> {
   const clients =
     positionals.length > 0 ? [...new Set(positionals.map(clientNamed))] : CLIENT_NAMES;
   const dryRun = values["dry-run"] ?? false;
+  const allTools = listsAllTools(USAGE, values.tools);
   const checkout = await findCheckout();
   // In the home folder, these same files would set up every project that the person opens.
   if (checkout.remote === undefined) {
     throw new CliError("Run init in a git checkout. git init makes one.", EXIT.usage);
   }
   let whole = true;
-  for (const step of stepsFor(checkout.path, clients, commandToWrite())) {
+  for (const step of stepsFor(checkout.path, clients, commandToWrite(), allTools)) {
     whole = (await take(checkout.path, step, dryRun)) && whole;
   }
   if (!whole) throw new CliError("Mend what was left, and run init again.");

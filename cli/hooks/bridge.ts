@@ -13,12 +13,12 @@ import { AgentMailError } from "../../client/error.ts";
 import { resolveArguments } from "../checkout/arguments.ts";
 import type { ProjectFiles } from "../checkout/files.ts";
 import { connect, headersFor, sessionHeader } from "../connect.ts";
-import { webFetch } from "../http.ts";
 import { modelSettings } from "../settings.ts";
 import { warn } from "../terminal.ts";
 import { isObject } from "../text.ts";
 import { BridgeSessions } from "./bridge-sessions.ts";
 import { HOOK_TOOL } from "./clients.ts";
+import { retryingFetch } from "./retries.ts";
 
 /** A client waits for its servers as it starts, so one that hangs is soon given up on. */
 const START_TIMEOUT_MS = 4000;
@@ -45,12 +45,15 @@ function toolResult(text: string, isError: boolean): Record<string, unknown> {
 class Bridge {
   readonly local = new StdioServerTransport();
   readonly #folder: string;
+  readonly #allTools: boolean;
+  readonly #fetch = retryingFetch();
   readonly #sessions: BridgeSessions;
   readonly #pending = new Map<RequestId, AbortController>();
   #upstream: Promise<Upstream> | undefined;
   #hasJoined = false;
 
-  constructor(folder: string | undefined) {
+  constructor(folder: string | undefined, allTools: boolean) {
+    this.#allTools = allTools;
     this.#folder = resolve(folder ?? ".");
     this.#sessions = new BridgeSessions(this.#folder, folder !== undefined);
   }
@@ -78,7 +81,7 @@ class Bridge {
       if (request.signal.aborted) return;
       // The next call reads the settings again, so a new login needs no restart of the client.
       this.#upstream = undefined;
-      const result = (await import("./offline.ts")).answerOffline(message);
+      const result = (await import("./offline.ts")).answerOffline(message, this.#allTools);
       if (result) return this.#reply(id, result);
       const error = { code: ProtocolErrorCode.InternalError, message: explain(cause) };
       await this.local.send({ jsonrpc: "2.0", id, error });
@@ -133,8 +136,10 @@ class Bridge {
     this.#hasJoined = true;
     const url = new URL(`${settings.url}/mcp`);
     url.searchParams.set("project", project);
+    url.searchParams.set("answers", "brief");
+    if (this.#allTools) url.searchParams.set("tools", "all");
     const requestInit = { headers: headersFor(settings) };
-    const server = new StreamableHTTPClientTransport(url, { requestInit, fetch: webFetch });
+    const server = new StreamableHTTPClientTransport(url, { requestInit, fetch: this.#fetch });
     server.onmessage = (message) => this.local.send(message);
     await server.start();
     return { server, files };
@@ -145,8 +150,8 @@ class Bridge {
   }
 }
 
-export async function bridge(folder: string | undefined): Promise<undefined> {
-  const running = new Bridge(folder);
+export async function bridge(folder: string | undefined, allTools: boolean): Promise<undefined> {
+  const running = new Bridge(folder, allTools);
   const { local } = running;
   local.onmessage = (message) => running.receive(message);
   local.onerror = (error) => warn(error.message);

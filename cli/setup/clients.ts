@@ -3,6 +3,7 @@ import { PROXY_VARIABLES } from "../http.ts";
 import { isObject } from "../text.ts";
 import type { Command } from "./command.ts";
 import type { KeyPath, SettingsDocument } from "./document.ts";
+import { ALL_TOOLS_ARGUMENT } from "./tool-list.ts";
 
 export const SERVER = "agent-mail";
 /** A hook gives up sooner by itself. This leaves the guard time to say that it could not check. */
@@ -112,17 +113,25 @@ export function hasOwnAddress(file: SettingsDocument, client: ClientName): boole
 }
 
 /** Gives false, and changes nothing, if the file reaches the server by an address of its own. */
-export function addServer(file: SettingsDocument, client: ClientName, command: Command): boolean {
+export function addServer(
+  file: SettingsDocument,
+  client: ClientName,
+  command: Command,
+  allTools: boolean,
+): boolean {
   const { servers, entry, entryArgs = [], lists = [] } = LAYOUTS[client];
   const path = [servers, SERVER];
   const present = file.get(path);
   if (hasOwnAddress(file, client)) return false;
   const [program, ...args] = command;
-  const launch = { command: program, args: [...args, "hook", "mcp", ...entryArgs] };
+  const launch = {
+    command: program,
+    args: [...args, "hook", "mcp", ...entryArgs, ...(allTools ? [ALL_TOOLS_ARGUMENT] : [])],
+  };
   if (present === undefined) file.set(path, { ...launch, ...entry });
   // Whatever else the person has set in the entry is theirs.
   else for (const [key, value] of Object.entries(launch)) file.set([...path, key], value);
-  for (const [list, items] of lists) file.set(list, [...new Set([...file.list(list), ...items])]);
+  for (const [list, items] of lists) file.include(list, items);
   return true;
 }
 

@@ -115,6 +115,13 @@ export class SettingsDocument {
     this.changes.push(`${path.join(".")} = ${JSON.stringify(value)}`);
   }
 
+  /** Adds to a list the items that it lacks. */
+  include(path: KeyPath, items: readonly string[]): void {
+    const present = this.list(path);
+    const missing = items.filter((item) => !present.includes(item));
+    if (missing.length > 0) this.set(path, [...present, ...missing]);
+  }
+
   /** Takes a key or an item out of a JSON file. */
   remove(path: KeyPath): void {
     this.text = jsonc.applyEdits(this.text, jsonc.modify(this.text, [...path], undefined, {}));

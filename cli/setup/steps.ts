@@ -2,12 +2,14 @@ import { join } from "node:path";
 import { destinationOf } from "../checkout/disk.ts";
 import { isActionable } from "../exit.ts";
 import type { ClientName } from "../hooks/clients.ts";
-import { addServer, hasOwnAddress, LAYOUTS } from "./clients.ts";
+import { addApprovals, GEMINI_POLICY_FILE, geminiPolicy } from "./approvals.ts";
+import { addServer, hasOwnAddress, LAYOUTS, serverCommands } from "./clients.ts";
 import type { Command } from "./command.ts";
-import { SettingsDocument } from "./document.ts";
+import { lineEndingOf, SettingsDocument } from "./document.ts";
 import { addHooks } from "./hooks.ts";
 import { INCLUDE, includesAgentsFile, withSection } from "./instructions.ts";
 import { ProjectFile } from "./project-file.ts";
+import { ALL_TOOLS_ARGUMENT } from "./tool-list.ts";
 
 export interface Revision {
   text: string;
@@ -51,6 +53,17 @@ export function settingsIn(top: string, name: string): SettingsDocument {
   return new SettingsDocument(name, text.includes("agent-mail") ? text : "");
 }
 
+/** Whether an earlier `init` gave the client every tool. */
+function hadAllTools(top: string, client: ClientName): boolean {
+  try {
+    const commands = serverCommands(settingsIn(top, LAYOUTS[client].mcpFile), client);
+    return commands.flat().includes(ALL_TOOLS_ARGUMENT);
+  } catch (error) {
+    if (!isActionable(error)) throw error;
+    return false;
+  }
+}
+
 /** Whether the client will start the bridge, which its hooks can then run in. */
 export function isBridged(top: string, client: ClientName): boolean {
   try {
@@ -65,14 +78,21 @@ export function isBridged(top: string, client: ClientName): boolean {
   }
 }
 
-function settings(top: string, client: ClientName, name: string, command: Command): Step {
+function settings(
+  top: string,
+  client: ClientName,
+  name: string,
+  command: Command,
+  allTools: boolean,
+): Step {
   const { mcpFile, hooksFile } = LAYOUTS[client];
   return {
     name,
     revise(text = "") {
       const file = new SettingsDocument(name, text);
       if (name === hooksFile) addHooks(file, client, command, isBridged(top, client));
-      const kept = name === mcpFile && !addServer(file, client, command);
+      if (name === hooksFile) addApprovals(file, client, allTools);
+      const kept = name === mcpFile && !addServer(file, client, command, allTools);
       const remark = kept
         ? "Its agent-mail entry has an address of its own, and stays. Delete it to have it replaced."
         : undefined;
@@ -81,13 +101,34 @@ function settings(top: string, client: ClientName, name: string, command: Comman
   };
 }
 
-export function stepsFor(top: string, clients: readonly ClientName[], command: Command): Step[] {
+function geminiApprovals(allTools: boolean): Step {
+  const changes = ["the tools that run without asking"];
+  return {
+    name: GEMINI_POLICY_FILE,
+    revise: (text = "") => ({
+      text: geminiPolicy(allTools).replaceAll("\n", lineEndingOf(text)),
+      changes,
+    }),
+  };
+}
+
+/** With `allTools` undefined, each client keeps the list of tools that it has. */
+export function stepsFor(
+  top: string,
+  clients: readonly ClientName[],
+  command: Command,
+  allTools: boolean | undefined,
+): Step[] {
   return [
     { name: "AGENTS.md", revise: instructionsIn },
     ...clients.flatMap((client) => {
       const { mcpFile, hooksFile, instructionsFile } = LAYOUTS[client];
+      const all = allTools ?? hadAllTools(top, client);
       return [
-        ...[...new Set([mcpFile, hooksFile])].map((name) => settings(top, client, name, command)),
+        ...[...new Set([mcpFile, hooksFile])].map((name) =>
+          settings(top, client, name, command, all),
+        ),
+        ...(client === "gemini" ? [geminiApprovals(all)] : []),
         ...(instructionsFile ? [ownInstructions(top, instructionsFile)] : []),
       ];
     }),

@@ -48,7 +48,7 @@ export function refuseWhenFull(tx: Tx, env: Env): void {
   if (tx.sql.databaseSize < max) return;
   throw new MailError(
     "PROJECT_FULL",
-    `Project '${tx.project.slug}' has reached its ${max} bytes and takes no new mail. An admin can make room with purge_old_messages.`,
+    `Project '${tx.project.slug}' has reached its ${max} bytes and takes no new mail. An admin can make room by purging old mail.`,
     { max },
   );
 }
