@@ -7,6 +7,7 @@ import { expect, it, onTestFinished } from "vitest";
 import { oauthAt } from "../support/oauth.ts";
 import { clientFor } from "../support/requests.ts";
 import { sharedServer } from "../support/shared-server.ts";
+import { team } from "../support/team.ts";
 
 const CALLBACK = "http://127.0.0.1:1/callback";
 const profile = { program: "test", model: "none" };
@@ -97,6 +98,19 @@ it("keeps clients and grants across a restart", async () => {
 
   await withKey(tokens.access_token).rest("health_check");
   expect(await app.refresh(tokens)).toHaveProperty("access_token");
+});
+
+it("lists an app with the command, and revokes it alone", async () => {
+  const { run } = await team(server);
+  const asRoot = { env: { AGENT_MAIL_TOKEN: server.rootToken } };
+  const app = await oauthAt(server.url, fetch).app({ client_name: "Notebook" });
+  const { access_token } = await app.tokens({ key: server.agentKey, read_only: "on" });
+  const { stdout } = await run(["keys"], asRoot);
+  const [, id] = /^(app_\S+) +read .*Notebook \(app\.test\), approved with /m.exec(stdout);
+  await run(["keys", "revoke", id], asRoot);
+
+  await expect(withKey(access_token).rest("health_check")).rejects.toThrow("revoked");
+  await withKey(server.agentKey).rest("health_check");
 });
 
 it("prints a refusal as one line of JSON", async () => {

@@ -20,7 +20,7 @@ effect(() => {
   document.title = `${count}${viewTitle.value && `${viewTitle.value} · `}Agent Mail`;
 });
 
-/** Browsers offer notifications only over HTTPS or on loopback, and those on phones not at all. */
+/** Browsers offer notifications only over HTTPS or on loopback. */
 export const notifications = signal(
   isSecureContext && "Notification" in window ? Notification.permission : "denied",
 );
@@ -30,6 +30,20 @@ export async function allowNotifications(): Promise<string> {
   return notifications.value === "granted"
     ? "New mail to you will be announced while this tab is open."
     : "The browser did not allow notifications.";
+}
+
+function notify(title: string, options: NotificationOptions, address: string): void {
+  try {
+    const shown = new Notification(title, options);
+    shown.onclick = () => {
+      focus();
+      location.hash = address;
+      shown.close();
+    };
+  } catch {
+    // Chrome on Android grants the permission, and then lets only a service worker use it.
+    notifications.value = "denied";
+  }
 }
 
 /** Keeps `unreadCount` current, in a hidden tab too, and announces what arrives while nobody looks. */
@@ -52,18 +66,10 @@ export function useMailAlerts(): void {
     const fresh = unread.filter(({ id, importance }) => id > knownId && importance !== "low");
     const [message] = fresh;
     if (!message) return;
-    const address = messageHref(message);
     const others = fresh.length > 1 ? `\nand ${fresh.length - 1} more` : "";
     // With the same tag, several tabs on one project show a single notification.
-    const shown = new Notification(`${message.from} in ${project.slug}`, {
-      body: titleOf(message) + others,
-      tag: `${project.slug} ${message.id}`,
-    });
-    shown.onclick = () => {
-      focus();
-      location.hash = address;
-      shown.close();
-    };
+    const options = { body: titleOf(message) + others, tag: `${project.slug} ${message.id}` };
+    notify(`${message.from} in ${project.slug}`, options, messageHref(message));
   }, [unread]);
 
   useEffect(
