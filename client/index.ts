@@ -5,9 +5,10 @@ import type { AnyOperation } from "../contract/operations.ts";
 import { baseAddress, isToken } from "./address.ts";
 import { type Answer, type Body, resultOf, type Sending } from "./answer.ts";
 import { AgentMailError, invalid, unreachable } from "./error.ts";
-import { type OpenSocket, type StreamOptions, type StreamStatus, streamEvents } from "./events.ts";
+import { type StreamOptions, type StreamStatus, streamEvents } from "./events.ts";
 import { randomKey, withRetries } from "./retry.ts";
 import { routes } from "./routes.ts";
+import { type Dialer, type OpenSocket, watchChanges } from "./socket.ts";
 
 export type { Answer, ProjectEvent, Sending, StreamOptions, StreamStatus };
 export { AgentMailError };
@@ -118,10 +119,27 @@ export class AgentMail<Reply extends Answer = Response> {
     }
     const upTo = (seq: number, limit: number) =>
       once.list("list_recent_events", { before: seq + 1, limit }, { signal });
-    const url = async (after: number): Promise<string> =>
-      (await this.#address("list_events", { agent, after }, { signal })).url.replace(/^http/, "ws");
+    const url = (after: number) => this.#socketAddress("list_events", { agent, after }, signal);
+    return streamEvents({ ...this.#dialer(), status, upTo, url }, options);
+  }
+
+  /** Calls `changed` whenever `list_sessions` or `list_refusals` may have, until `signal` aborts. */
+  async watchSessions(changed: () => void, { signal }: { signal: AbortSignal }): Promise<void> {
+    const url = await this.#socketAddress("list_sessions", {}, signal);
+    await watchChanges(url, this.#dialer(), changed, signal);
+  }
+
+  #dialer(): Dialer {
     const { token, openSocket = (to, protocols) => new WebSocket(to, protocols) } = this.#options;
-    return streamEvents({ token, openSocket, status, upTo, url }, options);
+    return { token, openSocket };
+  }
+
+  async #socketAddress(
+    name: keyof Routes,
+    args: object,
+    signal: AbortSignal | undefined,
+  ): Promise<string> {
+    return (await this.#address(name, args, { signal })).url.replace(/^http/, "ws");
   }
 
   #resultOf<Value>(answer: Answer): Promise<Value> {

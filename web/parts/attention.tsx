@@ -1,26 +1,29 @@
 import type { JSX } from "preact";
 import { unreadMail } from "../state/alerts.ts";
-import type { Queue, Wait } from "../state/lists.ts";
+import { type Queue, type Session, useRefusals, type Wait } from "../state/lists.ts";
 import { type List, useList } from "../state/paging.ts";
 import { allOf, SLOW_POLL_MS } from "../state/query.ts";
 import { useKept } from "../state/visit.ts";
 import { DeadRow, type Owed, OwedRow, UnreadRow } from "./attention-rows.tsx";
 import { ConflictRow, useConflicts } from "./conflicts.tsx";
 import { Badge, Card, Loaded, More } from "./layout.tsx";
+import { BrakedRow, RefusalRow } from "./sessions.tsx";
 import { WaitRow } from "./waits.tsx";
 
 const OVERDUE_SECONDS = 600;
 /** Of each kind, so that many of one kind can't hide the others. */
 const ROWS = 5;
 
-/** What is stuck, worst first. */
-export function Attention({
-  waits,
-  queues,
-}: {
+interface AttentionProps {
   waits: List<Wait>;
   queues: List<Queue>;
-}): JSX.Element {
+  sessions: List<Session>;
+}
+
+/** What is stuck, worst first. */
+export function Attention({ waits, queues, sessions }: AttentionProps): JSX.Element {
+  const refusals = useRefusals();
+  const waiting = new Set(waits.value?.map(({ agent }) => agent));
   const [shown, setShown] = useKept("attention", ROWS);
   const freshness = { on: ["message"], everyMs: SLOW_POLL_MS } as const;
   // Asked apart, or one agent's many recent messages could hide another's overdue one.
@@ -40,6 +43,18 @@ export function Attention({
       .filter(({ ack_required, importance }) => !ack_required && importance !== "low")
       .map((message) => <UnreadRow key={`unread ${message.id}`} message={message} />),
     waits.value?.map((wait) => <WaitRow key={`wait ${wait.id}`} wait={wait} />),
+    refusals.value?.result
+      .filter(({ agent }) => !waiting.has(agent))
+      .reverse()
+      .map((refusal) => (
+        <RefusalRow
+          key={`${refusal.agent} ${refusal.paths} ${refusal.refused_ts}`}
+          refusal={refusal}
+        />
+      )),
+    sessions.value?.flatMap(({ id, agent, braked_ts }) =>
+      braked_ts ? <BrakedRow key={id} agent={agent} since={braked_ts} /> : [],
+    ),
     conflicts.value?.map((file) => <ConflictRow key={`conflict ${file.path}`} file={file} />),
     queues.value
       ?.filter(({ dead }) => dead > 0)
@@ -57,7 +72,7 @@ export function Attention({
   return (
     <Card title="Needs attention">
       {/* "All clear" would be a guess while any of the lists is missing. */}
-      <Loaded query={allOf(waits, overdue, owed, queues, conflicts)}>
+      <Loaded query={allOf(waits, overdue, owed, queues, conflicts, sessions, refusals)}>
         {() => (
           <ul class="rows attention">
             {rows}

@@ -5,7 +5,7 @@ import { OVERSEER } from "../state/login.ts";
 import { announce } from "../state/toast.ts";
 import { FormDialog, openDialog, textOf } from "./controls.tsx";
 
-function ForceRelease({ reservation }: { reservation: Reservation }): JSX.Element {
+export function ForceRelease({ reservation }: { reservation: Reservation }): JSX.Element {
   const { client } = useFeed();
   const { id, agent, path_pattern } = reservation;
   async function release(form: FormData): Promise<void> {

@@ -21,6 +21,8 @@ const PATHS = {
   check: "M5 13l4 4L19 7",
   download: "M12 4v11M7 11l5 5 5-5M5 20h14",
   copy: "M9 9h11v11H9zM5 15H4V4h11v1",
+  branch:
+    "M7 4v11M10 18a3 3 0 1 1-6 0 3 3 0 0 1 6 0M21 6a3 3 0 1 1-6 0 3 3 0 0 1 6 0M18 9a9 9 0 0 1-8 9",
   bell: "M5 17l2-3v-4a5 5 0 0 1 10 0v4l2 3zM10 20h4",
   theme: "M21 12a9 9 0 1 1-18 0 9 9 0 0 1 18 0M12 3v18M12 8l4-4M12 13l7-7M12 18l9-8",
   leave: "M10 4H4v16h6M15 8l4 4-4 4M19 12H9",

@@ -27,6 +27,7 @@ export type ChangeKind =
   | "reservation"
   | "task"
   | "search"
+  | "session"
   | `agent:${string}`
   | `message:${number}`
   | `thread:${string}`;
@@ -105,6 +106,7 @@ export class Feed {
       if (status === "restored") onRestored();
       else this.status.value = status;
     };
+    this.client.watchSessions(() => this.tell(["session"]), { signal });
     try {
       for await (const event of this.client.events({
         after: this.project.last_seq,

@@ -6,9 +6,17 @@ import { FindBox, isFound } from "../parts/find-box.tsx";
 import { Badge, Card, Empty, Heading, Loaded, LoadedView, More, Rows } from "../parts/layout.tsx";
 import { Avatar } from "../parts/names.tsx";
 import { ReservationMap } from "../parts/reservation-map.tsx";
+import { SessionLine, SessionRow, sessionsOf } from "../parts/sessions.tsx";
 import { Ago } from "../parts/time.tsx";
 import { secondsSince } from "../state/clock.ts";
-import { type Agent, useReservations, useWaits, type Wait } from "../state/lists.ts";
+import {
+  type Agent,
+  type Session,
+  useReservations,
+  useSessions,
+  useWaits,
+  type Wait,
+} from "../state/lists.ts";
 import { type List, useList, useSomeOf } from "../state/paging.ts";
 import { SLOW_POLL_MS, useCall } from "../state/query.ts";
 import { href } from "../state/route.ts";
@@ -16,17 +24,25 @@ import { useKept } from "../state/visit.ts";
 
 /** This many fit on screen, and need no field to find one. */
 const FEW_AGENTS = 6;
+const MOST_FILES = 3;
 const ACTIVE_SECONDS = 5 * 60;
 const IDLE_SECONDS = 30 * 60;
 const DEREGISTERED = /^\[DEREGISTERED at \S+\] /;
 
-type Profile = Pick<Agent, "task_description" | "last_active_ts">;
+type Profile = Pick<Agent, "task_description" | "last_active_ts" | "presence">;
 
-function presenceOf(agent: Profile): "active" | "idle" | "away" | "left" {
+/** The server knows whether a session is there. Any other agent is judged by its last call. */
+function presenceOf(agent: Profile): NonNullable<Agent["presence"]> | "active" | "away" | "left" {
   if (DEREGISTERED.test(agent.task_description)) return "left";
+  if (agent.presence) return agent.presence;
   const quiet = secondsSince(agent.last_active_ts);
   if (quiet < ACTIVE_SECONDS) return "active";
   return quiet < IDLE_SECONDS ? "idle" : "away";
+}
+
+function isHere(agent: Profile): boolean {
+  const presence = presenceOf(agent);
+  return presence === "active" || presence === "working" || agent.presence === "idle";
 }
 
 function Presence({ agent }: { agent: Profile }): JSX.Element {
@@ -34,7 +50,7 @@ function Presence({ agent }: { agent: Profile }): JSX.Element {
   return (
     <span class={`presence ${presence}`}>
       {presence}
-      {presence !== "active" && (
+      {!isHere(agent) && (
         <>
           , seen <Ago ts={agent.last_active_ts} />
         </>
@@ -47,7 +63,13 @@ function taskOf({ task_description }: Profile): string {
   return task_description.replace(DEREGISTERED, "") || "No task given";
 }
 
-function AgentRow({ agent, waits }: { agent: Agent; waits: Wait[] }): JSX.Element {
+/** What the roster shows beside the agents themselves. */
+interface Around {
+  waits: Wait[];
+  sessions: Session[];
+}
+
+function AgentRow({ agent, waits, sessions }: Around & { agent: Agent }): JSX.Element {
   return (
     <li>
       <a class="row" href={href("agents", agent.name)}>
@@ -60,6 +82,9 @@ function AgentRow({ agent, waits }: { agent: Agent; waits: Wait[] }): JSX.Elemen
               · {agent.program} · {agent.model}
             </span>
           </p>
+          {sessionsOf(agent.name, sessions).map((session) => (
+            <SessionLine key={session.id} session={session} most={MOST_FILES} />
+          ))}
         </div>
         <div class="chips flags">
           {waits.some((wait) => wait.agent === agent.name) && <Badge tone="warn">blocked</Badge>}
@@ -73,7 +98,7 @@ function AgentRow({ agent, waits }: { agent: Agent; waits: Wait[] }): JSX.Elemen
 }
 
 /** Looks among all agents, and not only the recent ones that the roster starts with. */
-function FoundAgents({ typed, waits }: { typed: string; waits: Wait[] }): JSX.Element {
+function FoundAgents({ typed, ...around }: Around & { typed: string }): JSX.Element {
   const all = useList("list_recent_agents", { limit: Number.POSITIVE_INFINITY });
   const pick = (rows: Agent[]): Agent[] =>
     rows.filter((agent) => isFound(typed, agent.name, agent.task_description));
@@ -82,17 +107,16 @@ function FoundAgents({ typed, waits }: { typed: string; waits: Wait[] }): JSX.El
       list={useSomeOf("found agents", all, pick, 50)}
       empty={<p class="row soft">No agent matches.</p>}
     >
-      {(agent) => <AgentRow key={agent.id} agent={agent} waits={waits} />}
+      {(agent) => <AgentRow key={agent.id} agent={agent} {...around} />}
     </Rows>
   );
 }
 
-export function Roster({ agents, waits }: { agents: List<Agent>; waits: Wait[] }): JSX.Element {
+export function Roster({ agents, ...around }: Around & { agents: List<Agent> }): JSX.Element {
   const [typed, setTyped] = useKept("find", "");
-  const isHere = (agent: Agent): number => Number(presenceOf(agent) === "active");
   // The list comes by last activity, an order in which busy agents would keep changing places.
   const value = agents.value?.toSorted(
-    (a, b) => isHere(b) - isHere(a) || (isHere(a) && a.id - b.id),
+    (a, b) => Number(isHere(b)) - Number(isHere(a)) || (isHere(a) ? a.id - b.id : 0),
   );
   const active = value?.filter(isHere).length;
   const mayBeMore = agents.more && active === value?.length;
@@ -118,13 +142,27 @@ export function Roster({ agents, waits }: { agents: List<Agent>; waits: Wait[] }
       )}
       <div class="roster">
         {typed ? (
-          <FoundAgents typed={typed} waits={waits} />
+          <FoundAgents typed={typed} {...around} />
         ) : (
           <Rows list={{ ...agents, value }} empty={nobody}>
-            {(agent) => <AgentRow key={agent.id} agent={agent} waits={waits} />}
+            {(agent) => <AgentRow key={agent.id} agent={agent} {...around} />}
           </Rows>
         )}
       </div>
+    </Card>
+  );
+}
+
+function AgentSessions({ name }: { name: string }): JSX.Element | null {
+  const sessions = sessionsOf(name, useSessions().value ?? []);
+  if (sessions.length === 0) return null;
+  return (
+    <Card title="Sessions">
+      <ul class="rows">
+        {sessions.map((session) => (
+          <SessionRow key={session.id} session={session} />
+        ))}
+      </ul>
     </Card>
   );
 }
@@ -144,7 +182,7 @@ export function AgentView({ name }: { name: string }): JSX.Element {
   const profile = useCall(
     "whois",
     { agent_name: name, include_recent_commits: false },
-    { on: ["agent"], everyMs: SLOW_POLL_MS },
+    { on: ["agent", "session"], everyMs: SLOW_POLL_MS },
   );
   const reservations = useReservations({ holder: name, limit: 100 });
   const waits = useWaits().value ?? [];
@@ -162,6 +200,7 @@ export function AgentView({ name }: { name: string }): JSX.Element {
           >
             <WriteButton to={agent.name} />
           </Heading>
+          <AgentSessions name={agent.name} />
           <Card title="Reservations">
             <ReservationMap list={reservations} waits={waits} holder={agent.name} />
           </Card>

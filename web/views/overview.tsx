@@ -5,7 +5,7 @@ import { Card, Heading } from "../parts/layout.tsx";
 import { MailGraph } from "../parts/mail-graph.tsx";
 import { ReservationMap } from "../parts/reservation-map.tsx";
 import { useFeed } from "../state/feed.ts";
-import { useAgents, useQueues, useReservations, useWaits } from "../state/lists.ts";
+import { useAgents, useQueues, useReservations, useSessions, useWaits } from "../state/lists.ts";
 import { useSomeOf } from "../state/paging.ts";
 import { href } from "../state/route.ts";
 import { Roster } from "./agents.tsx";
@@ -28,6 +28,7 @@ export function Overview(): JSX.Element {
   const reservations = useReservations({ limit: 20 });
   const line = useWaits();
   const waits = line.value ?? [];
+  const sessions = useSessions();
   const queues = useQueues();
   return (
     <>
@@ -37,8 +38,8 @@ export function Overview(): JSX.Element {
       />
       <div class="columns">
         <div>
-          <Attention waits={line} queues={queues} />
-          <Roster agents={agents} waits={waits} />
+          <Attention waits={line} queues={queues} sessions={sessions} />
+          <Roster agents={agents} waits={waits} sessions={sessions.value ?? []} />
           <Card title="Reservation map" aside={<a href={href("reservations")}>Find a path</a>}>
             <ReservationMap list={reservations} waits={waits} />
           </Card>
