@@ -37,6 +37,7 @@ export function WaitRow({ wait }: { wait: Wait }): JSX.Element {
     >
       <Name name={wait.agent} /> waits for <Names names={wait.blocked_by} /> on{" "}
       <Paths paths={paths} />
+      {holder?.session_ended && `. ${holder.agent}'s session has ended.`}
     </Item>
   );
 }
