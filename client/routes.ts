@@ -73,7 +73,7 @@ export const routes = {
   force_release_file_reservation: {"method":"POST","path":"/v1/projects/{project_key}/reservations/{file_reservation_id}/force-release","json":true,"writes":true,"project":"project_key","actor":"agent_name","bytes":null},
   macro_file_reservation_cycle: {"method":"POST","path":"/v1/projects/{project_key}/reservations/cycle","json":true,"writes":true,"project":"project_key","actor":"agent_name","bytes":null},
   list_conflicts: {"method":"GET","path":"/v1/projects/{project_key}/conflicts","json":false,"writes":false,"project":"project_key","actor":null,"bytes":null},
-  report_changes: {"method":"POST","path":"/v1/projects/{project_key}/changes","json":true,"writes":true,"project":"project_key","actor":null,"bytes":null},
+  report_changes: {"method":"POST","path":"/v1/projects/{project_key}/changes","json":true,"writes":false,"project":"project_key","actor":null,"bytes":null},
   compare_changes: {"method":"POST","path":"/v1/projects/{project_key}/changes/compare","json":true,"writes":false,"project":"project_key","actor":null,"bytes":null},
   redact_message: {"method":"POST","path":"/v1/projects/{project_key}/messages/{message_id}/redact","json":true,"writes":true,"project":"project_key","actor":null,"bytes":null},
   purge_old_messages: {"method":"POST","path":"/v1/projects/{project_key}/messages/purge","json":true,"writes":true,"project":"project_key","actor":null,"bytes":null},

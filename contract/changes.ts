@@ -144,6 +144,7 @@ export const reportChanges = defineOperation({
   listed: "never",
   role: "write",
   effect: "write",
+  repeatable: true,
   route: ["POST", "/v1/projects/{project}/changes"],
   actor: "agent_name",
   input: {

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { presence } from "./agents.ts";
 import { briefingText } from "./briefing-text.ts";
+import { othersChange, plannedEdit } from "./changes.ts";
 import {
   asAgent,
   id,
@@ -156,12 +157,19 @@ export const checkEdit = defineOperation({
       ),
       "paths",
     ).min(1),
+    plans: limited(z.array(plannedEdit), "paths")
+      .default([])
+      .describe("The lines that it changes."),
     gone: stampedFiles.describe("Edits of these files that were committed or undone."),
     force: z.boolean().default(false).describe("The edit goes ahead whatever is in its way."),
   },
   output: z.object({
     reserved: z.array(conflictingHolder.extend({ paths: z.array(z.string()) })),
     edited: z.array(edit.extend({ checkout: z.string() })),
+    changes: z
+      .array(z.array(othersChange))
+      .optional()
+      .describe("Once the edit is recorded: for each plan, the changes that it may conflict with."),
     now_ts: timestamp,
   }),
 });

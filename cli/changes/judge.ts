@@ -25,6 +25,8 @@ export interface Finding {
   lines: string;
   /** False if this checkout lacks the version that the other change began at. */
   certain: boolean;
+  /** The blob that the file has where this checkout left its target. */
+  base: string;
 }
 
 /** How many of a file's past versions are searched for another's hunks. */
@@ -85,7 +87,8 @@ export class Judge {
     const findings = new Map(subjects.map((subject) => [subject, [] as Finding[]]));
     for (const { subject, other, diff, past, certain } of cases) {
       const lines = certain ? await this.#linesInConflict(subject, diff, past) : "";
-      if (lines !== undefined) findings.get(subject)?.push({ other, lines, certain });
+      if (lines !== undefined)
+        findings.get(subject)?.push({ other, lines, certain, base: subject.base });
     }
     return [...findings.values()];
   }

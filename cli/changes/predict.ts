@@ -1,4 +1,4 @@
-import { resolve } from "node:path";
+import { normalize } from "node:path";
 import { isObject } from "../text.ts";
 import { applyUpdate, type FilePatch, parsePatch, seek } from "./patch.ts";
 
@@ -12,7 +12,7 @@ type Text = string | undefined;
 type Outcome = Text | typeof UNFORESEEN | typeof ANYWHERE;
 
 export interface ToolEdit {
-  /** Absolute, as the tool names it. */
+  /** As the tool names it. */
   file: string;
   apply(before: Text): Outcome;
 }
@@ -51,18 +51,17 @@ function replace(before: Text, edit: Record<string, unknown>): Outcome {
   return [...lines.slice(0, at), ...written, ...lines.slice(at + found.length)].join("\n");
 }
 
-function patchEdits({ action, path, movedTo, lines }: FilePatch, cwd: string): ToolEdit[] {
-  const file = resolve(cwd, path);
+function patchEdits({ action, path: file, movedTo, lines }: FilePatch): ToolEdit[] {
   const body = lines.map(bytesOf);
   if (action === "Delete") return [{ file, apply: () => undefined }];
   if (action === "Add") {
     const added = body.filter((line) => line.startsWith("+")).map((line) => `${line.slice(1)}\n`);
     return [{ file, apply: () => added.join("") }];
   }
-  if (movedTo !== undefined && resolve(cwd, movedTo) !== file) {
+  if (movedTo !== undefined && normalize(movedTo) !== normalize(file)) {
     return [
       { file, apply: () => undefined },
-      { file: resolve(cwd, movedTo), apply: () => ANYWHERE },
+      { file: movedTo, apply: () => ANYWHERE },
     ];
   }
   const update = (before: Text) => (before === undefined ? undefined : applyUpdate(before, body));
@@ -73,9 +72,9 @@ function patchEdits({ action, path, movedTo, lines }: FilePatch, cwd: string): T
  * The files that a client's edit tool is about to change, and what it will make of each. Clients
  * name their tools differently but agree on the inputs, so the input decides.
  */
-export function editsOf(tool: string, input: Record<string, unknown>, cwd: string): ToolEdit[] {
+export function editsOf(tool: string, input: Record<string, unknown>): ToolEdit[] {
   if (typeof input.command === "string") {
-    return parsePatch(input.command).flatMap((patch) => patchEdits(patch, cwd));
+    return parsePatch(input.command).flatMap(patchEdits);
   }
   const path = input.file_path ?? input.notebook_path ?? input.path;
   if (typeof path !== "string" || path === "") return [];
@@ -89,5 +88,5 @@ export function editsOf(tool: string, input: Record<string, unknown>, cwd: strin
       before,
     );
   });
-  return [{ file: resolve(cwd, path), apply }];
+  return [{ file: path, apply }];
 }

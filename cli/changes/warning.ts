@@ -42,9 +42,21 @@ export function describeFindings(findings: Finding[]): string {
     .join("\n");
 }
 
+/**
+ * Whether a session that was warned of `earlier` has yet to hear of `now`, in the same file and
+ * checkout. It has if it could not compare lines before, or if it has pulled and this is new work.
+ */
+function isAnother(earlier: Finding, now: Finding): boolean {
+  if (now.certain && !earlier.certain) return true;
+  const marksOf = ({ other: { diffs } }: Finding): string[] =>
+    diffs.flatMap(({ base, hunks }) => hunks?.map(({ hash }) => hash) ?? [base]);
+  const marks = new Set(marksOf(earlier));
+  return now.base !== earlier.base && !marksOf(now).some((mark) => marks.has(mark));
+}
+
 /** What one session has been warned of. It hears once of each file and other checkout. */
 export class Warnings {
-  readonly #given = new Set<string>();
+  readonly #given = new Map<string, Finding>();
   readonly #passedOn = new Set<string>();
 
   /** Why to hold an edit back, if it meets a change that the session has yet to hear of. */
@@ -52,9 +64,9 @@ export class Warnings {
     const fresh = this.#unheard(findings);
     if (fresh.length === 0) return undefined;
     return [
-      "Agent Mail held this edit back once: it would conflict at the merge with another checkout's change.",
+      "It would conflict at the merge with a change in another checkout.",
       describeFindings(fresh),
-      "To go ahead anyway, repeat the edit. They will be told.",
+      "To go ahead anyway, repeat the edit: you are stopped only once, and they will be told.",
     ].join("\n");
   }
 
@@ -73,8 +85,16 @@ export class Warnings {
   }
 
   #unheard(findings: Finding[]): Finding[] {
-    const fresh = distinct(findings).filter((finding) => !this.#given.has(keyOf(finding)));
-    for (const finding of fresh) this.#given.add(keyOf(finding));
+    const fresh = distinct(
+      findings.filter((finding) => {
+        const earlier = this.#given.get(keyOf(finding));
+        return !earlier || isAnother(earlier, finding);
+      }),
+    );
+    for (const finding of fresh) {
+      this.#given.set(keyOf(finding), finding);
+      this.#passedOn.delete(keyOf(finding));
+    }
     return fresh;
   }
 }

@@ -250,7 +250,9 @@ export class Conversation implements Home {
   /** The session's tools have all ended. */
   async #settle(session: Session): Promise<void> {
     await this.#tools.after(session);
-    await Promise.all(this.#trees.all().map((tree) => tree.scanned()));
+    await Promise.all(
+      this.#trees.all().flatMap((tree) => [tree.scanned(), tree.changes?.reported()]),
+    );
   }
 
   async #finish(subagentId: string): Promise<undefined> {
@@ -287,6 +289,7 @@ export class Conversation implements Home {
   /** Ends the edits that were committed while nobody was there, and reports those made meanwhile. */
   async #catchUp(): Promise<void> {
     for (const tree of this.#trees.all().filter(({ isGit }) => isGit)) {
+      tree.changes?.reconnected();
       await this.#trees.editsIn(tree, this.root);
       tree.scanSoon();
     }

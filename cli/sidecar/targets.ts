@@ -1,19 +1,6 @@
 import { statSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
-import { type HookEvent, textOf } from "../hooks/event.ts";
 import { type Invocation, UNKNOWN } from "./shell.ts";
-
-/** A line of Codex's patch format that names a file. */
-const PATCHED = /^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$/gm;
-
-/** The files that an edit tool is about to change. */
-export function filesEditedBy({ toolInput }: HookEvent): string[] {
-  const named = [toolInput.file_path, toolInput.notebook_path, toolInput.path];
-  const patched = Array.from(textOf(toolInput.command)?.matchAll(PATCHED) ?? [], ([, name]) =>
-    name?.trim(),
-  );
-  return [...named, ...patched].flatMap((name) => textOf(name) ?? []);
-}
 
 function kindOf(path: string): "file" | "folder" | undefined {
   try {

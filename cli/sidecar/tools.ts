@@ -1,14 +1,16 @@
 import { resolve } from "node:path";
 import { routes } from "../../client/routes.ts";
 import { limits } from "../../contract/limits.ts";
+import { editsOf, type ToolEdit } from "../changes/predict.ts";
 import { isBypassed, onlyWarns } from "../guard/verdict.ts";
 import { DIALECTS } from "../hooks/clients.ts";
 import { type HookEvent, textOf } from "../hooks/event.ts";
+import { conflictRefusal, type Pending } from "./changes.ts";
 import { gitRefusal } from "./git-check.ts";
 import { gitEffects } from "./git-effects.ts";
 import type { Session } from "./session.ts";
 import { invocationsOf } from "./shell.ts";
-import { filesEditedBy, filesWrittenBy } from "./targets.ts";
+import { filesWrittenBy } from "./targets.ts";
 import type { Stamped, Tree } from "./tree.ts";
 import type { Trees } from "./trees.ts";
 import { editedNote, reservedNote } from "./wording.ts";
@@ -23,6 +25,8 @@ interface Target extends Stamped {
   tree: Tree;
   names: string[];
   owned: boolean;
+  /** What an edit tool will do to it. A shell command does not say. */
+  steps: ToolEdit["apply"][];
 }
 
 /** A tool call that has begun, and not been seen to end. */
@@ -34,6 +38,8 @@ interface Running {
   folder: string | undefined;
   /** The files that it was allowed to edit. */
   targets: Target[];
+  /** What its edits will change, in each tree. */
+  pendings: Pending[];
   /** The server was away, and has no record of them. */
   unchecked?: boolean;
 }
@@ -68,8 +74,9 @@ export class Tools {
     const effects = await gitEffects(invocations);
     let reason = await gitRefusal(session, this.#trees, effects, this.#env);
     if (reason === undefined || force) {
-      const names = isEdit(event) ? filesEditedBy(event) : filesWrittenBy(invocations);
-      const targets = await this.#locate(names, event);
+      const edits = isEdit(event) ? editsOf(event.tool, event.toolInput) : [];
+      const names = [...edits.map(({ file }) => file), ...filesWrittenBy(invocations)];
+      const targets = await this.#locate(names, edits, event);
       // A command's log or build output is nobody's edit, even under a reservation of `**`.
       running.targets = line === undefined ? targets : targets.filter(({ owned }) => owned);
       reason = (await this.#check(running, force)) ?? reason;
@@ -100,20 +107,30 @@ export class Tools {
     for (const running of settling) await this.#settle(running);
   }
 
-  async #settle({ session, folder, startedAtMs, targets, unchecked }: Running): Promise<void> {
+  async #settle(running: Running): Promise<void> {
+    const { session, folder, startedAtMs, targets, pendings, unchecked } = running;
+    for (const pending of pendings) void pending.changes.settle(session, pending);
     for (const target of targets.filter(({ owned }) => owned)) {
       if (unchecked) target.tree.noteActivity(session, startedAtMs);
       else target.tree.settle(target);
       // An edit that failed, or that undid an earlier one, leaves its file clean.
       target.tree.scanSoon();
     }
-    if (folder !== undefined) (await this.#trees.at(folder))?.noteActivity(session, startedAtMs);
+    const tree = folder === undefined ? undefined : await this.#trees.at(folder);
+    tree?.noteActivity(session, startedAtMs);
+    tree?.changes?.searchSoon(session);
   }
 
-  async #locate(names: string[], { cwd }: HookEvent): Promise<Target[]> {
+  async #locate(names: string[], edits: ToolEdit[], { cwd }: HookEvent): Promise<Target[]> {
     if (names.length === 0) return [];
     const files = await this.#trees.files();
-    const located = await Promise.all([...new Set(names)].map((name) => files.locate(name, cwd)));
+    const editsByName = Map.groupBy(edits, ({ file }) => file);
+    const located = await Promise.all(
+      [...new Set(names)].map(async (given) => {
+        const file = await files.locate(given, cwd);
+        return file && { ...file, steps: editsByName.get(given)?.map(({ apply }) => apply) ?? [] };
+      }),
+    );
     const inProject = located.filter((file) => !!file?.name).slice(0, limits.paths.max);
     const targets: Target[] = [];
     for (const [tree, here] of Map.groupBy(inProject, (file) => file && this.#trees.of(file))) {
@@ -121,8 +138,15 @@ export class Tools {
       const ownable = await tree?.ownable(paths);
       for (const file of here) {
         if (!file || !tree) continue;
-        const { name: path, names } = file;
-        targets.push({ tree, path, names, stamp: tree.stampOf(path), owned: !!ownable?.has(path) });
+        const { name: path, names, steps } = file;
+        targets.push({
+          tree,
+          path,
+          names,
+          steps,
+          stamp: tree.stampOf(path),
+          owned: !!ownable?.has(path),
+        });
       }
     }
     return targets;
@@ -136,9 +160,11 @@ export class Tools {
       const other_names = names.filter((name) => name !== path);
       return { checkout: tree.id, path, stamp, other_names, owned };
     });
+    running.pendings = await plansOf(targets);
+    const plans = running.pendings.map(({ plan }) => plan.request);
     const ask = (gone: Stamped[]) =>
       session.ask(({ mail }, own, options) =>
-        mail.call("check_edit", { ...own, files, gone, force }, options),
+        mail.call("check_edit", { ...own, files, plans, gone, force }, options),
       );
     let verdict = await ask([]);
     const trees = [...new Set(targets.map(({ tree }) => tree))];
@@ -155,7 +181,7 @@ export class Tools {
     }
     running.unchecked = verdict === undefined;
     if (!verdict) return undefined;
-    const { reserved, edited, now_ts } = verdict;
+    const { reserved, edited, changes, now_ts } = verdict;
     const reason =
       reserved.length > 0
         ? reservedNote(reserved, Date.parse(now_ts))
@@ -165,8 +191,31 @@ export class Tools {
     if (reason === undefined || force) {
       for (const target of targets) if (target.owned) target.tree.await(target);
     }
-    return reason;
+    const refusal = reason ?? (await conflictRefusal(session, running.pendings, changes ?? []));
+    if (refusal !== undefined && changes && !force) await this.#withdraw(running, !reason);
+    return refusal;
   }
+
+  /** Takes back what the server recorded of an edit that is refused after all. */
+  async #withdraw({ session, targets, pendings }: Running, wasOwned: boolean): Promise<void> {
+    for (const target of wasOwned ? targets.filter(({ owned }) => owned) : []) {
+      target.tree.settle(target);
+      target.tree.scanSoon();
+    }
+    await Promise.all(pendings.map((pending) => pending.changes.settle(session, pending)));
+  }
+}
+
+async function plansOf(targets: Target[]): Promise<Pending[]> {
+  const foreseen = targets.filter(({ owned, steps }) => owned && steps.length > 0);
+  const plans = Array.from(
+    Map.groupBy(foreseen, ({ tree }) => tree),
+    ([tree, here]) =>
+      tree.changes?.plan(
+        here.flatMap(({ path, steps }) => steps.map((apply) => ({ path, apply }))),
+      ),
+  );
+  return (await Promise.all(plans)).filter((pending) => pending !== undefined);
 }
 
 function isEdit({ client, tool }: HookEvent): boolean {
@@ -181,7 +230,7 @@ function runningOf(session: Session, event: HookEvent): Running {
   const { toolId: id, toolInput, cwd } = event;
   const given = textOf(toolInput.dir_path) ?? textOf(toolInput.workdir) ?? ".";
   const folder = shellLineOf(event) === undefined ? undefined : resolve(cwd, given);
-  return { session, id, startedAtMs: Date.now(), folder, targets: [] };
+  return { session, id, startedAtMs: Date.now(), folder, targets: [], pendings: [] };
 }
 
 /** Whether a tool call is more than mail, and so shows that the session is not in a mail loop. */

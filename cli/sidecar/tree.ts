@@ -8,6 +8,7 @@ import { countedPaths } from "../changes/counted.ts";
 import { nameIn } from "../checkout/disk.ts";
 import type { Place } from "../checkout/files.ts";
 import { git, UNTIED } from "../git.ts";
+import { TreeChanges } from "./changes.ts";
 import type { Session } from "./session.ts";
 
 /** Git is asked at most this often, however fast the agent runs commands. */
@@ -42,6 +43,8 @@ export class Tree {
   readonly folder: string;
   /** The project's top: `folder`, unless that is a submodule. */
   readonly top: string;
+  /** Undefined outside git, and in a submodule. */
+  readonly changes: TreeChanges | undefined;
   readonly #root: Session;
   /** The stamps on record, by path. Each is dropped once its file is clean. */
   readonly #known = new Map<string, Set<string>>();
@@ -63,9 +66,11 @@ export class Tree {
     this.#root = root;
     try {
       this.#gitDir = gitDirOf(tree);
+      if (tree === top) this.changes = new TreeChanges(tree, root);
       // A person's commit or checkout ends edits too, and no hook tells of it.
       this.#watcher = watch(this.#gitDir, (_, name) => {
         if (name === "index" || name === "HEAD") this.scanSoon();
+        if (name === "index" || name?.endsWith("HEAD")) this.changes?.searchSoon();
       }).on("error", () => {});
     } catch {
       // It is no git checkout, or the system has no watches left. Scans after commands remain.

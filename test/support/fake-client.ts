@@ -91,6 +91,8 @@ export interface ClientOptions {
   id?: string;
   /** Runs tool hooks in the bridge, as Claude Code and Codex do after init. It is far quicker. */
   bridged?: boolean;
+  /** Outside a test, its caller must end it. */
+  lasting?: boolean;
 }
 
 /** Starts a client in the workplace's repository. It has run no hook yet. */
@@ -152,6 +154,7 @@ export function newClient(
     /** The lines shown to the person. */
     alerts: [] as string[],
     rpc,
+    tool,
     run: (moment: string, event: object = {}): Promise<Ran> =>
       ask(() => ({
         args: ["hook", client, moment],
@@ -205,7 +208,7 @@ export function newClient(
     },
   };
   // With no end, the sidecar would write into the home folder after that is deleted.
-  onTestFinished(() => (child.signalCode ? undefined : self.quit()));
+  if (!options.lasting) onTestFinished(() => (child.signalCode ? undefined : self.quit()));
   return self;
 }
 

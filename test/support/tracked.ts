@@ -1,4 +1,4 @@
-import { relative } from "node:path";
+import { relative, resolve } from "node:path";
 import { editsOf } from "../../cli/changes/predict.ts";
 import { ChangeTracker } from "../../cli/changes/tracker.ts";
 import { clientFor } from "../../cli/connect.ts";
@@ -18,9 +18,12 @@ export async function tracked(
 
   /** What a call of an edit tool would conflict with. It changes and records nothing. */
   async function ask(tool: string, input: Record<string, unknown>) {
-    const edits = editsOf(tool, input, tree.top);
+    const edits = editsOf(tool, input);
     const plan = await tracker.plan(
-      edits.map(({ file, apply }) => ({ path: relative(tree.top, file), apply })),
+      edits.map(({ file, apply }) => ({
+        path: relative(tree.top, resolve(tree.top, file)),
+        apply,
+      })),
     );
     return tracker.judge(plan, (await mail.call("compare_changes", plan.request)).changes);
   }

@@ -1,6 +1,7 @@
 import { and, desc, eq, gte, lt, sql } from "drizzle-orm";
 import { describeLines } from "../../../common/hunks.ts";
 import { type ChangeNote, type OthersChange, WORKING_TREE } from "../../../contract/changes.ts";
+import { sessionsOf } from "../agents/presence.ts";
 import { db, type Params, statement } from "../core/statement.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
 import { fileAlternative } from "../glob/alternative.ts";
@@ -8,7 +9,7 @@ import { overlaps } from "../glob/overlap.ts";
 import type { Pattern } from "../glob/pattern.ts";
 import { type Asker, buildsOn, lackedBy } from "./compare.ts";
 import { authorView } from "./conflicts.ts";
-import { changeView, rowsByKey } from "./records.ts";
+import { changeView, findReporter, rowsByKey } from "./records.ts";
 import { changeReporters, changes } from "./schema.ts";
 
 /** A model reads these, so they are few. */
@@ -34,9 +35,12 @@ const latestOf = statement((p: Params<{ agent: string }>) =>
     .limit(1),
 );
 
-/** The checkout that the caller last reported from. Of any other caller, nothing is known. */
+/** The caller's session's checkout, or else the one that it last reported from. Of any other caller, nothing is known. */
 function askerOf(tx: CallTx): Asker {
-  const reporter = tx.actor && latestOf.get(tx, { agent: tx.actor.name });
+  const session = tx.sessionId === undefined ? undefined : sessionsOf(tx).get(tx.sessionId);
+  const reporter = session
+    ? findReporter(tx, session.checkout)
+    : tx.actor && latestOf.get(tx, { agent: tx.actor.name });
   const base = reporter?.base ? JSON.parse(reporter.base) : undefined;
   return {
     checkout: reporter?.checkout,

@@ -1,11 +1,12 @@
 import { eq, lt } from "drizzle-orm";
+import { some, term } from "../../../contract/brief.ts";
 import type * as contract from "../../../contract/changes.ts";
 import { type FileChange, MERGED, type Place, WORKING_TREE } from "../../../contract/changes.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
 import { findAgent } from "../agents/records.ts";
 import { db, type Params, statement } from "../core/statement.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
-import { listForNotice, notify } from "../mail/post.ts";
+import { tell } from "../mail/file-notices.ts";
 import { rivalsOf } from "./compare.ts";
 import * as records from "./records.ts";
 import { type ChangeRow, changeReporters, changes } from "./schema.ts";
@@ -84,21 +85,18 @@ function end(tx: Tx, report: Report): void {
   for (const { path } of settled) revise({ path, source: WORKING_TREE }, {});
 }
 
-function tellOthers(tx: CallTx, { went_ahead, position }: Report): void {
+function tellOthers(tx: CallTx, { went_ahead }: Report): void {
   const met = went_ahead.flatMap(({ path, checkout }) =>
     records.rowsFor(tx, path).filter((row) => row.checkout === checkout),
   );
   const who = tx.actor?.name ?? "Someone";
-  const where = position.branch ? `on branch ${JSON.stringify(position.branch)}` : "elsewhere";
   for (const [name, rows] of Map.groupBy(met, (row) => records.changeView(tx, row)?.agent)) {
     const agent = name ? findAgent(tx, name) : undefined;
     if (!agent || agent.deregisteredAtMs !== null) continue;
-    notify(tx, agent, {
-      subject: `[conflicts] ${who} edited lines that you have changed`,
-      body: `${who}, ${where}, was warned of your change to these files and went ahead. Whoever merges second may get a conflict.\n\n${listForNotice([...new Set(rows.map(({ path }) => path))])}`,
-      // An agent whose change is merged has nothing to do about it, and should not be woken.
-      importance: rows.every(({ source }) => source === MERGED) ? "low" : "normal",
-    });
+    const files = some([...new Set(rows.map(({ path }) => term(path)))]);
+    const sentence = `${who} was warned and went on to edit lines of ${files} that you have changed. Whoever merges second may get a conflict.`;
+    // An agent whose change is merged has nothing to do about it, and should not be woken.
+    tell(tx, agent, sentence, rows.every(({ source }) => source === MERGED) ? "low" : "normal");
   }
 }
 

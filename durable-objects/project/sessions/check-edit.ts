@@ -5,6 +5,7 @@ import { toTimestamp } from "../../../contract/time.ts";
 import { rootIdOf } from "../agents/presence.ts";
 import { agentById } from "../agents/records.ts";
 import type { SessionRow } from "../agents/schema.ts";
+import { planEdit } from "../changes/plans.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
 import { tell } from "../mail/file-notices.ts";
 import { conflictingView } from "../reservations/conflicts.ts";
@@ -130,7 +131,8 @@ export function checkEdit(tx: CallTx, request: Request): Verdict {
   noteSuccess(tx, { agent: agentOf(tx, session), session }, () =>
     patternsOf(tx, files.flatMap(namesOf), true),
   );
-  return verdict;
+  const { name } = agentOf(tx, session);
+  return { ...verdict, changes: request.plans.map((plan) => planEdit(tx, name, plan)) };
 }
 
 export function settleEdits(

@@ -1,0 +1,104 @@
+import { describe, expect, it, onTestFinished } from "vitest";
+import { AgentMail } from "../../client/index.ts";
+import { newUser } from "../support/cli.ts";
+import { newOrigin } from "../support/clones.ts";
+import { working } from "../support/fake-client.ts";
+import { applied, toolInput } from "../support/line-edits.ts";
+import { sharedServer } from "../support/shared-server.ts";
+import { PATIENTLY } from "../support/team.ts";
+
+const server = await sharedServer();
+
+const HELD = "stopped only once";
+const APP = Array.from({ length: 40 }, (_, at) => `line ${at + 1}\n`).join("");
+
+/** Ada and Bo, each at work in a clone. */
+async function pair() {
+  const origin = newOrigin({ "app.ts": APP });
+  const user = await newUser(server);
+  onTestFinished(origin[Symbol.dispose]);
+  onTestFinished(user.dispose);
+  async function join(name) {
+    const tree = origin.clone(name);
+    const client = await working({ user, repo: tree.top }, name, { bridged: true });
+    /** Rewrites a line, and gives what the model is told. With `fails`, the tool writes nothing. */
+    function edit(number, fails = false) {
+      const change = { at: number - 1, removed: 1, added: [crypto.randomUUID()] };
+      const text = tree.read("app.ts");
+      const tool_input = toolInput("Edit", tree.top, "app.ts", text, change);
+      return client.tool({ tool_name: "Edit", tool_input }, async () => {
+        if (!fails) tree.write({ "app.ts": applied(text, change) });
+      });
+    }
+    return { ...client, tree, edit };
+  }
+  const [ada, bo] = [await join("Ada"), await join("Bo")];
+  const project = `${origin.folder}/origin.git`;
+  const mail = new AgentMail({ url: server.url, token: server.agentKey, project });
+  const known = async () =>
+    ((await mail.call("check_file_reservations", { paths: ["app.ts"] })).changes ?? [])
+      .map(({ agent, state, lines }) => `${agent} ${state} ${lines}`)
+      .sort();
+  const until = (...expected) => expect.poll(known, PATIENTLY).toEqual(expected);
+  return { ada, bo, mail, known, until };
+}
+
+describe("sessions in two clones", () => {
+  it("stop an edit of the other's lines once, and tell the other if it is repeated", async () => {
+    const { ada, bo, mail, known } = await pair();
+    expect([await ada.edit(10), await bo.edit(30)]).toEqual(["", ""]);
+
+    expect(await bo.edit(11)).toContain("app.ts: Ada (uncommitted, on main) changed line 10.");
+    expect(await known()).toEqual(["Ada uncommitted 10", "Bo uncommitted 30"]);
+    expect(await bo.edit(11)).toBe("");
+
+    await expect
+      .poll(() => ada.hook("stop"), PATIENTLY)
+      .toContain("Bo was warned and went on to edit");
+    await expect
+      .poll(async () => (await mail.call("list_conflicts", {})).result, PATIENTLY)
+      .toMatchObject([{ path: "app.ts" }]);
+    expect([await ada.edit(20), await bo.edit(10), await ada.edit(21)]).toEqual(["", "", ""]);
+    expect((await mail.call("fetch_inbox", { agent_name: "Ada" })).result).toHaveLength(1);
+  });
+
+  it("warn exactly one of two simultaneous edits, and forget one that fails", async () => {
+    const { ada, bo, until } = await pair();
+    await ada.edit(30, true);
+    await until();
+
+    const told = await Promise.all([ada.edit(10), bo.edit(10)]);
+
+    expect(told.filter((text) => text.includes(HELD))).toHaveLength(1);
+    await until(`${told[0] ? "Bo" : "Ada"} uncommitted 10`);
+  });
+
+  it("follow shell edits, pushes and pulls", async () => {
+    const { ada, bo, until } = await pair();
+    await ada.shell("sed -i 's/^line 10$/ten/' app.ts");
+    await until("Ada uncommitted 10");
+    await ada.shell("git commit -qam Ten && git push -q");
+    await until("Ada merged 10");
+
+    expect(await bo.edit(10)).toMatch(/Ada \(merged into main\) changed line 10.\nPull/);
+    expect(await bo.mcp("check_file_reservations", { paths: ["app.ts"] })).toMatch(/Ada.*merged/);
+    await bo.shell("git pull -q");
+    await expect
+      .poll(() => bo.mcp("check_file_reservations", { paths: ["app.ts"] }), PATIENTLY)
+      .not.toContain("merged");
+    expect(await bo.edit(10)).toBe("");
+
+    await ada.edit(20);
+    await bo.shell("sed -i 's/^line 20$/twenty/' app.ts");
+    await expect.poll(() => bo.shell("true"), PATIENTLY).toMatch(/will conflict.*Ada.*line 20/s);
+  });
+
+  it("report what was changed while the server was away", async () => {
+    const { ada, until } = await pair();
+    await server.stop();
+    expect(await ada.edit(10)).toBe("");
+    await server.restart();
+
+    await until("Ada uncommitted 10");
+  });
+});
