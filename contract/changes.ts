@@ -1,35 +1,9 @@
 import { z } from "zod";
 import { rows, term } from "./brief.ts";
+import { CHANGE_LIMITS } from "./change-terms.ts";
 import { authorOf, extentOf } from "./changes-brief.ts";
-import {
-  inProject,
-  label,
-  limited,
-  maybeAsAgent,
-  pageOf,
-  pageSize,
-  timestamp,
-  WEEK_SECONDS,
-} from "./fields.ts";
+import { inProject, label, limited, maybeAsAgent, pageOf, pageSize, timestamp } from "./fields.ts";
 import { defineOperation } from "./operation.ts";
-
-/** A change is forgotten this long after its file last changed. */
-export const CHANGE_LIFE_SECONDS = WEEK_SECONDS;
-
-/** A checkout keeps within these by itself, so that a huge change is never an error. */
-export const CHANGE_LIMITS = {
-  /** Past any of these four, a change counts as the whole file. */
-  bytesPerFile: 1024 * 1024,
-  hunksPerFile: 200,
-  hunks: 20_000,
-  filesWithLines: 1000,
-  /** A checkout with more reports those that it changed last. */
-  files: 5000,
-  /** How many earlier versions of a file a change is described against. */
-  diffsPerFile: 4,
-  rivalsPerFile: 100,
-  filesCompared: 100,
-} as const;
 
 const count = z.int().min(0);
 const path = limited(z.string().min(1), "file_characters");
@@ -73,9 +47,6 @@ export type FileEdit = z.output<typeof fileEdit>;
 const source = label.describe(
   "Empty for the working tree, a branch that the checkout has left, or ':merged'.",
 );
-export const WORKING_TREE = "";
-/** No branch can have this name. */
-export const MERGED = ":merged";
 
 const place = z.object({ path, source });
 export type Place = z.output<typeof place>;

@@ -1,4 +1,5 @@
-import { CHANGE_LIMITS, type ChangeState, MERGED } from "../../contract/changes.ts";
+import { CHANGE_LIMITS, MERGED } from "../../contract/change-terms.ts";
+import type { ChangeState } from "../../contract/changes.ts";
 import { recentDoings, type Step, stepsBetween, stepsOf } from "./history.ts";
 import type { LineDiff } from "./line-diff.ts";
 import { labelOf, mergeBase, type Standing } from "./position.ts";

@@ -1,4 +1,4 @@
-import { CHANGE_LIFE_SECONDS } from "../../contract/changes.ts";
+import { CHANGE_LIFE_SECONDS } from "../../contract/change-terms.ts";
 import { gitFields, gitLines } from "./git.ts";
 
 /** What a commit, or a range of commits, did to one file. An absent file's blob is empty. */

@@ -1,6 +1,7 @@
 import { createHash, randomUUID } from "node:crypto";
 import { join } from "node:path";
-import { CHANGE_LIMITS, type PlannedEdit } from "../../contract/changes.ts";
+import { CHANGE_LIMITS } from "../../contract/change-terms.ts";
+import type { PlannedEdit } from "../../contract/changes.ts";
 import { countedPaths } from "./counted.ts";
 import type { Subject } from "./judge.ts";
 import { ANYWHERE, type ToolEdit, UNFORESEEN } from "./predict.ts";

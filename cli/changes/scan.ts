@@ -1,6 +1,7 @@
 import { lstatSync } from "node:fs";
 import { join } from "node:path";
-import { CHANGE_LIMITS, type Diff, WORKING_TREE } from "../../contract/changes.ts";
+import { CHANGE_LIMITS, WORKING_TREE } from "../../contract/change-terms.ts";
+import type { Diff } from "../../contract/changes.ts";
 import { basesOf, changesElsewhere, type Lineage, lineages, type Outline } from "./committed.ts";
 import { mergeUnits } from "./counted.ts";
 import { gitBytes } from "./git.ts";

@@ -1,13 +1,6 @@
 import { touchedBy, without } from "../../common/hunks.ts";
-import {
-  CHANGE_LIMITS,
-  type Diff,
-  type FileEdit,
-  MERGED,
-  type OthersChange,
-  type Position,
-  WORKING_TREE,
-} from "../../contract/changes.ts";
+import { CHANGE_LIMITS, MERGED, WORKING_TREE } from "../../contract/change-terms.ts";
+import type { Diff, FileEdit, OthersChange, Position } from "../../contract/changes.ts";
 import { checkoutId } from "./checkout-id.ts";
 import { type Finding, Judge, type Subject } from "./judge.ts";
 import { type NamedEdit, type Plan, planOf } from "./plan.ts";

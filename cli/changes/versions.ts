@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { lstatSync, readFileSync, readlinkSync } from "node:fs";
 import { join } from "node:path";
 import { LRUCache } from "lru-cache";
-import { CHANGE_LIMITS } from "../../contract/changes.ts";
+import { CHANGE_LIMITS } from "../../contract/change-terms.ts";
 import { stampOf } from "./counted.ts";
 import { gitBytes } from "./git.ts";
 

@@ -1,7 +1,7 @@
 import { rmSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
-import { CHANGE_LIMITS } from "../../contract/changes.ts";
+import { CHANGE_LIMITS } from "../../contract/change-terms.ts";
 import { newUser } from "../support/cli.ts";
 import { newOrigin, workingTree } from "../support/clones.ts";
 import { EDIT_TOOLS } from "../support/line-edits.ts";

@@ -1,11 +1,7 @@
 import { touchedBy, without } from "../../../common/hunks.ts";
+import { CHANGE_LIMITS } from "../../../contract/change-terms.ts";
 import type * as contract from "../../../contract/changes.ts";
-import {
-  CHANGE_LIMITS,
-  type FileEdit,
-  type OthersChange,
-  type Position,
-} from "../../../contract/changes.ts";
+import type { FileEdit, OthersChange, Position } from "../../../contract/changes.ts";
 import { limits } from "../../../contract/limits.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
 import type { Tx } from "../core/tx.ts";

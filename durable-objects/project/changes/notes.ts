@@ -1,6 +1,7 @@
 import { and, desc, eq, gte, lt, sql } from "drizzle-orm";
 import { describeLines } from "../../../common/hunks.ts";
-import { type ChangeNote, type OthersChange, WORKING_TREE } from "../../../contract/changes.ts";
+import { WORKING_TREE } from "../../../contract/change-terms.ts";
+import type { ChangeNote, OthersChange } from "../../../contract/changes.ts";
 import { sessionsOf } from "../agents/presence.ts";
 import { db, type Params, statement } from "../core/statement.ts";
 import type { CallTx, Tx } from "../core/tx.ts";

@@ -1,4 +1,5 @@
-import { type OthersChange, type PlannedEdit, WORKING_TREE } from "../../../contract/changes.ts";
+import { WORKING_TREE } from "../../../contract/change-terms.ts";
+import type { OthersChange, PlannedEdit } from "../../../contract/changes.ts";
 import type { Tx } from "../core/tx.ts";
 import { rivalsOfAll } from "./compare.ts";
 import * as records from "./records.ts";

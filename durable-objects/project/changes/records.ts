@@ -1,13 +1,5 @@
-import {
-  CHANGE_LIFE_SECONDS,
-  type Commit,
-  type FileEdit,
-  MERGED,
-  type OthersChange,
-  type Place,
-  type Position,
-  WORKING_TREE,
-} from "../../../contract/changes.ts";
+import { CHANGE_LIFE_SECONDS, MERGED, WORKING_TREE } from "../../../contract/change-terms.ts";
+import type { Commit, FileEdit, OthersChange, Place, Position } from "../../../contract/changes.ts";
 import { toTimestamp } from "../../../contract/time.ts";
 import { defineCache } from "../core/cache.ts";
 import { deleteBy, insertInto, selectBy, updateBy } from "../core/queries.ts";

@@ -1,7 +1,8 @@
 import { eq, lt } from "drizzle-orm";
 import { some, term } from "../../../contract/brief.ts";
+import { MERGED, WORKING_TREE } from "../../../contract/change-terms.ts";
 import type * as contract from "../../../contract/changes.ts";
-import { type FileChange, MERGED, type Place, WORKING_TREE } from "../../../contract/changes.ts";
+import type { FileChange, Place } from "../../../contract/changes.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
 import { findAgent } from "../agents/records.ts";
 import { db, type Params, statement } from "../core/statement.ts";
