@@ -32,9 +32,7 @@ it.each(ERAS)("serves MCP %s, pinned to the checkout's project", async (version,
 
   expect(client.getNegotiatedProtocolVersion()).toBe(version);
   const inbox = await client.callTool({ name: "fetch_inbox", arguments: { agent_name: "Ada" } });
-  expect(inbox.structuredContent).toMatchObject({
-    result: [{ subject: expect.stringContaining("Grüße") }],
-  });
+  expect(inbox.content).toMatchObject([{ text: expect.stringContaining("Grüße") }]);
   const elsewhere = await client.callTool({
     name: "list_agents",
     arguments: { project_key: "other" },
@@ -47,8 +45,8 @@ it.each(ERAS)("in %s, answers during a wait, and drops a cancelled one", async (
   const client = await connect(place, options);
   await place.reserve("Bo", ["a.ts"]);
   const waits = async () => {
-    const { structuredContent } = await client.callTool({ name: "list_reservation_waits" });
-    return structuredContent.result.length;
+    const { content } = await client.callTool({ name: "list_reservation_waits" });
+    return content[0].text.match(/waits for/g)?.length ?? 0;
   };
   const cancel = new AbortController();
   const request = { agent_name: "Ada", paths: ["a.ts"], wait_seconds: 50 };

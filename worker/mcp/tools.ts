@@ -62,7 +62,8 @@ function unlistedArguments(operation: Operation, listing: Listing): unknown[] {
     (brief || operation.effect === "read") && "idempotency_key",
     // Deleting a project takes its name even so.
     pinned && !inputSchemaOf(operation).required?.includes("project_key") && "project_key",
-    ...(session ? ["human_key", "git_remote", "program", "model"] : []),
+    pinned && "git_remote",
+    ...(session ? ["human_key", "program", "model"] : []),
   ];
 }
 

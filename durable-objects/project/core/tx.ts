@@ -1,5 +1,5 @@
 import type { Caller } from "../../../contract/access.ts";
-import type { ProjectRecord, Wait } from "../../../contract/call.ts";
+import type { Fit, ProjectRecord, Wait } from "../../../contract/call.ts";
 import type { Database } from "./statement.ts";
 
 /**
@@ -55,6 +55,9 @@ export interface CallTx extends Tx {
   projectWarnings: string[] | undefined;
   /** Set if the call is one try of a wait. */
   wait: Wait | undefined;
+  /** If this try finds too little, the Worker will drop its result and wait. */
+  mayWait: boolean | undefined;
+  fit: Fit | undefined;
   /** Set by a rule that found nothing: a waiting call tries again when this changes. */
   awaits: WakeKey | undefined;
   /** How often `awaits` must change before a try could succeed, if that is more than once. */

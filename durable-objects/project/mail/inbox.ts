@@ -1,23 +1,17 @@
-import { type Paging, takePage } from "../../../common/page.ts";
+import { takePage } from "../../../common/page.ts";
 import { hasRole } from "../../../contract/access.ts";
-import type { Fit } from "../../../contract/call.ts";
-import type { Page } from "../../../contract/fields.ts";
-import { ANSWER_ROWS_BYTES } from "../../../contract/limits.ts";
 import type * as contract from "../../../contract/mail.ts";
-import { briefBytesOf } from "../../../contract/mail-brief.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
 import { timestampToMicros, toTimestampOrNull } from "../../../contract/time.ts";
 import { actorOf, overseer, registeredAgents } from "../agents/records.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
 import { type Delivered, type Filter, listMessages } from "./listing.ts";
-import { bytesOf, lastIdAt, type MessageHead, messageView } from "./messages.ts";
+import { bytesOf, lastIdAt, messageView } from "./messages.ts";
+import { takeMail } from "./paging.ts";
 import { markShown } from "./read-state.ts";
 
 declare module "../core/tx.ts" {
   interface CallTx {
-    fit: Fit | undefined;
-    /** If this try finds too little, the Worker will drop its result and wait. */
-    mayWait: boolean | undefined;
     /** How many messages in the result are still unread. */
     unreadShown?: number;
     /** The messages in the result, which its session need not be told of. */
@@ -58,30 +52,6 @@ export function cursorsOf({ ascending, afterId }: Span): {
     next: ({ id }): Record<string, number> => (ascending ? { after_id: id } : { before_id: id }),
     resume: ascending ? { after_id: afterId } : undefined,
   };
-}
-
-interface MailPaging<Row, View> extends Pick<Paging<Row, View>, "limit" | "view" | "resume"> {
-  next(last: { id: number }): Record<string, number>;
-}
-
-/** For a model, the page ends where its answer is full, so that no body is read in vain. */
-function takeMail<Row extends MessageHead, View extends contract.Message>(
-  { fit }: CallTx,
-  rows: Iterable<Row>,
-  paging: MailPaging<Row, View>,
-): Page<View> {
-  if (!fit) return takePage(rows, { ...paging, bytes: bytesOf });
-  return takePage<View, View>(Iterator.from(rows).map(paging.view), {
-    ...paging,
-    view: (message) => message,
-    bytes: fit === "brief" ? briefBytesOf : jsonBytesOf,
-    room: ANSWER_ROWS_BYTES,
-  });
-}
-
-/** With room for the time and the id that marking it read adds. */
-function jsonBytesOf(message: contract.Message): number {
-  return Buffer.byteLength(JSON.stringify(message)) + 50;
 }
 
 export function readInbox(tx: CallTx, query: InboxQuery): ResultOf<typeof contract.fetchInbox> {

@@ -1,5 +1,4 @@
 import { and, asc, desc, eq, gt, lt, type SQL } from "drizzle-orm";
-import { takePage } from "../../../common/page.ts";
 import { hasRole, visibleBcc } from "../../../contract/access.ts";
 import type { Page } from "../../../contract/fields.ts";
 import type { Message } from "../../../contract/mail.ts";
@@ -8,7 +7,7 @@ import type { InputOf, ResultOf } from "../../../contract/operation.ts";
 import { actorOf } from "../agents/records.ts";
 import { leastOf } from "../core/queries.ts";
 import { db, type Params, type Statement, statement } from "../core/statement.ts";
-import type { CallTx, Tx } from "../core/tx.ts";
+import type { CallTx } from "../core/tx.ts";
 import { isNotDraft } from "./delayed.ts";
 import { cursorsOf, type Span, spanOf } from "./inbox.ts";
 import { listMessages } from "./listing.ts";
@@ -20,6 +19,7 @@ import {
   messageView,
   newestMessage,
 } from "./messages.ts";
+import { takeMail } from "./paging.ts";
 import { messages } from "./schema.ts";
 
 /** An index by sender would cost every send a row, so a page of the outbox scans this many ids. */
@@ -54,16 +54,15 @@ const allHeads = sentWhere(() => undefined, false);
 const oldestId = leastOf(messages.id);
 
 export function fetchTopic(
-  tx: Tx,
+  tx: CallTx,
   input: InputOf<typeof contract.fetchTopic>,
 ): ResultOf<typeof contract.fetchTopic> {
   const span = spanOf(tx, input);
   const filter = { ...span, topic: input.topic_name, withContent: input.include_bodies };
-  return takePage<MessageHead, Message>(listMessages(tx, filter), {
+  return takeMail<MessageHead, Message>(tx, listMessages(tx, filter), {
     ...cursorsOf(span),
     limit: Math.max(1, input.limit),
     view: (row) => messageView(tx, row),
-    bytes: bytesOf,
   });
 }
 
@@ -74,7 +73,7 @@ function addressedPage(
   limit: number,
 ): Page<Message & Addresses> {
   const viewer = { admin: hasRole(tx.caller, "admin"), name: tx.actorName };
-  return takePage<Sent, Message & Addresses>(rows, {
+  return takeMail<Sent, Message & Addresses>(tx, rows, {
     ...cursorsOf(span),
     limit,
     view(row) {

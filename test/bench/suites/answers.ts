@@ -73,7 +73,7 @@ export async function run(bench: Bench): Promise<void> {
   ];
   const add = bench.report.rates("Brief answers", ["Call", "Clients"], "Calls", "JSON");
   for (const workload of workloads) {
-    if (workload.name === "send") await bench.practise(...sides(workload));
+    await bench.practise(...sides(workload));
     add([workload.name, 1], await bench.compare(...sides(workload), { clients: 1 }), NO_SLOWER);
   }
 }
