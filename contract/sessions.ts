@@ -101,6 +101,7 @@ export const openSession = defineOperation({
     checkout: handle,
     branch: label.optional(),
     state: z.enum(["working", "idle"]).default("idle"),
+    queues: z.array(label).max(20).default([]).describe("The queues that it serves."),
   },
   output: z.object({ briefing, warnings }),
 });
@@ -213,6 +214,7 @@ const news = z.object({
   more_mail: z.int(),
   notices: z.array(z.string()).describe("The server's own words, to pass on whole."),
   wakes: z.boolean().describe("It is worth a turn of its own."),
+  has_queues: z.boolean().describe("It should ask as each turn starts and ends, with no frame."),
   left: z.boolean().describe("There is news that this call did not take."),
   told: z.record(z.string(), timestamp).describe("To pass as told in the next call."),
   names,
@@ -227,6 +229,7 @@ export const takeNews = defineOperation({
   input: {
     ...inSession,
     told: limited(z.array(z.object({ agent: plainName, ts: isoTime })), "paths").default([]),
+    starts_turn: z.boolean().default(false),
     only: z
       .enum(["waking", "overseer"])
       .optional()

@@ -32,7 +32,7 @@ import { defineOperation } from "./operation.ts";
 import { claimLines, collectedLines, finishedLine } from "./tasks-brief.ts";
 
 /** A queue is named with or without the prefix that its address has, and in any case. */
-const queue = z
+export const queue = z
   .string()
   .trim()
   .toLowerCase()
@@ -92,7 +92,13 @@ export const claimTask = defineOperation({
   effect: "write",
   route: ["POST", "/v1/projects/{project}/queues/{queue}/claims"],
   actor: "agent_name",
-  input: { ...asAgent, queue, lease_seconds: leaseSeconds, wait_seconds: waitSeconds.optional() },
+  input: {
+    ...asAgent,
+    queue,
+    lease_seconds: leaseSeconds,
+    wait_seconds: waitSeconds.optional(),
+    serve: z.boolean().optional().describe("Wake me for tasks."),
+  },
   output: z.object({
     task: message
       .extend({
@@ -112,7 +118,7 @@ export const claimTask = defineOperation({
 
 export const extendClaim = defineOperation({
   name: "extend_claim",
-  description: "Restart your claim's lease. The sender sees progress.",
+  description: "Restart your claim's lease.",
   listed: "core",
   role: "write",
   effect: "write",
@@ -169,7 +175,7 @@ const steered = task.extend({ waiting_for: waitingFor });
 
 export const cancelTask = defineOperation({
   name: "cancel_task",
-  description: "Cancel a task or delayed mail you sent.",
+  description: "Cancel your task or delayed mail.",
   listed: "core",
   role: "write",
   effect: "destroy",
@@ -182,7 +188,7 @@ export const cancelTask = defineOperation({
 
 export const requeueTask = defineOperation({
   name: "requeue_task",
-  description: "Retry a dead or cancelled task you sent.",
+  description: "Retry a dead or cancelled task.",
   listed: "core",
   role: "write",
   effect: "write",

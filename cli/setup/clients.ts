@@ -69,6 +69,7 @@ export const LAYOUTS: Record<ClientName, Layout> = {
         ["mcp_servers", SERVER, "env_vars"],
         [
           ...["AGENT_MAIL_URL", "AGENT_MAIL_TOKEN", "AGENT_MAIL_PROJECT", "AGENT_NAME"],
+          "AGENT_MAIL_QUEUES",
           ...["XDG_CONFIG_HOME", "XDG_STATE_HOME", "NODE_EXTRA_CA_CERTS", ...PROXY_VARIABLES],
         ],
       ],

@@ -136,7 +136,10 @@ export class Conversation implements Home {
     const tree = this.#trees.of({ top: checkout.path, tree: checkout.path });
     this.#top = checkout.path;
     const program = this.client ? DIALECTS[this.client].program : "mcp";
-    const facts = { program, model: this.#model, checkout: tree.id, branch: tree.branch };
+    const served =
+      session === this.root ? variable("AGENT_MAIL_QUEUES", this.#start.env) : undefined;
+    const queues = served?.split(/[\s,]+/).filter(Boolean);
+    const facts = { program, model: this.#model, checkout: tree.id, branch: tree.branch, queues };
     if (session !== this.root || session.names) return facts;
     const starting = { ...this.#start, id: this.id, client: this.#kind };
     const { wish, memory } = chooseName(starting, checkout.path);
@@ -207,7 +210,7 @@ export class Conversation implements Home {
     if (moment === "prompt") {
       this.#dismissWaker?.();
       await this.#turns.prompted(event.prompt, (await this.#trees.at(event.cwd))?.branch);
-      return this.#inform(session, event, await this.#turns.news(session));
+      return this.#inform(session, event, await this.#turns.news(session, true));
     }
     if (isWork(event)) this.#turns.worked();
     if (session.state === "idle") await session.update({ state: "working" });

@@ -30,6 +30,8 @@ export class Session {
   state: "working" | "idle";
   told: Record<string, string> = {};
   mayHaveNews = true;
+  /** It serves a queue or has claimed from one, and hears of tasks only when it asks. */
+  hasQueues = false;
   /** What to pass on to the model at the next chance. */
   notes: string[] = [];
   readonly #home: Home;
@@ -94,14 +96,17 @@ export class Session {
     });
   }
 
-  async takeNews(only?: "waking" | "overseer"): Promise<News | undefined> {
+  async takeNews(
+    asked: Pick<Arguments<"take_news">, "only" | "starts_turn">,
+  ): Promise<News | undefined> {
     this.mayHaveNews = false;
     const told = Object.entries(this.told).map(([agent, ts]) => ({ agent, ts }));
     const news = await this.ask(({ mail }, own, options) =>
-      mail.call("take_news", { ...own, told, only }, options),
+      mail.call("take_news", { ...own, told, ...asked }, options),
     );
     this.mayHaveNews ||= news?.left ?? true;
     if (!news) return undefined;
+    this.hasQueues = news.has_queues;
     this.told = { ...this.told, ...news.told };
     this.#rename(news.names, Object.keys(news.told).length > 0);
     return news;

@@ -49,17 +49,18 @@ export class Turns {
   }
 
   /** The news to add to a turn that is under way. */
-  async news(session: Session): Promise<string | undefined> {
-    const news = session.mayHaveNews ? await session.takeNews() : undefined;
+  async news(session: Session, starts_turn = false): Promise<string | undefined> {
+    const asks = session.mayHaveNews || (starts_turn && session.hasQueues);
+    const news = asks ? await session.takeNews({ starts_turn }) : undefined;
     return news && this.#wordsOf(news);
   }
 
   /** The words to start another turn with, if the news is worth one. */
   async nextTurn(): Promise<string | undefined> {
     const session = this.#session;
-    if (!session.mayHaveNews) return undefined;
+    if (!session.mayHaveNews && !session.hasQueues) return undefined;
     const isSpent = this.#mailTurns >= MOST_MAIL_TURNS;
-    const news = await session.takeNews(isSpent ? "overseer" : "waking");
+    const news = await session.takeNews({ only: isSpent ? "overseer" : "waking" });
     const words = news && this.#wordsOf(news);
     if (words) {
       this.#mailTurns += 1;

@@ -103,6 +103,8 @@ export class Project extends DurableObject<Env> {
   }
 
   override async alarm(): Promise<void> {
+    // A claim that falls due must not be kept for a session that has gone silent.
+    this.#parts?.sessions.look();
     await this.#parts?.store.alarm();
     if (!this.#parts && isDeleted(this.ctx.storage)) await cleanUp(this.ctx.storage, this.env);
   }

@@ -4,6 +4,7 @@ import m0001 from './0001_changes.sql';
 import m0002 from './0002_work.sql';
 import m0003 from './0003_checkouts.sql';
 import m0004 from './0004_sessions.sql';
+import m0005 from './0005_session_queues.sql';
 
   export default {
     journal,
@@ -12,7 +13,8 @@ import m0004 from './0004_sessions.sql';
 m0001,
 m0002,
 m0003,
-m0004
+m0004,
+m0005
     }
   }
   

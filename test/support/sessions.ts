@@ -42,9 +42,9 @@ export async function openSession(project, args = {}, key = project.shared) {
     },
     commit: (path) =>
       call("settle_edits", { checkout, gone: [{ path, stamp: `${session_id} ${path}` }] }),
-    async news(only) {
+    async news(only, starts_turn) {
       const cursors = Object.entries(told).map(([agent, ts]) => ({ agent, ts }));
-      const news = await call("take_news", { told: cursors, only });
+      const news = await call("take_news", { told: cursors, only, starts_turn });
       told = { ...told, ...news.told };
       return news;
     },

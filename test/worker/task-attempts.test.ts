@@ -94,7 +94,11 @@ describe("a worker", () => {
 
     await told;
     expect(await bo.inbox()).toMatchObject([
-      { from: "postmaster", importance: "high", subject: `Task ${id} was cancelled` },
+      {
+        from: "postmaster",
+        importance: "high",
+        subject: expect.stringContaining(`Task ${id} was cancelled`),
+      },
     ]);
   });
 

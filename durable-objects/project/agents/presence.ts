@@ -2,7 +2,7 @@ import type { Presence } from "../../../contract/agents.ts";
 import { defineCache } from "../core/cache.ts";
 import { deleteBy, upsertInto } from "../core/queries.ts";
 import { db, statement } from "../core/statement.ts";
-import type { Tx } from "../core/tx.ts";
+import type { CallTx, Tx } from "../core/tx.ts";
 import { type AgentRow, type SessionRow, sessions } from "./schema.ts";
 
 const all = statement(() => db.select().from(sessions));
@@ -20,6 +20,12 @@ export function sessionsOf(tx: Tx): ReadonlyMap<string, SessionRow> {
     remembered(tx).set("all", rows);
   }
   return rows;
+}
+
+/** Only the key that opened a session may speak for it. */
+export function findSession(tx: CallTx, id: string | undefined): SessionRow | undefined {
+  const session = id === undefined ? undefined : sessionsOf(tx).get(id);
+  return session?.keyId === tx.caller.keyId ? session : undefined;
 }
 
 export function saveSession(tx: Tx, session: SessionRow): SessionRow {

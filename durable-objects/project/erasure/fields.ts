@@ -58,6 +58,7 @@ export const erasedTask = {
   postponements: KEPT,
   notBeforeMs: KEPT,
   claimedAtMs: KEPT,
+  sessionId: KEPT,
 } satisfies Erased<TaskRow>;
 
 export const erasedAttempt = {

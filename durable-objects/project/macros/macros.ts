@@ -3,6 +3,7 @@ import type * as macros from "../../../contract/macros.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
 import type * as projects from "../../../contract/projects.ts";
 import { projectView } from "../../../contract/projects.ts";
+import { findSession } from "../agents/presence.ts";
 import { actorOf, agentView, recordActivity } from "../agents/records.ts";
 import type { CallTx } from "../core/tx.ts";
 import { readInbox } from "../mail/inbox.ts";
@@ -13,7 +14,6 @@ import { reservePaths } from "../reservations/reserve.ts";
 import { rememberRoot, subFolderWarning } from "../reservations/roots.ts";
 import { briefingOf } from "../sessions/briefing.ts";
 import { switchTo } from "../sessions/lifecycle.ts";
-import { findSession } from "../sessions/records.ts";
 
 /** The directory has found or made the project by now. What is left is the checkout's path. */
 export function ensureProject(tx: CallTx): ResultOf<typeof projects.ensureProject> {

@@ -99,7 +99,8 @@ export function checkForeignPayload(tx: Tx, { type, payload }: Content): void {
 function replySchemaOf(tx: Tx, { messageType, typeVersion }: MessageHead): string | null {
   // Another project's request has no version here. That project checks the answer.
   if (messageType === null || typeVersion === null) return null;
-  return requireType(tx, messageType, typeVersion).replySchema;
+  // A damaged archive can name a version that it never defines, which must not stop a queue.
+  return find.get(tx, { nameKey: nameKey(messageType), version: typeVersion })?.replySchema ?? null;
 }
 
 /** The reply schema of the first of these requests that has one. */

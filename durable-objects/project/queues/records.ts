@@ -12,6 +12,7 @@ import { scheduleAt, type Tx } from "../core/tx.ts";
 import { recordAttempt } from "./attempts.ts";
 import { addDependencies, type Dependency } from "./dependencies.ts";
 import { queues, type TaskRow, tasks } from "./schema.ts";
+import { announceReady } from "./serving.ts";
 
 /** What a task needs to know of its message. */
 interface TaskMessage {
@@ -108,7 +109,10 @@ export function storeTask(
   const changes = forEachCount((state) => Number(state === task.state) - Number(state === was));
   recount.run(tx, { name: task.queue, ...changes });
   if (was === "claimed") tx.changed.push(`claim:${task.id}`);
-  if (task.state === "ready") tx.changed.push(`queue:${task.queue}`);
+  if (task.state === "ready") {
+    tx.changed.push(`queue:${task.queue}`);
+    announceReady(tx, task.queue);
+  }
   return row;
 }
 
@@ -133,7 +137,8 @@ export function moveTask(
 ): TaskRow {
   const next = { ...before, ...change };
   if (type === "task.claimed") next.claimedAtMs = tx.nowMs;
-  if (next.state !== "claimed") Object.assign(next, { claimedAtMs: null, progress: null });
+  if (next.state !== "claimed")
+    Object.assign(next, { claimedAtMs: null, progress: null, sessionId: null });
   const after = storeTask(tx, message, before.state, next);
   recordAttempt(tx, type, before, after);
   return after;
@@ -181,6 +186,7 @@ export function enqueue(tx: Tx, message: TaskMessage, queue: string, terms: Term
     postponements: 0,
     claimedAtMs: null,
     progress: null,
+    sessionId: null,
     nextId: null,
     lastError: null,
     ...unclaimed,

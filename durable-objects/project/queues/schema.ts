@@ -27,8 +27,11 @@ export const tasks = sqliteTable(
     notBeforeMs: integer(),
     claimedAtMs: integer(),
     progress: text(),
+    /** The session that has claimed it. Like the session, this is in no event. */
+    sessionId: text(),
   },
   (table) => [
+    index("tasks_by_session").on(table.sessionId).where(sql`sessionId is not null`),
     index("tasks_by_state").on(table.queue, table.state, table.rank),
     index("tasks_by_due").on(table.dueAtMs).where(sql`dueAtMs is not null`),
   ],
@@ -73,6 +76,29 @@ export const attempts = sqliteTable(
     progress: text(),
   },
   (table) => [primaryKey({ columns: [table.taskId, table.claim] })],
+);
+
+/** The queues that each session serves, or has claimed from. */
+export const sessionQueues = sqliteTable(
+  "session_queues",
+  {
+    queue: text().notNull(),
+    sessionId: text().notNull(),
+    serves: integer().notNull(),
+    addedAtMs: integer().notNull(),
+    /** 1 if it was told of the tasks that are ready now. */
+    told: integer().notNull(),
+    /** 1 if it was given a turn for them. */
+    woken: integer().notNull(),
+    /** 1 if it was reminded to finish its claim. */
+    reminded: integer().notNull(),
+    /** Set while a task counts as taken by it, from its waking to its claim. */
+    offerEndsAtMs: integer(),
+  },
+  (table) => [
+    primaryKey({ columns: [table.queue, table.sessionId] }),
+    index("session_queues_by_session").on(table.sessionId),
+  ],
 );
 
 export type TaskRow = typeof tasks.$inferSelect;

@@ -1,6 +1,12 @@
 import { and, eq, gt, inArray, sql } from "drizzle-orm";
 import type { Briefing } from "../../../contract/sessions.ts";
-import { agentIdsOf, presenceOf, sessionsOf, sessionsOfAgent } from "../agents/presence.ts";
+import {
+  agentIdsOf,
+  findSession,
+  presenceOf,
+  sessionsOf,
+  sessionsOfAgent,
+} from "../agents/presence.ts";
 import { actorOf, agentById, reservationCountOf } from "../agents/records.ts";
 import type { AgentRow, SessionRow } from "../agents/schema.ts";
 import { itemsOf, selectRaw } from "../core/queries.ts";
@@ -11,7 +17,7 @@ import { unreadCountsOf } from "../mail/unread.ts";
 import { queues, tasks } from "../queues/schema.ts";
 import { reservations } from "../reservations/schema.ts";
 import { editCountOf, latestEdits } from "./edits.ts";
-import { familyOf, findSession, readerIdsOf } from "./records.ts";
+import { familyOf, readerIdsOf } from "./records.ts";
 
 /** The length of each list, so that a briefing costs the same however large the project. */
 const MOST_LISTED = 10;

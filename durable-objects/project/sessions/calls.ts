@@ -1,5 +1,5 @@
 import type { Operation } from "../../../contract/operation.ts";
-import { sessionsOfAgent } from "../agents/presence.ts";
+import { findSession, sessionsOfAgent } from "../agents/presence.ts";
 import { agentById, saveAgent } from "../agents/records.ts";
 import type { AgentRow, SessionRow } from "../agents/schema.ts";
 import type { Store } from "../core/store.ts";
@@ -9,7 +9,7 @@ import type { ReservationOutcome } from "../reservations/reserve.ts";
 import { adopt } from "./lifecycle.ts";
 import { noteShown } from "./news.ts";
 import { reservationObstacle } from "./obstacles.ts";
-import { findSession, ownerIdsOf } from "./records.ts";
+import { ownerIdsOf } from "./records.ts";
 import { type Asker, hasRefusals, noteRefusal, noteSuccess } from "./refusals.ts";
 
 const MOST_HOLDERS_TOLD = 20;

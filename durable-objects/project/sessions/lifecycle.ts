@@ -3,8 +3,10 @@ import { MailError } from "../../../contract/errors.ts";
 import { enforceLimit } from "../../../contract/limits.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
 import type * as contract from "../../../contract/sessions.ts";
+import { queue as queueName } from "../../../contract/tasks.ts";
 import {
   agentIdsOf,
+  findSession,
   removeSession,
   saveSession,
   sessionsOf,
@@ -16,10 +18,13 @@ import { markUsed, removeIfUnused } from "../agents/unused.ts";
 import { leastOf } from "../core/queries.ts";
 import type { CallTx, TimedJob, Tx } from "../core/tx.ts";
 import { notify } from "../mail/post.ts";
+import { recordWorker } from "../queues/records.ts";
+import { startServing, withdrawOffers } from "../queues/serving.ts";
 import { addUnusedAgent, registerAgent } from "../registration/registration.ts";
+import { giveUpTasks } from "../tasks/session-claims.ts";
 import { briefingOf } from "./briefing.ts";
 import { forgetOldEdits, passEditsOn, takeBackEdits } from "./edits.ts";
-import { agentOf, childrenOf, findSession, namesOf, requireSession } from "./records.ts";
+import { agentOf, childrenOf, namesOf, requireSession } from "./records.ts";
 import { dropRefusalsOf, leaveLines } from "./refusals.ts";
 
 type Opening = InputOf<typeof contract.openSession>;
@@ -46,6 +51,17 @@ function join(tx: Tx, session: SessionRow, agentId: number): void {
   const agent = agentById(tx, agentId);
   saveAgent(tx, { ...agent, usesSessions: 1, activeAtMs: tx.nowMs });
   takeBackEdits(tx, session, agentId);
+}
+
+/** Gives a warning for each name that is no queue's, since a typo must not keep a session from opening. */
+function serve(tx: Tx, session: SessionRow, names: string[]): string[] {
+  return names.flatMap((name) => {
+    const { data: queue } = queueName.safeParse(name);
+    if (queue === undefined) return `${term(name)} in AGENT_MAIL_QUEUES is not a queue's name.`;
+    startServing(tx, session.id, queue);
+    recordWorker(tx, queue);
+    return [];
+  });
 }
 
 export function openSession(tx: CallTx, input: Opening): ResultOf<typeof contract.openSession> {
@@ -80,11 +96,11 @@ export function openSession(tx: CallTx, input: Opening): ResultOf<typeof contrac
   forgetOldEdits(tx, session.checkout);
   join(tx, session, agent.id);
   const denied = input.name_is === "chosen" && tx.actorName === undefined && input.agent_name;
+  const warnings = serve(tx, session, input.queues);
+  if (denied) warnings.push(`${denied} has a key of its own, so this session is ${agent.name}.`);
   return {
     briefing: briefingOf(tx, agent, session),
-    warnings: denied
-      ? [`${denied} has a key of its own, so this session is ${agent.name}.`]
-      : undefined,
+    warnings: warnings.length > 0 ? warnings : undefined,
   };
 }
 
@@ -140,6 +156,7 @@ export function updateSession(
   if (state !== session.state || branch !== session.branch || brakedAtMs !== session.brakedAtMs) {
     session = saveSession(tx, { ...session, state, branch, brakedAtMs });
   }
+  if (input.state === "idle") withdrawOffers(tx, session.id);
   if (input.prompted) leaveLines(tx, session);
   if (input.adopt && tx.actor) session = adopt(tx, session, tx.actor);
   return namesOf(tx, session);
@@ -147,6 +164,7 @@ export function updateSession(
 
 function remove(tx: Tx, session: SessionRow): void {
   removeSession(tx, session);
+  giveUpTasks(tx, session.id);
   dropRefusalsOf(tx, session);
   for (const id of agentIdsOf(session)) forgetIfUnused(tx, id);
 }

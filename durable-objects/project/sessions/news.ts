@@ -12,6 +12,7 @@ import { listMessages } from "../mail/listing.ts";
 import { importanceOf, lastIdAt, type MessageHead, requireMessage } from "../mail/messages.ts";
 import { mark } from "../mail/read-state.ts";
 import { unreadCountsOf } from "../mail/unread.ts";
+import { queueNews } from "../queues/serving.ts";
 import { editAgainst } from "./obstacles.ts";
 import { namesOf, readerIdsOf, requireSession } from "./records.ts";
 import { dropRefusal, refusalsIn } from "./refusals.ts";
@@ -80,7 +81,16 @@ export function takeNews(tx: CallTx, input: InputOf<typeof contract.takeNews>): 
   const freed = refusalsIn(tx).filter((row) => row.sessionId === session.id && !row.blocker);
 
   const worthATurn = unread.filter(({ message }) => importanceOf(message) !== "low");
-  const wakes = worthATurn.length > 0 || freed.some((row) => row.wakes);
+  const isWaking = input.only === "waking";
+  const work = queueNews(
+    tx,
+    session,
+    isWaking ? "waking" : input.starts_turn && !input.only ? "turn" : undefined,
+  );
+  const wakes =
+    worthATurn.length > 0 ||
+    freed.some((row) => row.wakes) ||
+    (isWaking && work.notices.length > 0);
   const names = namesOf(tx, session);
   const taken = input.only === "overseer" ? worthATurn.some(isOverseers) : wakes || !input.only;
   if (!taken)
@@ -89,6 +99,7 @@ export function takeNews(tx: CallTx, input: InputOf<typeof contract.takeNews>): 
       more_mail: 0,
       notices: [],
       wakes,
+      has_queues: work.hasQueues,
       left: unread.length + freed.length > 0,
       told: {},
       names,
@@ -98,6 +109,7 @@ export function takeNews(tx: CallTx, input: InputOf<typeof contract.takeNews>): 
   const notices = [
     ...freed.map((row) => freedNotice(tx, session, row)),
     ...whole.toReversed().map(({ message }) => requireMessage(tx, message.id).body),
+    ...work.notices,
   ];
   for (const row of freed) dropRefusal(tx, row);
   for (const { agent, message } of whole) mark(tx, agent, message.id, "read");
@@ -128,6 +140,7 @@ export function takeNews(tx: CallTx, input: InputOf<typeof contract.takeNews>): 
     more_mail: Math.max(0, mail.length - MOST_LISTED) + unseen,
     notices,
     wakes,
+    has_queues: work.hasQueues,
     left: false,
     told: Object.fromEntries(
       newest.map(({ agent, message }) => [agent.name, microsToTimestamp(message.createdAtUs)]),

@@ -1,15 +1,9 @@
 import { MailError } from "../../../contract/errors.ts";
 import type { SessionNames } from "../../../contract/sessions.ts";
-import { agentIdsOf, sessionsOf } from "../agents/presence.ts";
+import { agentIdsOf, findSession, sessionsOf } from "../agents/presence.ts";
 import { agentById } from "../agents/records.ts";
 import type { AgentRow, SessionRow } from "../agents/schema.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
-
-/** Only the key that opened a session may speak for it. */
-export function findSession(tx: CallTx, id: string | undefined): SessionRow | undefined {
-  const session = id === undefined ? undefined : sessionsOf(tx).get(id);
-  return session?.keyId === tx.caller.keyId ? session : undefined;
-}
 
 export function requireSession(tx: CallTx, id: string): SessionRow {
   const session = findSession(tx, id);

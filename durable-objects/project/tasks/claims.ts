@@ -5,6 +5,7 @@ import type { InputOf, ResultOf } from "../../../contract/operation.ts";
 import { MOST_POSTPONEMENTS } from "../../../contract/task-record.ts";
 import type * as contract from "../../../contract/tasks.ts";
 import { toTimestamp } from "../../../contract/time.ts";
+import { findSession, rootIdOf } from "../agents/presence.ts";
 import { actorOf } from "../agents/records.ts";
 import { db, type Params, statement } from "../core/statement.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
@@ -25,9 +26,11 @@ import type { Content, Letter } from "../mail/post.ts";
 import { resolveRecipients } from "../mail/recipients.ts";
 import { resultIdOf } from "../mail/results.ts";
 import { answering, refuseWhenFull, send } from "../mail/send.ts";
+import { claimIdOf, partsOfClaimId } from "../queues/claim-id.ts";
 import { dependenciesOf } from "../queues/dependencies.ts";
 import { changeTask, findTask, recordWorker } from "../queues/records.ts";
 import { type TaskRow, tasks } from "../queues/schema.ts";
+import { noteClaim } from "../queues/serving.ts";
 import { die, failTask, postponeTask } from "./retries.ts";
 
 type Claimed = NonNullable<ResultOf<typeof contract.claimTask>["task"]>;
@@ -43,9 +46,10 @@ const nextReady = statement((p: Params<{ queue: string }>) =>
     .limit(1),
 );
 
-/** It counts the task's claims, so no two claims ever share one. */
-function claimIdOf({ id, claims }: TaskRow): string {
-  return `t${id}-${claims}`;
+/** The session that the call comes from, or for a sub-agent its parent. */
+function sessionIdOf(tx: CallTx): string | null {
+  const session = findSession(tx, tx.sessionId);
+  return session ? rootIdOf(session) : null;
 }
 
 /** A claim's answer is kept in its receipt, whose row must hold it beside the task itself. */
@@ -68,9 +72,17 @@ function resultsFor(tx: Tx, task: TaskRow): Claimed["results"] {
 
 export function claimTask(
   tx: CallTx,
-  { queue, lease_seconds }: InputOf<typeof contract.claimTask>,
+  { queue, lease_seconds, serve }: InputOf<typeof contract.claimTask>,
 ): ResultOf<typeof contract.claimTask> {
   const worker = actorOf(tx);
+  const sessionId = sessionIdOf(tx);
+  if (sessionId !== null) noteClaim(tx, sessionId, queue, serve);
+  else if (serve) {
+    throw new MailError(
+      "INVALID_ARGUMENT",
+      "serve needs the hooks that agent-mail init sets up. Without them, call claim_task with wait_seconds in a loop.",
+    );
+  }
   recordWorker(tx, queue);
   const ready = nextReady.get(tx, { queue });
   if (!ready) {
@@ -85,6 +97,7 @@ export function claimTask(
     claims: ready.claims + 1,
     workerId: worker.id,
     worker: worker.name,
+    sessionId,
     dueAtMs,
   });
   return {
@@ -103,7 +116,7 @@ export function claimTask(
 
 function requireClaim(tx: CallTx, claimId: string): TaskRow & { dueAtMs: number } {
   const worker = actorOf(tx);
-  const [, id, claims] = /^t(\d{1,15})-(\d{1,15})$/.exec(claimId)?.map(Number) ?? [];
+  const [id, claims] = partsOfClaimId(claimId);
   const task = id === undefined ? undefined : findTask(tx, id);
   if (!task || !claims || claims > task.claims) {
     throw new MailError(
@@ -137,6 +150,7 @@ export function extendClaim(
   changeTask(tx, requireHead(tx, task.id), task, "task.extended", {
     dueAtMs,
     progress: progress ?? task.progress,
+    sessionId: sessionIdOf(tx) ?? task.sessionId,
   });
   return { claim_id, lease_expires_ts: toTimestamp(dueAtMs) };
 }

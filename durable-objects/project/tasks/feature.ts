@@ -1,4 +1,5 @@
 import { defineFeature } from "../core/feature.ts";
+import { lapseOffers } from "../queues/serving.ts";
 import * as claims from "./claims.ts";
 import { collectReplies } from "./collect.ts";
 import * as queues from "./queues.ts";
@@ -22,5 +23,5 @@ export default defineFeature({
     list_tasks: queues.listTasks,
   },
   replays,
-  timedJobs: [releaseDependents, advanceTasks],
+  timedJobs: [releaseDependents, advanceTasks, lapseOffers],
 });

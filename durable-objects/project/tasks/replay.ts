@@ -29,6 +29,7 @@ const replayTask: Replay<EventData["task.queued"]> = (tx, task, { type }) => {
     notBeforeMs: task.not_before_ts === undefined ? null : msOf(task.not_before_ts),
     claimedAtMs: before?.claimedAtMs ?? null,
     progress: task.progress ?? null,
+    sessionId: null,
     nextId: task.next_id ?? null,
     lastError: task.last_error ?? null,
   };

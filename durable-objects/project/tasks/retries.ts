@@ -8,6 +8,7 @@ import { type MessageHead, originOf, requireHead, threadOf } from "../mail/messa
 import { notify } from "../mail/post.ts";
 import { changeTask, unclaimed } from "../queues/records.ts";
 import { type TaskRow, tasks } from "../queues/schema.ts";
+import { keepIfAtWork } from "./session-claims.ts";
 
 const FIRST_BACK_OFF_MS = 2000;
 const LONGEST_BACK_OFF_MS = 3600_000;
@@ -101,7 +102,7 @@ export const advanceTasks: TimedJob = {
       const message = requireHead(tx, task.id);
       // Mail to many recipients is many rows, so a run ends early rather than hold up calls.
       if (tx.changed.length > CHANGES_PER_RUN) return;
-      if (sendIfMail(tx, message, task)) continue;
+      if (sendIfMail(tx, message, task) || keepIfAtWork(tx, message, task)) continue;
       const lapse = task.state === "claimed" ? `The claim of ${task.worker} lapsed.` : undefined;
       if (lapse && task.attempt >= task.maxAttempts) {
         die(tx, message, task, lapse);

@@ -10,8 +10,8 @@ import { indexedBy, selectRaw } from "../core/queries.ts";
 import { type Params, statement } from "../core/statement.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
 import { findDelayed } from "../mail/delayed.ts";
-import { type MessageHead, originOf, requireHead, threadOf } from "../mail/messages.ts";
-import { notify } from "../mail/post.ts";
+import { tell } from "../mail/file-notices.ts";
+import { type MessageHead, originOf, requireHead } from "../mail/messages.ts";
 import { waitingFor } from "../mail/results.ts";
 import { messages } from "../mail/schema.ts";
 import { hasUnmetDependency } from "../queues/dependencies.ts";
@@ -25,6 +25,7 @@ import {
   unclaimed,
 } from "../queues/records.ts";
 import { type TaskRow, tasks } from "../queues/schema.ts";
+import { isAtWork } from "./session-claims.ts";
 
 // What a task's sender, or an admin, can do to it: cancel and requeue.
 
@@ -90,16 +91,10 @@ export function cancelStage(tx: Tx, message: MessageHead, task: TaskRow, byId?: 
   tx.changed.push(`answers:${origin.id}`, `mail:${origin.senderId}`);
   const { state, workerId, worker } = task;
   if (state === "claimed" && workerId !== null && worker !== null && workerId !== byId) {
-    notify(
-      tx,
-      { id: workerId, name: worker },
-      {
-        subject: `Task ${task.id} was cancelled`,
-        body: `Stop working on task ${task.id} of queue '${task.queue}'. Your claim has ended, and no result is wanted.`,
-        importance: "high",
-        threadId: threadOf(message),
-      },
-    );
+    // An idle session has stopped already, so this is not worth a turn.
+    const importance = task.sessionId === null || isAtWork(tx, task) ? "high" : "low";
+    const sentence = `Task ${task.id} was cancelled. Stop working on it: your claim has ended.`;
+    tell(tx, { id: workerId, name: worker }, sentence, importance, "tasks");
   }
   return changeTask(tx, message, task, "task.cancelled", { ...unclaimed, state: "cancelled" });
 }
