@@ -6,6 +6,8 @@ export type Lines = string | false | null | undefined | readonly Lines[];
 /** What a brief view knows besides the result. */
 export interface Asked<Input> {
   input: Input;
+  /** The agent that it acts as, if any. */
+  reader: string | undefined;
   nowMs: number;
   /** Which part of a long text was asked for, from 1. */
   part: number;

@@ -418,11 +418,11 @@ export const getMessage = defineOperation({
       .optional()
       .describe("If a worker forwarded it, the task that began the pipeline."),
   }),
-  brief: (found, { input, nowMs, part }) => [
+  brief: (found, { reader, nowMs, part }) => [
     heading(found, nowMs, addressees(found)),
     contentLines(found, part),
     byState(found.recipients),
-    owedByReader(found, input.agent_name),
+    owedByReader(found, reader),
     found.task && [taskLine(found.task, nowMs), attemptLines(found.task)],
   ],
 });

@@ -7,6 +7,9 @@ import type { SettingsDocument } from "./document.ts";
 /** Gemini CLI approves single tools only through a file of policies. */
 export const GEMINI_POLICY_FILE = ".gemini/agent-mail.toml";
 
+/** Once any path is named, Gemini CLI stops reading the person's own policies unless they are too. */
+const GEMINI_OWN_POLICIES = "~/.gemini/policies";
+
 /** The listed tools that a client may run without asking. Admin and erasing tools are not here. */
 function unattendedTools(allTools: boolean): string[] {
   return operations
@@ -16,7 +19,7 @@ function unattendedTools(allTools: boolean): string[] {
 
 /** Codex needs nothing here, as it goes by each tool's annotations. */
 export function addApprovals(file: SettingsDocument, client: ClientName, allTools: boolean): void {
-  if (client === "gemini") file.include(["policyPaths"], [GEMINI_POLICY_FILE]);
+  if (client === "gemini") file.include(["policyPaths"], [GEMINI_OWN_POLICIES, GEMINI_POLICY_FILE]);
   if (client !== "claude") return;
   const rules = unattendedTools(allTools).map((name) => `mcp__${SERVER}__${name}`);
   file.include(["permissions", "allow"], rules);

@@ -76,6 +76,7 @@ describe("a long message", () => {
 
     expect(Math.max(...parts.map(bytes))).toBeLessThanOrEqual(32_000);
     expect(said.match(pieces)).toEqual((content.body_md ?? content.payload.text).match(pieces));
+    expect(parts.at(-1)).toContain("It stays unread");
     expect(await bo.inbox({ unread_only: true })).toHaveLength(1);
     expect(await asBo("get_message", { message_id: 1, part: 99 })).toContain("no part 99");
   });

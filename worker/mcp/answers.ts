@@ -12,6 +12,7 @@ export type Result = Arguments & Partial<Page<unknown>> & { warnings?: string[] 
 export interface Done {
   operation: Operation;
   input: Arguments;
+  reader: string | undefined;
   result: Result;
   notice: string | undefined;
   part: number;
@@ -25,9 +26,9 @@ function text(words: string): { type: "text"; text: string } {
 }
 
 /** What the operation's own view says, and what every answer ends with. */
-function briefParts({ operation, input, result, notice, part }: Done): [string, string] {
+function briefParts({ operation, input, reader, result, notice, part }: Done): [string, string] {
   return [
-    textOf(operation.brief?.(result, { input, nowMs: Date.now(), part })),
+    textOf(operation.brief?.(result, { input, reader, nowMs: Date.now(), part })),
     textOf([
       result.has_more && cursorLine(result.next ?? {}),
       warningLines(result.warnings),

@@ -71,20 +71,22 @@ async function answer(
   given: Arguments,
 ): Promise<CallToolResult> {
   const { brief, response } = request;
-  const isPage = returnsPage(operation);
+  const isPage = returnsPage(operation) && "limit" in operation.input.shape;
   // A program that gives a limit gets that many rows. A model's client would cut them off.
   const fit = brief ? "brief" : isPage && !given.limit ? "json" : undefined;
   const connection = { ...request.connection, fit } as const;
   const part = brief ? partOf(given.part) : 1;
   for (let input = inputOf(request, operation, given); ; ) {
     const { json, notice } = await dispatchInput(connection, operation, input, response);
-    const done: Done = { operation, input, result: JSON.parse(json), notice, part };
+    const named = input[operation.actor ?? ""] as string | undefined;
+    const reader = named ?? connection.caller.agent ?? connection.session?.agent;
+    const done: Done = { operation, input, reader, result: JSON.parse(json), notice, part };
     const shown = brief ? briefText(done) : notice && fit ? structuredText(done) : json;
     if (!fit || Buffer.byteLength(shown) <= ANSWER_BYTES) {
       return brief ? textResult(shown) : jsonResult(done, json);
     }
     // A call that marks what it returns can't be repeated, so its rule has ended the page itself.
-    if (!isPage || done.result.result?.length === 1 || writes(operation, input)) {
+    if (!isPage || (done.result.result?.length ?? 0) <= 1 || writes(operation, input)) {
       return brief ? textResult(shortenedText(done)) : jsonResult(done, json);
     }
     // Only the rule knows the cursor after a row, so it is asked again for fewer.
