@@ -10,10 +10,13 @@ export interface Link {
   toFolder: boolean;
 }
 
+const LINK_MODE = "120000";
+
 export async function trackedLinks(top: string): Promise<Link[]> {
   const { stdout } = await git(["ls-files", "-z", "--stage", "--recurse-submodules"], top, UNTIED);
-  const names = Array.from(stdout.matchAll(/(?<![^\0])120000 [^\t]+\t([^\0]+)/g), ([, n]) => n);
-  return names.flatMap((name = "") => {
+  const entries = `\0${stdout}`.split(`\0${LINK_MODE} `).slice(1);
+  return entries.flatMap((entry) => {
+    const name = /\t([^\0]*)/.exec(entry)?.[1] ?? "";
     try {
       const path = destinationOf(join(top, name));
       const target = nameIn(top, path);

@@ -208,6 +208,8 @@ export async function projectsToGuard(
     const { path } = await ownerOf(server, inner, { named, create: false, signal });
     return { projects: [{ project: named, top: path }], doubt: undefined };
   }
+  // Outside git there is nothing to commit, and git says so.
+  if (inner.remote === undefined) return { projects: [], doubt: undefined };
   const levels = withOuters(inner);
   const outermost = levels.pop() ?? inner;
   const answer = await join(server, outermost, false, signal);

@@ -53,12 +53,12 @@ async function matchHere(
   signal?: AbortSignal,
 ): Promise<Blocker[]> {
   const rows = mail.list("list_file_reservations", { limit: limits.page_rows.max }, { signal });
-  const held = (await Array.fromAsync(rows)).filter((each) => each.exclusive && isOthers(each));
-  if (held.length === 0) return [];
-  const [{ coverage }, key] = await Promise.all([
-    import("./coverage.ts"),
+  const [all, key, { coverage }] = await Promise.all([
+    Array.fromAsync(rows),
     mail.call("health_check", {}, { signal }),
+    import("./coverage.ts"),
   ]);
+  const held = all.filter((each) => each.exclusive && isOthers(each));
   const patterns = held.map(({ path_pattern }) => path_pattern);
   const covered = coverage(patterns, files);
   // The server leaves out the agent that the key is bound to, and so must this.

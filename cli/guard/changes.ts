@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Checkout } from "../checkout/checkout.ts";
-import { entryAt } from "../checkout/disk.ts";
+import { entryAt, submodulesOf } from "../checkout/disk.ts";
 import { changedFiles } from "./diffs.ts";
 
 /** What a commit or push changes. */
@@ -15,10 +15,17 @@ export interface Changes {
   confirm(held: string[], reservedAtMs: () => Promise<number>): Promise<string[]>;
 }
 
-/** The commit being made: what is staged, or else `named`, which it may have yet to stage. */
-export async function commitChanges(checkout: Checkout, named?: string[]): Promise<Changes> {
+/** The commit being made: what is staged, or else `given`, which it may have yet to stage. */
+export async function commitChanges(checkout: Checkout, given?: string[]): Promise<Changes> {
   const repository = { top: checkout.path };
   const staged = await changedFiles(repository, ["--cached"]);
+  const submodules = given ? submodulesOf(checkout.path) : [];
+  const named = given?.flatMap((path) => {
+    if (!submodules.includes(path)) return path;
+    // A pointer that is not staged yet may come to stand for any of the submodule's files.
+    const within = staged.filter((file) => file.startsWith(`${path}/`));
+    return within.length > 0 ? within : `${path}/`;
+  });
   const mergeHead = join(checkout.gitDir ?? "", "MERGE_HEAD");
   if (!entryAt(mergeHead)) return { files: named ?? staged, confirm: async (held) => held };
   const isStaged = new Set(staged);

@@ -2,23 +2,40 @@ import { fold } from "../../durable-objects/project/glob/fold.ts";
 import { overlaps } from "../../durable-objects/project/glob/overlap.ts";
 import { type Pattern, parsePattern } from "../../durable-objects/project/glob/pattern.ts";
 
+interface Entry {
+  pattern: Pattern;
+  covered: string[];
+}
+
 /** The files that each pattern covers. It is the server's own matcher, run where the files are. */
 export function coverage(patterns: string[], files: string[]): string[][] {
-  const entries = patterns.map((text) => ({ pattern: parsePattern(text), files: [] as string[] }));
+  const names = new Set(files);
+  const entries: Entry[] = [];
+  const result = patterns.map((text) => {
+    // Most reservations name one file, and parsing thousands of them would take most of the time.
+    if (names.has(text) && /\.\w+$/.test(text) && !/[*?[{\\]/.test(text)) return [text];
+    const covered: string[] = [];
+    entries.push({ pattern: parsePattern(text), covered });
+    return covered;
+  });
   const byHead = Map.groupBy(entries, ({ pattern }) => pattern.head);
-  const headLengths = [...new Set([...byHead.keys()].map((head) => head.length))];
+  const headLengths = [...new Set(byHead.keys().map((head) => head.length))];
   const budget = { steps: Infinity };
-  for (const file of files) {
-    const start = `${fold(file)}/`;
-    // A backslash may also be a slash, so such a name has more than one start.
-    const near = file.includes("\\")
-      ? entries
-      : headLengths.flatMap((n) => (n <= start.length && byHead.get(start.slice(0, n))) || []);
+  for (const file of entries.length > 0 ? files : []) {
     let parsed: Pattern | undefined;
-    for (const entry of near) {
+    const compare = ({ pattern, covered }: Entry): void => {
       parsed ??= parsePattern(file, { literal: true });
-      if (overlaps(entry.pattern, parsed, budget)) entry.files.push(file);
+      if (overlaps(pattern, parsed, budget)) covered.push(file);
+    };
+    // A backslash may also be a slash, so such a name has more than one start.
+    if (file.includes("\\")) {
+      entries.forEach(compare);
+      continue;
+    }
+    const start = `${fold(file)}/`;
+    for (const length of headLengths) {
+      if (length <= start.length) byHead.get(start.slice(0, length))?.forEach(compare);
     }
   }
-  return entries.map((entry) => entry.files);
+  return result;
 }

@@ -5,7 +5,6 @@ import { git, UNTIED } from "../git.ts";
 
 // With renames off, a rename lists both of its paths. The rest overrides the user's settings.
 const EXACT = ["--no-renames", "--no-relative", "--ignore-submodules=none", "--no-ext-diff"];
-export const RAW = ["--raw", "-z", "--no-abbrev", ...EXACT];
 
 const SUBMODULE_MODE = "160000";
 
@@ -28,12 +27,19 @@ export async function gitOutput(
   throw new CliError(outside.stderr || stderr || `git ${args[0]} failed.`);
 }
 
+/** The flags of a diff for `filesIn`. Only submodules need the long form, which is slower to read. */
+export function listingFlags(top: string): string[] {
+  const form = entryAt(join(top, ".gitmodules")) ? ["--raw", "--no-abbrev"] : ["--name-only"];
+  return [...form, "-z", ...EXACT];
+}
+
 /**
- * The files in a diff made with `RAW`. A submodule's pointer stands for the files that differ in
+ * The files in a diff made with `flags`. A submodule's pointer stands for the files that differ in
  * it. Where those can't be told, its path ends in a slash, which means all of them.
  */
-export async function filesIn(raw: string, top: string): Promise<string[]> {
-  const fields = raw.split("\0");
+export async function filesIn(diff: string, flags: string[], top: string): Promise<string[]> {
+  const fields = diff.split("\0");
+  if (!flags.includes("--raw")) return fields.filter(Boolean);
   const files: string[] = [];
   for (let at = 0; at + 1 < fields.length; at += 2) {
     const [entry = "", path = ""] = [fields[at], fields[at + 1]];
@@ -52,7 +58,8 @@ export async function filesIn(raw: string, top: string): Promise<string[]> {
 
 /** `between` is two commits, or `--cached` and at most one. */
 export async function changedFiles({ top, env }: Repository, between: string[]): Promise<string[]> {
-  return filesIn(await gitOutput(["diff", ...RAW, ...between, "--"], top, env), top);
+  const flags = listingFlags(top);
+  return filesIn(await gitOutput(["diff", ...flags, ...between, "--"], top, env), flags, top);
 }
 
 /** The lines that a diff adds to a file and takes from it, wherever in the file they are. */

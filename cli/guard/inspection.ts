@@ -1,7 +1,6 @@
 import type { Checkout } from "../checkout/checkout.ts";
 import { nameIn } from "../checkout/disk.ts";
 import type { Link } from "../checkout/links.ts";
-import { projectsToGuard } from "../checkout/project.ts";
 import type { Client } from "../connect.ts";
 import { type Blocker, findBlockers } from "./blockers.ts";
 import type { Changes } from "./changes.ts";
@@ -12,8 +11,8 @@ export interface Inspection {
   changes: Changes;
   links: Link[];
   committers: readonly string[];
-  /** The project that AGENT_MAIL_PROJECT names. */
-  named: string | undefined;
+  /** Each with the folder that its paths start at. */
+  projects: { project: string; top: string }[];
   signal: AbortSignal;
 }
 
@@ -21,14 +20,12 @@ export interface Findings {
   blockers: Blocker[];
   /** How far the server's clock is ahead of this machine's. */
   clockLeadMs: number;
-  doubt: string | undefined;
 }
 
 /** Finds who holds the changed files. A submodule's files are also those of each checkout around it. */
 export async function inspect(inspection: Inspection): Promise<Findings> {
-  const { server, checkout, changes, links, committers, named, signal } = inspection;
-  const { projects, doubt } = await projectsToGuard(server, checkout, named, signal);
-  const findings: Findings = { blockers: [], clockLeadMs: 0, doubt };
+  const { server, checkout, changes, links, committers, projects, signal } = inspection;
+  const findings: Findings = { blockers: [], clockLeadMs: 0 };
   const byLink = throughLinks(changes.files, links);
   let clock: Promise<number> | undefined;
   for (const { project, top } of projects) {

@@ -4,7 +4,7 @@ import { entryAt } from "../checkout/disk.ts";
 import { CliError } from "../exit.ts";
 import { git } from "../git.ts";
 import type { Changes } from "./changes.ts";
-import { changedFiles, filesIn, gitOutput, RAW } from "./diffs.ts";
+import { changedFiles, filesIn, gitOutput, listingFlags } from "./diffs.ts";
 import { changedByMerge, isSameEdit, MOST_COMPARED } from "./merges.ts";
 
 /** One ref of a push: the commit that is sent, and the one that the remote has there now. */
@@ -50,14 +50,24 @@ function commitIn(header: string): Commit {
 async function commitsOf(top: string, revisions: string[]): Promise<Commit[]> {
   // The remote's commit is missing if it was never fetched.
   const shape = [`--format=%x00${HEADER}`, "--no-show-signature", "--ignore-missing", "--root"];
-  const args = ["-c", "log.diffMerges=separate", "log", ...shape, "-m", ...RAW, ...revisions, "--"];
+  const flags = listingFlags(top);
+  const args = [
+    "-c",
+    "log.diffMerges=separate",
+    "log",
+    ...shape,
+    "-m",
+    ...flags,
+    ...revisions,
+    "--",
+  ];
   const commits = new Map<string, Commit>();
   // No field is empty, so only a header starts with a NUL of its own. A merge has one for each parent.
   for (const entry of `\0${await gitOutput(args, top)}`.split("\0\0").slice(1)) {
-    const [, header = "", raw = ""] = /^([^\0]*)\0?\n?(.*)$/s.exec(entry) ?? [];
+    const [, header = "", diff = ""] = /^([^\0]*)\0?\n?(.*)$/s.exec(entry) ?? [];
     const read = commitIn(header);
     const commit = commits.get(read.id) ?? read;
-    for (const file of await filesIn(raw, top)) commit.files.add(file);
+    for (const file of await filesIn(diff, flags, top)) commit.files.add(file);
     commits.set(commit.id, commit);
   }
   return [...commits.values()];

@@ -1,12 +1,13 @@
 import { AgentMailError } from "../../client/error.ts";
-import { findCheckout } from "../checkout/checkout.ts";
+import { type Checkout, findCheckout } from "../checkout/checkout.ts";
 import { trackedLinks } from "../checkout/links.ts";
+import { projectsToGuard } from "../checkout/project.ts";
 import { clientFor } from "../connect.ts";
 import { variable } from "../environment.ts";
 import { CliError, EXIT } from "../exit.ts";
 import { loadSettings, type Settings } from "../settings.ts";
 import { describeBlockers } from "./blockers.ts";
-import { commitChanges } from "./changes.ts";
+import { type Changes, commitChanges } from "./changes.ts";
 import { type Findings, inspect } from "./inspection.ts";
 import type { Update } from "./pushes.ts";
 
@@ -49,38 +50,52 @@ export function onlyWarns(env: NodeJS.ProcessEnv): boolean {
   throw new CliError(`AGENT_MAIL_GUARD_MODE must be block or warn, not '${mode}'.`, EXIT.usage);
 }
 
-async function check(attempt: Attempt): Promise<Verdict> {
-  const { folder, action, paths, updates = [{ local: "HEAD" }], env } = attempt;
-  const checkout = await findCheckout(folder);
-  async function pushed() {
-    const { parseUpdates, pushChanges } = await import("./pushes.ts");
-    return pushChanges(checkout, typeof updates === "string" ? parseUpdates(updates) : updates);
-  }
-  const [changes, links] = await Promise.all([
-    action === "push" ? pushed() : commitChanges(checkout, paths),
-    trackedLinks(checkout.path),
-  ]);
-  if (changes.files.length === 0) return { exitCode: EXIT.ok, text: "" };
+async function changesOf(attempt: Attempt, checkout: Checkout): Promise<Changes> {
+  const { action, paths, updates = [{ local: "HEAD" }] } = attempt;
+  if (action === "commit") return commitChanges(checkout, paths);
+  const { parseUpdates, pushChanges } = await import("./pushes.ts");
+  return pushChanges(checkout, typeof updates === "string" ? parseUpdates(updates) : updates);
+}
 
-  const { settings = loadSettings() } = attempt;
+async function askServer(attempt: Attempt, checkout: Checkout, signal: AbortSignal) {
+  const { settings = loadSettings(), env } = attempt;
+  const server = clientFor(settings);
+  const named = variable("AGENT_MAIL_PROJECT", env);
   const committers = attempt.committers(settings.agent);
-  const timeoutMs = TIMEOUT_MS + changes.files.length * TIMEOUT_MS_PER_PATH;
-  const signal = AbortSignal.timeout(timeoutMs);
-  const asking = {
-    server: clientFor(settings),
-    named: variable("AGENT_MAIL_PROJECT", env),
-    signal,
-  };
+  return { server, committers, ...(await projectsToGuard(server, checkout, named, signal)) };
+}
+
+async function check(attempt: Attempt): Promise<Verdict> {
+  const checkout = await findCheckout(attempt.folder);
+  const reading = Promise.all([changesOf(attempt, checkout), trackedLinks(checkout.path)]);
+  // The server is asked while git works. Its answer counts only if some file has changed.
+  const stop = new AbortController();
+  const { signal } = stop;
+  const asking = askServer(attempt, checkout, signal);
+  asking.catch(() => {});
+  let timer: NodeJS.Timeout | undefined;
   try {
-    const findings = await inspect({ ...asking, checkout, changes, links, committers });
-    return verdictOn(action, findings, committers);
+    const [changes, links] = await reading;
+    if (changes.files.length === 0) return { exitCode: EXIT.ok, text: "" };
+    const timeoutMs = TIMEOUT_MS + changes.files.length * TIMEOUT_MS_PER_PATH;
+    const late = `The server gave no answer in ${Math.round(timeoutMs / 1000)} seconds.`;
+    timer = setTimeout(() => stop.abort(new CliError(late)), timeoutMs);
+    const { doubt, ...asked } = await asking;
+    const findings = await inspect({ ...asked, checkout, changes, links, signal });
+    return verdictOn(attempt.action, { ...findings, doubt }, asked.committers);
   } catch (error) {
-    if (!signal.aborted) throw error;
-    throw new CliError(`The server gave no answer in ${Math.round(timeoutMs / 1000)} seconds.`);
+    throw signal.aborted ? signal.reason : error;
+  } finally {
+    clearTimeout(timer);
+    stop.abort();
   }
 }
 
-function verdictOn(action: Action, findings: Findings, committers: readonly string[]): Verdict {
+function verdictOn(
+  action: Action,
+  findings: Findings & { doubt: string | undefined },
+  committers: readonly string[],
+): Verdict {
   const { blockers, clockLeadMs, doubt } = findings;
   if (blockers.length === 0) {
     return { exitCode: EXIT.ok, text: doubt ? `Agent Mail: ${doubt}` : "" };
