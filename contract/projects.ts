@@ -77,6 +77,9 @@ export const projectStatus = defineOperation({
     last_seq: z.int(),
     history: lag.extend({
       rejected: z.array(z.int()).optional().describe("Messages that search leaves out."),
+      left_out_from: id
+        .optional()
+        .describe("Search leaves out mail from this message on: its workspace has no room."),
     }),
     archive: lag,
     outbox: z.array(z.object({ project: z.string(), waiting: z.int(), failures: z.int() })),
@@ -88,6 +91,8 @@ export const projectStatus = defineOperation({
     status.paths.length > 0 && `Checkouts: ${some(status.paths.map(term))}`,
     lagLine("Search", status.history),
     status.history.rejected && `Search leaves out messages ${some(status.history.rejected)}.`,
+    status.history.left_out_from !== undefined &&
+      `Search leaves out mail from #${status.history.left_out_from} on: the workspace has no room.`,
     lagLine("The archive", status.archive),
     status.outbox.map(({ project, waiting, failures }) =>
       lagLine(`Mail to ${project}`, { lag_events: waiting, failures }),

@@ -10,6 +10,10 @@ import { defineOperation } from "./operation.ts";
 export const NO_LIMIT = -1;
 
 const query = limited(z.string(), "query_characters");
+const cursor = z
+  .string()
+  .regex(/^\d{1,16}((-\d{1,16}){3})?$/, "must be the cursor that the last page gave")
+  .optional();
 const hit = message
   .pick({
     id: true,
@@ -21,13 +25,16 @@ const hit = message
   })
   .extend({ ack_required: z.int().min(0).max(1), snippet: z.string() });
 
-function hitLines(row: z.output<typeof hit>, nowMs: number, where?: string): Lines {
+export type SearchHit = z.output<typeof hit>;
+
+function hitLines(row: SearchHit, nowMs: number, where?: string): Lines {
   return [heading(row, nowMs, where), row.snippet && `excerpt: ${words(row.snippet, 400)}`];
 }
 
 export const searchMessages = defineOperation({
   name: "search_messages",
-  description: 'Search all mail. Takes words, "phrases", prefix*, AND, OR, NOT, subject:, body:.',
+  description:
+    'Search all mail. Takes words, "phrases", prefix*, OR, NOT, subject:, from:, to:, thread:, topic:, type:, after: and before: (a date, or 7d).',
   listed: "core",
   role: "read",
   effect: "read",
@@ -41,10 +48,7 @@ export const searchMessages = defineOperation({
       .int()
       .refine((rows) => rows >= 1 || rows === NO_LIMIT, "must be at least 1")
       .default(20),
-    cursor: z
-      .string()
-      .regex(/^\d{1,10}-\d{1,10}$/, "must be the cursor that the last page gave")
-      .optional(),
+    cursor,
   },
   output: pageOf(hit).extend({ warnings }),
   brief: (page, { nowMs }) => rows(page, "No mail matches.", (row) => hitLines(row, nowMs)),
@@ -53,7 +57,7 @@ export const searchMessages = defineOperation({
 export const searchWorkspace = defineOperation({
   name: "search_workspace",
   description:
-    "Search every project that this key may read, project by project, best match first in each.",
+    "Search every project that this key may read, project by project, best match first in each. It takes the queries of search_messages, and may miss the last few seconds of mail.",
   listed: "all",
   role: "read",
   effect: "read",
@@ -61,10 +65,7 @@ export const searchWorkspace = defineOperation({
   input: {
     query,
     limit: pageSize(20),
-    cursor: z
-      .string()
-      .regex(/^\d{1,10}(:\d{1,10}-\d{1,10})?$/, "must be the cursor that the last page gave")
-      .optional(),
+    cursor,
   },
   output: pageOf(hit.extend({ project: z.string(), project_id: z.int() })).extend({ warnings }),
   brief: (page, { nowMs }) =>

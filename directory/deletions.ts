@@ -5,12 +5,13 @@ import { aliases, deletions, keys, projects } from "./schema.ts";
 
 export type Deletion = Omit<typeof deletions.$inferSelect, "id">;
 
+export type Deleter = Pick<Deletion, "keyId" | "seed">;
+
 /** Removes a project from the directory, revokes its keys and records who did it, all at once. */
 export async function forgetProject(
   env: Env,
   project: ProjectRecord,
-  keyId: string,
-  seed: string,
+  { keyId, seed }: Deleter,
 ): Promise<Deletion> {
   const { id, workspace, slug } = project;
   const deletion = { workspace, slug, keyId, seed, deletedAtMs: Date.now() };
@@ -28,7 +29,7 @@ export async function forgetProject(
     ]),
   );
   forgetCached();
-  return deletion;
+  return (await deletionBy(env, seed)) ?? deletion;
 }
 
 export function deletionBy(env: Env, seed: string): Promise<Deletion | undefined> {

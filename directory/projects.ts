@@ -100,9 +100,9 @@ export async function claimProject(
   }
   // A slug that is another project's name is taken too, or that one word would mean both.
   for (const slug of [slugOf(identity), suffixedSlugOf(identity), suffixedSlugOf(identity, uid)]) {
-    steps.push(sql`insert into projects (uid, workspace, slug, humanKey, remote, historyBinding, createdAtMs)
+    steps.push(sql`insert into projects (uid, workspace, slug, humanKey, remote, historyBinding, inHistory, createdAtMs)
       select ${uid}, ${workspace}, ${slug}, ${identity.text}, ${remote?.canonical ?? null},
-        ${env.AGENT_MAIL_HISTORY ?? DEFAULT_HISTORY}, ${Date.now()}
+        ${env.AGENT_MAIL_HISTORY ?? DEFAULT_HISTORY}, 1, ${Date.now()}
       where ${isNew} and not exists (select 1 from aliases where workspace = ${workspace} and alias = ${slug})
       on conflict do nothing`);
   }

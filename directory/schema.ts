@@ -22,12 +22,15 @@ export const projects = sqliteTable(
     /** The repository's first commit, by which a checkout with another remote can be told. */
     firstCommit: text(),
     historyBinding: text().notNull(),
+    /** 0 until a project from before the history table is known to have put its mail there. */
+    inHistory: integer().notNull().default(0),
     createdAtMs: integer().notNull(),
   },
   (table) => [
     uniqueIndex("projects_by_slug").on(table.workspace, table.slug),
     uniqueIndex("projects_by_remote").on(table.workspace, table.remote),
     index("projects_by_workspace").on(table.workspace),
+    index("projects_to_move").on(table.workspace, table.inHistory).where(sql`inHistory = 0`),
   ],
 );
 

@@ -1,7 +1,10 @@
+import { createHash } from "node:crypto";
+import { stem } from "porter2";
+
 /**
  * Text becomes search terms here and not in FTS5's tokenizer, for two reasons. Scripts written
- * without spaces need a term per character. And each term is tagged with its project, so that a
- * project's lookups, prefix scans and rankings never walk another project's entries.
+ * without spaces need a term per character. And each term is tagged with its workspace, so that
+ * one tenant's lookups and prefix scans don't walk another's entries.
  */
 const UNSPACED = String.raw`\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{scx=Hangul}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}`;
 /** `c++` and `f#` are words of their own. `count++` is still `count`. */
@@ -36,11 +39,51 @@ export function termsOf(text: string): string[] {
   return terms ?? [];
 }
 
-/** Four characters keep the terms of the largest message in any language within D1's 2 MB row. */
-export function tagOf(projectId: number): string {
-  return projectId.toString(36).padStart(4, "0");
+/**
+ * Four characters keep the terms of the largest message in any language within D1's 2 MB row.
+ * Two workspaces may share a tag, so a search also checks each row's workspace.
+ */
+export function tagOf(workspace: string): string {
+  const hash = createHash("sha256").update(workspace).digest().readUInt32BE();
+  return (hash % 36 ** 4).toString(36).padStart(4, "0");
 }
 
 export function tagged(tag: string, terms: readonly string[]): string {
   return terms.length ? tag + terms.join(` ${tag}`) : "";
+}
+
+const ENGLISH_WORD = /^[a-z]{3,30}$/;
+
+/** What a word's forms share: "migrat" for "migration" and "migrated". Anything else is its own stem. */
+export function stemOf(term: string): string {
+  return ENGLISH_WORD.test(term) ? stem(term) : term;
+}
+
+// No word starts with "~" or "=", so the terms below can't be matched by accident or by a prefix.
+
+/** Stands for each word that has this stem and is not the stem itself. */
+export function formsTerm(stem: string): string {
+  return `~${stem}`;
+}
+
+/** The terms in their order, for phrases, and then each stem once. */
+export function withStems(terms: readonly string[]): string[] {
+  const forms = new Set<string>();
+  for (const term of new Set(terms)) {
+    const stem = stemOf(term);
+    if (stem !== term) forms.add(formsTerm(stem));
+  }
+  return [...terms, ...forms];
+}
+
+export const FILTERS = ["from", "to", "thread", "topic", "type"] as const;
+export type Filter = (typeof FILTERS)[number];
+
+/** Every message has this term. */
+export const ANY_MESSAGE = "=";
+
+/** One term for a field's whole value, in any case. Whatever would split it is written as its code. */
+export function fieldTerm(field: Filter | "time", value: string): string {
+  const code = (character: string): string => `~${character.charCodeAt(0).toString(36)}~`;
+  return `=${field}=${value.toLowerCase().replace(/[^a-z0-9]/g, code)}`;
 }

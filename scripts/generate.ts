@@ -27,6 +27,7 @@ const STORES = [
     driver: ["--driver=durable-sqlite"],
   },
   { name: "directory", schema: "directory/schema.ts", driver: [] },
+  { name: "history", schema: "history/schema.ts", driver: [] },
 ] as const;
 
 /**

@@ -10,6 +10,7 @@ interface Env {
   AGENT_MAIL_TOKEN?: string;
   AGENT_MAIL_RATE_LIMIT?: string | number;
   AGENT_MAIL_PROJECT_BYTES?: string | number;
+  AGENT_MAIL_HISTORY_BYTES?: string | number;
   AGENT_MAIL_ORIGINS?: string;
   /** The least level of request that is logged: `info`, `warn` or `error`. */
   AGENT_MAIL_LOG?: string;

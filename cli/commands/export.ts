@@ -3,8 +3,9 @@ import { exportProject } from "../backup/export.ts";
 import { report } from "../backup/report.ts";
 import { clientFor, connect } from "../connect.ts";
 import { misuse, parseFlags } from "../flags.ts";
-import { PROJECT_FLAGS, requireAdmin } from "../identity.ts";
+import { ifFound, PROJECT_FLAGS, requireAdmin } from "../identity.ts";
 import { loadSettings } from "../settings.ts";
+import { warn } from "../terminal.ts";
 
 const USAGE = {
   usage: "export DIR [--all]",
@@ -30,12 +31,13 @@ export async function run(args: string[]): Promise<undefined> {
   if (values.all) {
     for await (const { slug } of server.list("list_projects", {})) {
       const into = join(folder, slug);
-      report(
-        values.json,
-        "Exported",
-        into,
-        await exportProject(server.inProject(slug), settings, into),
-      );
+      try {
+        const exported = await exportProject(server.inProject(slug), settings, into);
+        report(values.json, "Exported", into, exported);
+      } catch (error) {
+        if (await ifFound(server.call("project_status", { project_key: slug }))) throw error;
+        warn(`${slug} has been deleted, so it was not exported.`);
+      }
     }
     return;
   }

@@ -19,7 +19,7 @@ export async function run(args: string[]): Promise<undefined> {
   const { values, positionals } = parseFlags(args, {
     usage: "search QUERY...",
     about:
-      'Searches mail, best match first. It takes words, "phrases", prefix*, AND, OR, NOT, subject: and body:.',
+      'Searches mail, best match first. It takes words, "phrases", prefix*, AND, OR, NOT, subject: and body:, and the filters from:NAME, to:NAME, thread:ID, topic:NAME, type:NAME, after:TIME and before:TIME. A time is a date, or an age such as 7d.',
     positionals: [1, Infinity],
     flags: {
       everywhere: { type: "boolean", help: "Searches every project that the key reaches" },

@@ -8,16 +8,19 @@ interface Variable {
   expected: string;
 }
 
+const BYTES: Variable = {
+  isValid: isPositiveInteger,
+  expected: "a whole number of bytes, such as 1000000000",
+};
+
 const VARIABLES: Record<string, Variable> = {
   AGENT_MAIL_TOKEN: { isValid: isToken, expected: "ASCII characters with no spaces" },
   AGENT_MAIL_RATE_LIMIT: {
     isValid: isPositiveInteger,
     expected: "a whole number of requests per minute, such as 6000",
   },
-  AGENT_MAIL_PROJECT_BYTES: {
-    isValid: isPositiveInteger,
-    expected: "a whole number of bytes, such as 1000000000",
-  },
+  AGENT_MAIL_PROJECT_BYTES: BYTES,
+  AGENT_MAIL_HISTORY_BYTES: BYTES,
   AGENT_MAIL_ORIGINS: {
     isValid: (value) => value.split(",").every((name) => isHostName(name.trim())),
     expected: "host names with no scheme or port, such as app.example.com,tools.example.com",

@@ -29,6 +29,12 @@ describe.each(formats)("a data folder of format %s", (format) => {
   });
   afterAll(() => server.dispose());
 
+  it("gives a whole workspace search before any project has woken", async () => {
+    const { result } = await connect(server).rest("search_workspace", { query: "needles" });
+
+    expect(result).toMatchObject([{ project: PROJECT }]);
+  });
+
   it("shows all that it did when written, in the API, in search and in a git clone", async () => {
     expect(shown.project.search.length).toBeGreaterThan(0);
     expect(shown.status).toMatchObject({ history: { lag_events: 0 }, archive: { lag_events: 0 } });

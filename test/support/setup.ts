@@ -8,6 +8,7 @@ import { enforcePlatformLimits, takeBreaches } from "./platform-limits.ts";
 await emptyStores();
 await applyD1Migrations(env.DIRECTORY, env.DIRECTORY_MIGRATIONS);
 await applyD1Migrations(env.HISTORY, env.HISTORY_MIGRATIONS);
+await applyD1Migrations(env.HISTORY_2, env.HISTORY_MIGRATIONS);
 await enforcePlatformLimits();
 
 afterEach(() => {

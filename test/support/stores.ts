@@ -52,8 +52,9 @@ export async function contentsOf(project) {
 /** The names of the stores in which `word` can be found, by reading every row and object. */
 export async function storesWith(project, word) {
   const object = JSON.stringify(await tablesOf(project));
-  const content = await env.HISTORY.prepare("select * from message_terms_content").raw();
-  const terms = await env.HISTORY.prepare("select block from message_terms_data").raw();
+  const content = await env.HISTORY.prepare("select * from message_index_content").raw();
+  const rows = await env.HISTORY.prepare("select * from messages").raw();
+  const terms = await env.HISTORY.prepare("select block from message_index_data").raw();
   const bucket = [];
   for (const key of await keysInBucket(project)) {
     bucket.push(unpacked(Buffer.from(await (await env.ARCHIVE.get(key)).arrayBuffer())));
@@ -61,7 +62,7 @@ export async function storesWith(project, word) {
   const stores = {
     object,
     history:
-      JSON.stringify(content) +
+      JSON.stringify([rows, content]) +
       terms.map(([block]) => Buffer.from(block).toString("latin1")).join(),
     bucket: bucket.join(),
   };

@@ -57,7 +57,7 @@ it("works through more expiries than one run takes", async () => {
 it("outlasts a D1 outage longer than the platform's six retries, and catches up unprompted", async () => {
   stopClock();
   const project = await projectWith("ada");
-  const mend = await breakTable(env.HISTORY, "message_terms");
+  const mend = await breakTable(env.HISTORY, "message_index");
   await project.ada.send(["ada"], { body_md: "needle" });
   await project.ada.reserve(["a.ts"], { ttl_seconds: 45 });
 

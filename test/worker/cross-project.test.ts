@@ -229,6 +229,7 @@ it("searches the projects that a key may read, to the last page", async () => {
     [stranger, 1],
   ]) {
     for (const _ of range(count)) await project.ada.send(["ada"], { body_md: "needle" });
+    await project.ada.search("needle");
   }
   async function everyHit(connection, limit) {
     const hits = [];

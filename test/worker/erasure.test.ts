@@ -144,7 +144,7 @@ describe("redacting a message", () => {
     const { id } = await project.ada.send(["ada"], { body_md: secret, attachments });
     const other = await project.ada.send(["ada"], { attachments });
     await untilIdle(project);
-    const mend = await breakTable(env.HISTORY, "message_terms");
+    const mend = await breakTable(env.HISTORY, "message_index");
     const { warnings } = await asAdmin(project, "redact_message", { message_id: id });
     await project.runAlarm();
     await evictDurableObject(project.stub());
@@ -282,7 +282,7 @@ describe("deleting a project", () => {
     const project = await projectWith("ada");
     await project.ada.send(["ada"], { body_md: secret });
     await untilIdle(project);
-    const mend = await breakTable(env.HISTORY, "message_terms");
+    const mend = await breakTable(env.HISTORY, "message_index");
     await asAdmin(project, "delete_project");
     await project.runAlarm();
     await mend();
@@ -296,7 +296,7 @@ it("rebuilds a search index that has lost its rows", async () => {
   const project = await projectWith("ada");
   await project.ada.send(["ada"], { body_md: "needle" });
   await project.ada.search("needle");
-  await env.HISTORY.exec("delete from message_terms");
+  await env.HISTORY.exec("delete from message_index");
   expect(await project.ada.search("needle")).toEqual([]);
 
   expect((await asAdmin(project, "rebuild_search_index")).lag_events).toBeGreaterThan(0);

@@ -1,6 +1,5 @@
 import { env } from "cloudflare:workers";
 import { beforeEach, expect, it, vi } from "vitest";
-import { tagOf } from "../../history/terms.ts";
 import {
   advanceSeconds,
   breakTable,
@@ -40,7 +39,7 @@ function holding(text) {
 const SINKS = {
   history: {
     other: "archive",
-    reject: ({ id }) => failing(env.HISTORY, "batch", holding(new RegExp(`"${tagOf(id)}`))),
+    reject: ({ slug }) => failing(env.HISTORY, "batch", holding(new RegExp(`"${slug}"`))),
     read: ({ ada }) => ada.search("body OR expired"),
   },
   archive: {
@@ -59,7 +58,7 @@ it.each(Object.keys(SINKS))(
     const project = await projectWith("ada");
     const neighbour = await project.sibling("other", "ada");
     const stream = await listen(project.shared, project.slug);
-    const mend = reject({ ...project, id: (await project.call("project_status")).id });
+    const mend = reject(project);
     await project.ada.send(["ada"]);
     await project.ada.reserve(["a.ts"], { ttl_seconds: 100 });
     await project.ada.send(["ada@other"]);
@@ -137,7 +136,7 @@ it("tells a search that a deletion overtakes that the project is gone", async ()
   await ada.send(["ada"]);
   const real = env.HISTORY.batch.bind(env.HISTORY);
   let deleted = false;
-  const spy = vi.spyOn(env.HISTORY, "batch").mockImplementation(async (statements) => {
+  const spy = vi.spyOn(env.HISTORY, "batch").mockImplementationOnce(async (statements) => {
     while (!deleted) await scheduler.wait(5);
     return real(statements);
   });

@@ -118,14 +118,16 @@ describe("results", () => {
     expect(await ada.search("needle", { limit: -1 })).toHaveLength(10);
   });
 
-  it("come newest first for a query too long to rank", async () => {
+  it("rank a subject, more of the words and more uses of one higher", async () => {
     const { ada } = await projectWith("ada");
-    const best = await ada.send(["ada"], { subject: "needle", body_md: "needle" });
-    const newest = await ada.send(["ada"], { body_md: "needle in a haystack" });
-    const among = (words) => ["needle", ...range(words - 1)].join(" OR ");
+    const sent = [
+      await ada.send(["ada"], { subject: "Needles", body_md: "a needle and a thread" }),
+      await ada.send(["ada"], { body_md: "a needle and a thread" }),
+      await ada.send(["ada"], { body_md: "a needle and a needle" }),
+      await ada.send(["ada"], { body_md: "a needle and a button" }),
+    ];
 
-    expect(ids(await ada.search(among(128)))).toEqual(ids([best, newest]));
-    expect(ids(await ada.search(among(129)))).toEqual(ids([newest, best]));
+    expect(ids(await ada.search("needle OR thread"))).toEqual(ids(sent));
   });
 
   it("never come from another project", async () => {
@@ -146,7 +148,7 @@ describe("results", () => {
 
   it("are refused, not cut short, while the index is down", async () => {
     const { ada } = await projectWith("ada");
-    const mend = await breakTable(env.HISTORY, "message_terms");
+    const mend = await breakTable(env.HISTORY, "message_index");
     await ada.send(["ada"], { body_md: "needle" });
 
     await expect(ada.search("needle")).rejects.toMatchObject({ status: 503, retryable: true });

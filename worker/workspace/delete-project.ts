@@ -31,9 +31,12 @@ async function destroy(connection: Connection, key: string, seed: string): Promi
       `To delete this project, name it by its slug, '${project.slug}'.`,
     );
   }
-  // The object goes first. Should the directory then fail, the project can still be named in a retry.
-  await withProject(env, project, (stub) => stub.destroy(project));
-  return forgetProject(env, project, caller.keyId, seed);
+  // The object takes itself out of the directory, and its alarm finishes that if this call is cut off.
+  const deleter = { keyId: caller.keyId, seed };
+  const doomed = { ...project, deleter };
+  await withProject(env, project, (stub) => stub.destroy(doomed));
+  // Doing it here too clears this isolate's cache, and refuses the call while the directory is down.
+  return forgetProject(env, project, deleter);
 }
 
 export async function deleteProject(

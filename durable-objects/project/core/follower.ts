@@ -64,13 +64,13 @@ export class Follower {
   }
 
   /**
-   * Starts again from the first event, at once. A batch in flight ends before the next begins,
+   * Starts again after `seq`, at once. A batch in flight ends before the next begins,
    * and does not count. Should the caller's transaction roll back, the sink only sees events twice.
    */
-  rewind(): void {
+  rewind(seq = 0): void {
     this.#rewinds += 1;
     this.#behindSinceMs = 0;
-    this.#cursor = { ...this.#cursor, seq: 0, failures: 0, retryAtMs: 0 };
+    this.#cursor = { ...this.#cursor, seq, failures: 0, retryAtMs: 0 };
     save.run(this.#database, this.#cursor);
   }
 

@@ -2,17 +2,23 @@ import { logFailure } from "../../../common/log.ts";
 import type { ProjectRecord } from "../../../contract/call.ts";
 import { type ErrorBody, MailError } from "../../../contract/errors.ts";
 import { socketCloseCodes } from "../../../contract/sockets.ts";
-import { clearIndex } from "../../../history/search-index.ts";
+import { type Deleter, forgetProject } from "../../../directory/deletions.ts";
+import { clearHistory } from "../../../history/write.ts";
 
 const TOMBSTONE = "deleted";
 /** Long enough for any write to D1 or R2 that was in flight at the deletion to have landed. */
 const SETTLE_MS = 120_000;
 const RETRY_MS = 60_000;
+/** The alarm takes over this soon if the call that began the deletion is cut off. */
+const TAKE_OVER_MS = 1000;
 /** Within the 50 D1 queries that the free plan allows one call. */
 const ROUNDS_PER_RUN = 40;
 
+/** A Worker of an earlier version does not say who deletes it. */
+export type DoomedProject = ProjectRecord & { deleter?: Deleter };
+
 interface Tombstone {
-  project: ProjectRecord;
+  project: DoomedProject;
   deletedAtMs: number;
 }
 
@@ -27,7 +33,7 @@ export function gone({ slug }: ProjectRecord): { error: ErrorBody } {
   };
 }
 
-export async function wipe(ctx: DurableObjectState, project: ProjectRecord): Promise<void> {
+export async function wipe(ctx: DurableObjectState, project: DoomedProject): Promise<void> {
   for (const socket of ctx.getWebSockets())
     socket.close(socketCloseCodes.notAllowed, "The project was deleted.");
   const { storage } = ctx;
@@ -35,7 +41,7 @@ export async function wipe(ctx: DurableObjectState, project: ProjectRecord): Pro
     // With no await between them, the three are stored together or not at all.
     const emptied = storage.deleteAll();
     storage.kv.put(TOMBSTONE, { project, deletedAtMs: Date.now() } satisfies Tombstone);
-    await Promise.all([emptied, storage.setAlarm(Date.now() + RETRY_MS)]);
+    await Promise.all([emptied, storage.setAlarm(Date.now() + TAKE_OVER_MS)]);
   });
 }
 
@@ -43,6 +49,11 @@ async function clearBucket(env: Env, { uid }: ProjectRecord): Promise<boolean> {
   const { objects } = await env.ARCHIVE.list({ prefix: `${uid}/` });
   if (objects.length > 0) await env.ARCHIVE.delete(objects.map(({ key }) => key));
   return objects.length > 0;
+}
+
+async function clearDirectory(env: Env, { deleter, ...project }: DoomedProject): Promise<false> {
+  if (deleter) await forgetProject(env, project, deleter);
+  return false;
 }
 
 /** Whether the store was emptied in this run. Undefined if it failed. */
@@ -56,12 +67,13 @@ async function emptied(clearSome: () => Promise<boolean>): Promise<boolean | und
   }
 }
 
-/** Removes a deleted project from D1 and R2, and sets the alarm until that is done for good. */
+/** Removes a deleted project from the directory, the history and R2, and sets the alarm until that is done for good. */
 export async function cleanUp(storage: DurableObjectStorage, env: Env): Promise<void> {
   const { project, deletedAtMs } = storage.kv.get(TOMBSTONE) as Tombstone;
   const startedAtMs = Date.now();
   const results = await Promise.all([
-    emptied(() => clearIndex(env, project)),
+    emptied(() => clearDirectory(env, project)),
+    emptied(() => clearHistory(env, project)),
     emptied(() => clearBucket(env, project)),
   ]);
   if (results.includes(undefined)) await storage.setAlarm(Date.now() + RETRY_MS);

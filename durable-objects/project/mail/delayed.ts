@@ -44,7 +44,7 @@ export const isNotDraft: SQL = notExists(
   db.select().from(delayedMail).where(eq(delayedMail.id, messages.id)),
 );
 
-export function findDelayed(tx: Tx, id: number): DelayedRow | undefined {
+export function findDelayed(tx: Pick<Tx, "sql">, id: number): DelayedRow | undefined {
   return byId.get(tx, { id });
 }
 

@@ -1,13 +1,14 @@
 import { eq, gt, inArray, sql } from "drizzle-orm";
 import { logFailure } from "../../../common/log.ts";
 import type { ProjectRecord } from "../../../contract/call.ts";
-import { checkIndex, type Searchable, updateIndex } from "../../../history/search-index.ts";
+import { hasRoom, type Searchable, updateHistory } from "../../../history/write.ts";
 import { Follower } from "../core/follower.ts";
 import { eventField } from "../core/log.ts";
 import { events } from "../core/schema.ts";
 import { db, type Params, statement } from "../core/statement.ts";
-import type { MessageRow } from "../mail/schema.ts";
-import { messages } from "../mail/schema.ts";
+import { findDelayed } from "../mail/delayed.ts";
+import { findMessage } from "../mail/messages.ts";
+import { searchableOf } from "./searchable.ts";
 
 declare module "../core/tx.ts" {
   interface Services {
@@ -17,7 +18,16 @@ declare module "../core/tx.ts" {
 
 const EVENTS_PER_BATCH = 1000;
 const BYTES_PER_BATCH = 1_000_000;
-const BYTES_PER_DELETION = 1000;
+/** What a message costs a batch beside its content. */
+const BYTES_PER_MESSAGE = 1000;
+/** Each is two of the 50 D1 queries that the free plan allows one call. */
+const BATCHES_PER_SEARCH = 20;
+
+/** The storage key of the layout that the cursor counts for. Another one is filled from the start. */
+const LAYOUT = "history layout";
+const CURRENT_LAYOUT = 2;
+/** The storage key of the first message that was left out because the workspace had no room. */
+const LEFT_OUT = "left out";
 
 /** The storage key of the ids that the index rejects. */
 const REJECTED = "rejected";
@@ -33,31 +43,12 @@ const logged = statement((p: Params<{ afterSeq: number }>) => {
     when ${inArray(events.type, ["message.redacted", "message.purged"])} then ${eventField("ids")}
     else '[]' end`;
   return db
-    .select({ seq: events.seq, ids })
+    .select({ seq: events.seq, type: events.type, ids })
     .from(events)
     .where(gt(events.seq, p.afterSeq))
     .orderBy(events.seq)
     .limit(EVENTS_PER_BATCH);
 });
-const searchable = statement((p: Params<{ id: number }>) => {
-  const { subject, body, payload, error, size } = messages;
-  return db
-    .select({ subject, body, payload, error, size })
-    .from(messages)
-    .where(eq(messages.id, p.id));
-});
-
-/** A message's error and payload as words. JSON's own text would glue `\n` to the next word. */
-export function dataText({ payload, error }: Pick<MessageRow, "payload" | "error">): string {
-  const words = error === null ? [] : [error];
-  const gather = (value: unknown): void => {
-    if (typeof value !== "object" || value === null) words.push(String(value));
-    else if (Array.isArray(value)) value.forEach(gather);
-    else for (const [key, inner] of Object.entries(value)) gather([`${key}:`, inner]);
-  };
-  if (payload !== null) gather(JSON.parse(payload));
-  return words.join(" ");
-}
 
 /** What the index must be told for it to match what is stored now, whatever the events say. */
 interface Changes {
@@ -65,7 +56,32 @@ interface Changes {
   gone: number[];
 }
 
-/** Follows the log into the search index. A message that the index keeps rejecting is set aside. */
+/** Stands in for a message, to tell whether the index takes any row. No message has its id. */
+const PROBE: Searchable = {
+  id: 0,
+  createdAtUs: 0,
+  threadId: null,
+  topic: null,
+  messageType: null,
+  sender: "",
+  importance: "low",
+  ackRequired: 0,
+  subject: "check",
+  recipients: [],
+  attachments: [],
+  payload: "",
+  body: "",
+};
+
+interface LeftOut {
+  id: number;
+  afterSeq: number;
+}
+
+/**
+ * Follows the log into the history. A message that the index keeps rejecting is set aside. While the
+ * workspace has no room, new mail is left out and erasures go on.
+ */
 export class Indexer {
   readonly follower: Follower;
   readonly #storage: DurableObjectStorage;
@@ -73,46 +89,95 @@ export class Indexer {
   readonly #project: ProjectRecord;
   #rejected: number[];
   #retryAtMs = 0;
+  #leftOut: LeftOut | undefined;
+  /** The warning that the history was last given. */
+  #storedWarning: string | null = null;
 
   constructor(storage: DurableObjectStorage, env: Env, project: ProjectRecord) {
     this.#storage = storage;
     this.#env = env;
     this.#project = project;
     this.#rejected = storage.kv.get<number[]>(REJECTED) ?? [];
+    this.#leftOut = storage.kv.get<LeftOut>(LEFT_OUT);
     this.follower = new Follower(storage, {
       name: "history",
       delayMs: 1000,
       write: (afterSeq) => this.#write(afterSeq),
     });
+    if (storage.kv.get(LAYOUT) !== CURRENT_LAYOUT) {
+      this.rebuild();
+      storage.kv.put(LAYOUT, CURRENT_LAYOUT);
+    }
   }
 
-  get status(): { lag_events: number; failures: number; rejected?: number[] } {
+  get status(): Follower["status"] & { rejected?: number[]; left_out_from?: number } {
     const rejected = this.#rejected;
-    return { ...this.follower.status, ...(rejected.length > 0 && { rejected }) };
+    return {
+      ...this.follower.status,
+      ...(rejected.length > 0 && { rejected }),
+      ...(this.#leftOut && { left_out_from: this.#leftOut.id }),
+    };
+  }
+
+  /** Says which messages a search can't find, if there are any. */
+  get warning(): string | null {
+    const sentences = [
+      this.#rejected.length > 0 &&
+        `The search index rejects message ${this.#rejected.join(", ")}, so this search left it out. Read it with get_message.`,
+      this.#leftOut &&
+        `The workspace has used up its share of the search index, so this search left out mail from message ${this.#leftOut.id} on. An admin can purge old mail, or raise AGENT_MAIL_HISTORY_BYTES.`,
+    ];
+    return sentences.filter(Boolean).join(" ") || null;
   }
 
   /** Indexes every message again, those that were set aside too. */
   rebuild(): void {
-    this.#saveRejected([]);
+    if (this.#rejected.length > 0) this.#saveRejected([]);
+    this.#saveLeftOut(undefined);
     this.follower.rewind();
   }
 
+  /** Writes what is logged so far, and says whether it got through it all. */
+  async catchUp(): Promise<boolean> {
+    if (!(await this.follower.drain(BATCHES_PER_SEARCH))) return false;
+    if (!this.#leftOut || !(await hasRoom(this.#env, this.#project))) return true;
+    this.#resume();
+    return this.follower.drain(1);
+  }
+
+  /** Goes back for the mail that was left out. */
+  #resume(): void {
+    if (!this.#leftOut) return;
+    this.#storedWarning = this.warning;
+    this.follower.rewind(this.#leftOut.afterSeq);
+    this.#saveLeftOut(undefined);
+  }
+
   async #write(afterSeq: number): Promise<number> {
+    const isFull = !(await hasRoom(this.#env, this.#project));
+    if (!isFull && this.#leftOut && this.#leftOut.afterSeq <= afterSeq) {
+      this.#resume();
+      return afterSeq;
+    }
     await this.#retryRejected();
     const changes: Changes = { present: [], gone: [] };
     let lastSeq = afterSeq;
     let bytes = 0;
-    for (const { seq, ids } of logged.stream(this.#storage, { afterSeq })) {
+    for (const { seq, type, ids } of logged.stream(this.#storage, { afterSeq })) {
       lastSeq = seq;
       for (const id of JSON.parse(ids) as number[]) {
         // A retry that seemed to fail may have landed, with text that this event erases.
         if (this.#rejected.includes(id)) changes.gone.push(id);
+        else if (isFull && type === "message.sent") this.#leaveOut({ id, afterSeq: seq - 1 });
         else bytes += this.#add(changes, id);
       }
       if (bytes > BYTES_PER_BATCH) break;
     }
     try {
       await this.#store(changes);
+      // An erasure may have made room, and an idle project has no later batch to notice it.
+      if (isFull && changes.gone.length > 0 && (await hasRoom(this.#env, this.#project)))
+        this.#resume();
       return lastSeq;
     } catch (error) {
       const id = await this.#culpritAmong(changes.present);
@@ -127,20 +192,18 @@ export class Indexer {
 
   /** Gives the bytes that it adds to a batch. */
   #add({ present, gone }: Changes, id: number): number {
-    const message = searchable.get(this.#storage, { id });
-    if (!message) gone.push(id);
-    else
-      present.push({
-        id,
-        subject: message.subject,
-        body: message.body,
-        payload: dataText(message),
-      });
-    return message?.size ?? BYTES_PER_DELETION;
+    const message = findMessage(this.#storage, id);
+    // A redaction also names the draft of delayed mail, which nobody may find.
+    if (!message || findDelayed(this.#storage, id)) gone.push(id);
+    else present.push(searchableOf(message));
+    return BYTES_PER_MESSAGE + (message?.size ?? 0);
   }
 
-  #store({ present, gone }: Changes): Promise<void> {
-    return updateIndex(this.#env, this.#project, present, gone);
+  async #store({ present, gone }: Changes): Promise<void> {
+    const { warning } = this;
+    if (present.length + gone.length === 0 && warning === this.#storedWarning) return;
+    await updateHistory(this.#env, this.#project, { present, gone, warning });
+    this.#storedWarning = warning;
   }
 
   #takes(present: Searchable[], gone: number[] = []): Promise<boolean> {
@@ -154,7 +217,7 @@ export class Indexer {
   async #culpritAmong(messages: Searchable[]): Promise<number | undefined> {
     const persists = this.follower.status.failures >= FAILURES_BEFORE_BLAME;
     if (!persists || this.#rejected.length >= MOST_REJECTED) return undefined;
-    await checkIndex(this.#env, this.#project);
+    await this.#store({ present: [PROBE], gone: [PROBE.id] });
     let suspects = messages;
     while (suspects.length > 1) {
       const half = suspects.slice(0, suspects.length >> 1);
@@ -171,6 +234,16 @@ export class Indexer {
     this.#add(changes, id);
     const taken = await this.#takes(changes.present, changes.gone);
     this.#saveRejected(taken ? others : [...others, id]);
+  }
+
+  #leaveOut(first: LeftOut): void {
+    if (first.afterSeq < (this.#leftOut?.afterSeq ?? Infinity)) this.#saveLeftOut(first);
+  }
+
+  #saveLeftOut(first: LeftOut | undefined): void {
+    if (first) this.#storage.kv.put(LEFT_OUT, first);
+    else if (this.#leftOut) this.#storage.kv.delete(LEFT_OUT);
+    this.#leftOut = first;
   }
 
   #saveRejected(ids: number[]): void {

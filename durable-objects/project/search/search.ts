@@ -1,34 +1,40 @@
-import { logFailure } from "../../../common/log.ts";
 import { rowsToRead, takePage } from "../../../common/page.ts";
-import { MailError } from "../../../contract/errors.ts";
 import { limits } from "../../../contract/limits.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
 import type * as contract from "../../../contract/search.ts";
 import { NO_LIMIT } from "../../../contract/search.ts";
-import { microsToTimestamp } from "../../../contract/time.ts";
-import { parseQuery } from "../../../history/query.ts";
-import { searchIndex } from "../../../history/search-index.ts";
-import { phraseFinder, snippetOf } from "../../../history/snippet.ts";
-import { tagOf } from "../../../history/terms.ts";
+import { databaseOf, keyOf, messageIdOf } from "../../../history/database.ts";
+import { parseQuery, type Query } from "../../../history/query.ts";
+import { type Hit, rankedHits, type Scope } from "../../../history/ranking.ts";
+import { continued, hitView, inHistory, searchUnavailable } from "../../../history/search.ts";
+import { phraseFinder } from "../../../history/snippet.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
-import { bytesOf, findMessage, importanceOf, newestMessage } from "../mail/messages.ts";
+import { bytesOf, findMessage, importanceOf, lastIdAt, newestMessage } from "../mail/messages.ts";
 import type { MessageRow } from "../mail/schema.ts";
-import { dataText } from "./indexer.ts";
+import { dataText } from "./searchable.ts";
 
-/** Within the 50 D1 queries that the free plan allows one call. */
-const BATCHES_PER_SEARCH = 40;
+const WINDOW = 300;
+/** Room for the largest page, within the 3,000 rows that one search may read. */
+const MOST_MATCHES = 1200;
 
-function unavailable(): MailError {
-  return new MailError(
-    "SEARCH_UNAVAILABLE",
-    "The search index is down or still catching up. Mail is not affected. Try again shortly.",
-  );
+/** Ids and times rise together, so the query's times are a range of keys. */
+function scopeOf(tx: CallTx, { afterUs, beforeUs }: Query): Scope {
+  const firstId = afterUs === -Infinity ? 1 : lastIdAt(tx, afterUs) + 1;
+  const lastId = beforeUs === Infinity ? newestMessage(tx).id : lastIdAt(tx, beforeUs - 1);
+  return {
+    databases: [databaseOf(tx.services.env, tx.project)],
+    low: keyOf(tx.project.id, firstId),
+    high: keyOf(tx.project.id, lastId),
+    origin: keyOf(tx.project.id, 0),
+    window: WINDOW,
+    mostMatches: MOST_MATCHES,
+  };
 }
 
-function* stored(tx: Tx, ids: number[], offset: number): Generator<[MessageRow, number]> {
-  for (const [index, id] of ids.entries()) {
-    const message = findMessage(tx, id);
-    if (message) yield [message, offset + index];
+function* stored(tx: Tx, hits: readonly Hit[]): Generator<[MessageRow, string]> {
+  for (const { key, cursor } of hits) {
+    const message = findMessage(tx, messageIdOf(key));
+    if (message) yield [message, cursor];
   }
 }
 
@@ -36,42 +42,29 @@ export async function searchMessages(
   tx: CallTx,
   input: InputOf<typeof contract.searchMessages>,
 ): Promise<ResultOf<typeof contract.searchMessages>> {
-  const query = parseQuery(input.query, tagOf(tx.project.id));
+  const query = parseQuery(input.query, tx.project.workspace, tx.nowMs);
   if (!query) return { result: [], has_more: false };
-  // The cursor pins the newest message too, so that later mail can't shift the pages.
-  const [lastId = newestMessage(tx).id, offset = 0] = input.cursor?.split("-").map(Number) ?? [];
   const limit = input.limit === NO_LIMIT ? limits.page_rows.max : input.limit;
+  const { history } = tx.services;
 
-  if (!(await tx.services.history.follower.drain(BATCHES_PER_SEARCH))) throw unavailable();
-  const window = { lastId, offset, limit: rowsToRead(limit) };
-  const ids = await searchIndex(tx.services.env, tx.project, query, window).catch(
-    (error: unknown) => {
-      logFailure("search.failed", error);
-      throw unavailable();
-    },
-  );
+  const scope = await inHistory(async () => scopeOf(tx, query));
+  if (!(await inHistory(() => history.catchUp()))) throw searchUnavailable();
+  const wanted = rowsToRead(limit);
+  const { hits, rest } = await inHistory(() => rankedHits(scope, query, wanted, input.cursor));
 
   const finder = phraseFinder(query.phrases);
-  const page = takePage(stored(tx, ids, offset), {
+  const page = takePage(stored(tx, hits), {
     limit,
-    view: ([message]) => ({
-      id: message.id,
-      subject: message.subject,
-      importance: importanceOf(message),
-      ack_required: message.ackRequired,
-      created_ts: microsToTimestamp(message.createdAtUs),
-      thread_id: message.threadId,
-      from: message.sender,
-      snippet: snippetOf([message.body, dataText(message), message.subject], finder),
-    }),
+    view: ([row]) =>
+      hitView({ ...row, importance: importanceOf(row), payload: dataText(row) }, finder),
     // A hit is small, but its whole body is read for the snippet.
     bytes: ([message]) => bytesOf(message),
-    next: ([, position]) => ({ cursor: `${lastId}-${position + 1}` }),
+    next: ([, cursor]) => ({ cursor }),
   });
-  const { rejected } = tx.services.history.status;
-  if (!rejected) return page;
-  const warning = `The search index rejects message ${rejected.join(", ")}, so this search left it out. Read it with get_message.`;
-  return { ...page, warnings: [warning] };
+  // A purge during the search can leave the page short, though more hits follow.
+  const stoppedAt = hits.length === wanted ? hits.at(-1)?.cursor : rest;
+  const { warning } = history;
+  return { ...continued(page, stoppedAt), ...(warning && { warnings: [warning] }) };
 }
 
 export function rebuildSearchIndex({ services }: CallTx): { lag_events: number } {
