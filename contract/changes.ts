@@ -134,6 +134,11 @@ export const reportChanges = defineOperation({
     settled: limited(z.array(z.object({ path, result: blob })), "paths")
       .default([])
       .describe("Planned edits that have been made or given up."),
+    removed: limited(z.array(z.object({ checkout, commits_too: z.boolean() })), "paths")
+      .default([])
+      .describe(
+        "Worktrees of the same clone that are gone, and their uncommitted changes with them.",
+      ),
     went_ahead: limited(z.array(z.object({ path, checkout })), "paths")
       .default([])
       .describe("Edits made in spite of a warning. The other agent is told."),

@@ -1,11 +1,13 @@
 import { touchedBy, without } from "../../common/hunks.ts";
 import { CHANGE_LIMITS, MERGED, WORKING_TREE } from "../../contract/change-terms.ts";
-import type { Diff, FileEdit, OthersChange, Position } from "../../contract/changes.ts";
+import type { Diff, FileEdit, OthersChange, Place, Position } from "../../contract/changes.ts";
 import { checkoutId } from "./checkout-id.ts";
 import { type Finding, Judge, type Subject } from "./judge.ts";
 import { type NamedEdit, type Plan, planOf } from "./plan.ts";
+import type { Standing } from "./position.ts";
 import { editOf, keyOf, Reporter, type Server, type Update } from "./reporter.ts";
 import { type Change, Scanner } from "./scan.ts";
+import { WorktreeNotes } from "./worktrees.ts";
 
 export interface Refresh extends Pick<Update, "agent_name" | "went_ahead" | "settled"> {
   /** Only these files have changed since the last time. They must be ones that count. */
@@ -37,6 +39,7 @@ export class ChangeTracker {
   readonly #scanner: Scanner;
   readonly #judge: Judge;
   readonly #reporter: Reporter;
+  readonly #worktrees: WorktreeNotes;
   /** The changes that were last found to conflict. */
   readonly #conflicted = new Set<string>();
   #judgedAt: Position | undefined;
@@ -48,6 +51,7 @@ export class ChangeTracker {
     this.#mail = mail;
     this.#scanner = new Scanner(top);
     this.#judge = new Judge(this.#scanner);
+    this.#worktrees = new WorktreeNotes(top);
     this.#reporter = new Reporter(mail, top, this.checkout);
   }
 
@@ -66,7 +70,7 @@ export class ChangeTracker {
     return this.#inTurn(async () => {
       const { standing, changes } = await this.#scanner.scan(written);
       const update = { position: standing.position, changes, agent_name: rest.agent_name };
-      const news = new Set((await this.#reporter.send({ ...update, ...rest })).map(keyOf));
+      const news = new Set((await this.#report(standing, { ...update, ...rest })).map(keyOf));
       // A fetch or a pull can settle a conflict without changing the file.
       const moved = this.#judgedAt !== standing.position;
       const found = await this.#compare(
@@ -97,11 +101,10 @@ export class ChangeTracker {
   async conflicts(reporting: Pick<Update, "agent_name"> | undefined) {
     const { standing, changes } = await this.#scanner.scan();
     const { position } = standing;
+    const update = { ...reporting, position, changes };
+    if (reporting) await this.#report(standing, update);
     const found = await this.#compare(position, changes);
-    if (reporting) {
-      const conflicts = clashesOf([...found]);
-      await this.#reporter.send({ ...reporting, position, changes, conflicts });
-    }
+    if (reporting) await this.#reporter.send({ ...update, conflicts: clashesOf([...found]) });
     return { position, found };
   }
 
@@ -123,6 +126,14 @@ export class ChangeTracker {
       diffs: [{ base }],
     }));
     return this.#judge.lacked(subjects, await this.#rivals(standing.position, files));
+  }
+
+  async #report(standing: Standing, update: Update): Promise<Place[]> {
+    this.#worktrees.leave(this.checkout, standing);
+    const removed = await this.#worktrees.removed(standing);
+    const contested = await this.#reporter.send({ ...update, removed });
+    this.#worktrees.told(removed);
+    return contested;
   }
 
   async #rivals(position: Position, files: FileEdit[]): Promise<OthersChange[]> {

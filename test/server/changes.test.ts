@@ -228,6 +228,22 @@ describe("a change", () => {
     expect(await told(bo, 30)).toEqual([]);
   });
 
+  it("ends with its worktree, or with that one's branch if it was committed", async () => {
+    const { ada, bo, follow } = await clones();
+    ada.git("worktree", "add", "-b", "two", `${ada.top}-two`);
+    const cy = await follow("Cy", workingTree(`${ada.top}-two`));
+    await commitOn(cy, "two", line(10));
+    cy.change("b.ts", line(10));
+    await cy.report();
+
+    ada.git("worktree", "remove", "--force", cy.top);
+    await ada.report();
+    expect([await told(bo, 10), await told(bo, 10, "b.ts")]).toEqual([["Cy committed 10"], []]);
+    ada.git("branch", "-D", "two");
+    await ada.report();
+    expect(await told(bo, 10)).toEqual([]);
+  });
+
   it("ends 7 days after its file last changed", async () => {
     const { ada, bo } = await clones();
     ada.change(APP, line(30));

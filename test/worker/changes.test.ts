@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { advanceSeconds, projectWith, range, rowsUsed } from "../support/api.ts";
+import { openSession } from "../support/sessions.ts";
 
 const blob = (name) => name.repeat(40).slice(0, 40);
 const DAY = 24 * 3600;
@@ -83,6 +84,59 @@ describe("reports of changes", () => {
 
     expect([first.written, second.written, again.written]).toEqual([3, 2, 1]);
     expect(first.read).toBeLessThan(10);
+  });
+});
+
+describe("an edit that a session plans", () => {
+  async function planner(project, checkout) {
+    const session = await openSession(project, { checkout });
+    const position = { target: "main" };
+    const plan = async ({ source, state, ...file }) => {
+      const files = [{ path: file.path, checkout, stamp: file.result }];
+      const plans = [{ checkout, position, files: [file] }];
+      return (await session.call("check_edit", { files, plans })).changes[0];
+    };
+    const settle = ({ path, result }, rest = {}) =>
+      project.call("report_changes", {
+        checkout,
+        position,
+        digest: "",
+        previous: "",
+        settled: [{ path, result }],
+        ...rest,
+      });
+    return { plan, settle };
+  }
+
+  it("counts at once, until it is settled or five minutes have passed", async () => {
+    const project = await projectWith();
+    const { plan, settle } = await planner(project, "checkout-1");
+    const [first, second, rival] = ["a", "b", "c"].map((result) => change("a.ts", 1, result));
+    await plan(first);
+    await plan(second);
+    await settle(first);
+    expect(await compare(project, rival)).toMatchObject([{ result: second.result }]);
+
+    await settle(second);
+    expect(await compare(project, rival)).toEqual([]);
+    await plan(first);
+    advanceSeconds(301);
+    expect(await compare(project, rival)).toEqual([]);
+  });
+
+  it("writes under 10 rows with its report, the first time that a file is edited", async () => {
+    const project = await projectWith();
+    const { plan, settle } = await planner(project, "checkout-1");
+    const edit = async (made) => {
+      await plan(made);
+      await settle(made, { changed: [made] });
+    };
+    await edit(change("a.ts", 1, "a"));
+
+    const first = await rowsUsed(project, () => edit(change("b.ts", 1, "a")));
+    const later = await rowsUsed(project, () => edit(change("b.ts", 1, "b")));
+
+    expect([first.written, later.written]).toEqual([8, 5]);
   });
 });
 

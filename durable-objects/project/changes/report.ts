@@ -86,6 +86,15 @@ function end(tx: Tx, report: Report): void {
   for (const { path } of settled) revise({ path, source: WORKING_TREE }, {});
 }
 
+function endRemoved(tx: Tx, { removed }: Report): void {
+  for (const { checkout, commits_too } of removed) {
+    for (const place of placesOf.all(tx, { checkout })) {
+      const row = place.source === WORKING_TREE && records.findChange(tx, checkout, place);
+      if (row && (commits_too || row.state === "uncommitted")) records.removeChange.run(tx, row);
+    }
+  }
+}
+
 function tellOthers(tx: CallTx, { went_ahead }: Report): void {
   const met = went_ahead.flatMap(({ path, checkout }) =>
     records.rowsFor(tx, path).filter((row) => row.checkout === checkout),
@@ -114,6 +123,7 @@ export function reportChanges(tx: CallTx, report: Report): ResultOf<typeof contr
 
   const news = report.changed.filter((change) => record(tx, report, change));
   end(tx, report);
+  endRemoved(tx, report);
   for (const { with: clashes, ...place } of report.conflicts) {
     const row = records.findChange(tx, checkout, place);
     const json = clashes.length > 0 ? JSON.stringify(clashes) : null;
