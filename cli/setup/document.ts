@@ -122,6 +122,12 @@ export class SettingsDocument {
     if (missing.length > 0) this.set(path, [...present, ...missing]);
   }
 
+  /** Throws if what is at `list` is no list. */
+  prepend(list: KeyPath, value: unknown): void {
+    this.list(list);
+    this.set([...list, 0], value);
+  }
+
   /** Takes a key or an item out of a JSON file. */
   remove(path: KeyPath): void {
     this.text = jsonc.applyEdits(this.text, jsonc.modify(this.text, [...path], undefined, {}));

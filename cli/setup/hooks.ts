@@ -107,7 +107,7 @@ export function addHooks(
     const key = "command" in handler ? "command" : "input";
     const hooks = client === "cursor" ? handler : { hooks: [handler] };
     if (found) file.set([...found.path, key], handler[key]);
-    else file.set(["hooks", event, 0], { ...(matcher && { matcher }), ...hooks });
+    else file.prepend(["hooks", event], { ...(matcher && { matcher }), ...hooks });
   }
   if (client === "cursor" && file.get(["version"]) === undefined) file.set(["version"], 1);
 }

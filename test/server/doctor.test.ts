@@ -59,7 +59,7 @@ it("reports a client's broken or lost settings, and not those of a client that w
   await rm(join(cwd, ".claude/settings.json"));
   await cp(join(cwd, ".git/HEAD"), join(cwd, ".cursor/mcp.json"));
   expect(await problems()).toEqual([]);
-  expect((await run(["doctor"])).stdout).toContain("Claude Code hears of no new mail");
+  expect((await run(["doctor"])).stdout).toContain("Claude Code is neither protected nor told");
 
   await writeFile(join(cwd, ".mcp.json"), '{"mcpServers": {"agent-mail": ');
   expect(await problems()).toEqual([expect.stringMatching(/^\.mcp\.json .*not valid JSON/)]);

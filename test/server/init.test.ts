@@ -37,7 +37,7 @@ it("sets up all four clients with no key, address or path, and is safe to repeat
     mcp_servers: { "agent-mail": ENTRY },
   });
   expect((await json(".cursor/hooks.json")).version).toBe(1);
-  expect(await read("AGENTS.md")).toContain("macro_start_session");
+  expect(await read("AGENTS.md")).toContain("do as the refusal says");
   expect(await read("CLAUDE.md")).toBe("@./AGENTS.md\n");
 
   await user.git(repo, "add", "--all");
@@ -50,20 +50,55 @@ it("sets up all four clients with no key, address or path, and is safe to repeat
 });
 
 it.each([
-  ["claude", ".claude/settings.json", "PostToolUse"],
-  ["codex", ".codex/hooks.json", "PostToolUse"],
-  ["gemini", ".gemini/settings.json", "AfterTool"],
+  ["claude", ".claude/settings.json", "UserPromptSubmit"],
+  ["codex", ".codex/hooks.json", "UserPromptSubmit"],
+  ["gemini", ".gemini/settings.json", "BeforeAgent"],
   ["cursor", ".cursor/hooks.json", "postToolUse"],
 ] as const)("writes a hook that %s's shell can run", async (client, file, event) => {
   const { user, repo, init, json, mailAda } = await setUp();
   await init(client);
   await mailAda("Hello");
   const [group] = (await json(file)).hooks[event];
-  const input = JSON.stringify(CLIENTS[client].session("1", repo));
+  const input = JSON.stringify(CLIENTS[client].conversation("1", repo));
   const shell = ["-c", group.command ?? group.hooks[0].command];
 
   const { stdout } = await user.start("sh", shell, { input, env: { AGENT_NAME: "Ada" } }).ended;
   expect(CLIENTS[client].told(JSON.parse(stdout))).toContain("Hello");
+  await user.run(["hook", client, "end"], { input });
+});
+
+it("upgrades the files of the first release, which doctor asks for, and keeps what was added", async () => {
+  const released = JSON.parse(await readFile("test/stored-data/init-0.1.0.json", "utf8"));
+  const claude = JSON.parse(released[".claude/settings.json"]);
+  claude.hooks.PreToolUse[0].hooks.push({ type: "command", command: "lint" });
+  claude.hooks.Stop[0].hooks[0].timeout = 7;
+  const old = await setUp({ ...released, ".claude/settings.json": JSON.stringify(claude) });
+  const doctor = async () => (await old.user.run(["doctor"], { cwd: old.repo })).stdout;
+  expect((await doctor()).match(/out of date/g)).toHaveLength(5);
+
+  const fresh = await setUp();
+  for (const each of [old, fresh]) expect((await each.init()).code).toBe(0);
+  expect(await doctor()).not.toContain("out of date");
+  for (const name of [".codex/hooks.json", ".gemini/settings.json", ".cursor/hooks.json"]) {
+    expect(await old.json(name)).toEqual(await fresh.json(name));
+  }
+  expect(await old.read("AGENTS.md")).toBe(await fresh.read("AGENTS.md"));
+  expect(await old.read(".codex/config.toml")).toContain("HTTPS_PROXY");
+  const { hooks } = await old.json(".claude/settings.json");
+  expect(hooks).not.toHaveProperty("PostToolUse");
+  expect(hooks.Stop[0].hooks[0].timeout).toBe(7);
+  expect(hooks.PreToolUse).toMatchObject([
+    { hooks: [{ type: "mcp_tool" }] },
+    { hooks: [{ command: "lint" }] },
+  ]);
+});
+
+it("writes hooks that need no bridge for a client that reaches the server by its address", async () => {
+  const { init, read } = await setUp({
+    ".mcp.json": '{"mcpServers":{"agent-mail":{"url":"https://mail.example/mcp"}}}',
+  });
+  await init("claude");
+  expect(await read(".claude/settings.json")).not.toContain("mcp_tool");
 });
 
 it("names its own copy when it is not on the PATH, and updates that later", async () => {
@@ -75,9 +110,10 @@ it("names its own copy when it is not on the PATH, and updates that later", asyn
     .ended;
   expect(ran.stderr).toContain("not on the PATH");
   const hooks = async () => (await json(".cursor/hooks.json")).hooks.stop;
-  const input = JSON.stringify(CLIENTS.cursor.session("1", repo));
+  const input = JSON.stringify(CLIENTS.cursor.conversation("1", repo));
   const shell = user.start("sh", ["-c", (await hooks())[0].command], { ...options, input });
   expect(await shell.ended).toEqual({ code: 0, stdout: "", stderr: "" });
+  await user.run(["hook", "cursor", "end"], { input });
 
   await init();
   expect(await hooks()).toMatchObject([{ command: "agent-mail hook cursor stop" }]);

@@ -82,6 +82,7 @@ async function isEditRefused({ user }: Workplace, cwd: string, file_path: string
   };
   const options = { cwd, env: { AGENT_NAME: "Bo" }, input: JSON.stringify(event) };
   const { stdout } = await user.run(["hook", "claude", "before-tool"], options);
+  await user.run(["hook", "claude", "end"], options);
   return stdout.includes('"deny"') && stdout.includes("Ada");
 }
 

@@ -1,0 +1,97 @@
+import { expect, it } from "vitest";
+import { sharedServer } from "../support/shared-server.ts";
+import { newCheckout } from "./checkout.ts";
+import { edit, pause, read, shell, write } from "./driver/steps.ts";
+
+// No script here calls an Agent Mail tool, and no session is given a name.
+
+const server = await sharedServer();
+
+const FILES = { "a.txt": "a\n", "b.txt": "b\n", "c.txt": "c\n" };
+
+async function threeSessions() {
+  const place = await newCheckout(server, FILES);
+  const [claude, codex, gemini] = [
+    await place.start("claude"),
+    await place.start("codex"),
+    await place.start("gemini"),
+  ];
+  const contents = () => Promise.all(Object.keys(FILES).map(place.contentOf));
+  const lastCommit = () => place.user.git(place.repo, "show", "--name-only", "--format=%s");
+  return { ...place, claude, codex, gemini, contents, lastCommit };
+}
+
+it("three sessions neither overwrite, discard nor commit each other's edits, and none is stuck", async () => {
+  const { claude, codex, gemini, contents, lastCommit, mail } = await threeSessions();
+  const [claudeThinks, geminiThinks] = [pause(), pause()];
+  const claudeTurn = claude.prompt(
+    "Change a.",
+    edit("a.txt", "a", "a claude"),
+    claudeThinks,
+    shell("git commit -qm Claude a.txt"),
+  );
+  const geminiTurn = gemini.prompt("Change c.", edit("c.txt", "c", "c gemini"), geminiThinks);
+  await Promise.all([claudeThinks.reached, geminiThinks.reached]);
+
+  const { heard } = await codex.prompt(
+    "Change everything.",
+    edit("b.txt", "b", "b codex"),
+    edit("a.txt", "a claude", "a codex"),
+    edit("a.txt", "a claude", "a codex"),
+    shell("echo codex > c.txt"),
+    shell("git stash"),
+    shell("git reset --hard"),
+    shell("git commit -qam Everything"),
+    (refusal) =>
+      shell(
+        /your own files: (git add .*? -- b\.txt)/.exec(refusal)?.[1].replace("MESSAGE", "Codex") ??
+          "false",
+      ),
+  );
+  for (const text of heard.slice(2, 8)) expect(text).toContain("Agent Mail refused this");
+  expect(await contents()).toEqual(["a claude\n", "b codex\n", "c gemini\n"]);
+  expect(await lastCommit()).toBe("Codex\n\nb.txt");
+
+  // Codex has ended its turn. It is woken as each file comes free.
+  const afterCommit = codex.nextTurn(edit("a.txt", "a claude", "a claude codex"));
+  claudeThinks.release();
+  expect((await afterCommit).heard[0]).toContain("a.txt is free now");
+  await claudeTurn;
+  expect(await lastCommit()).toBe("Claude\n\na.txt");
+
+  const afterKill = codex.nextTurn(edit("c.txt", "c gemini", "c gemini codex"));
+  await gemini.kill();
+  await geminiTurn;
+  expect((await afterKill).heard[0]).toContain("c.txt is free now");
+  expect(await contents()).toEqual(["a claude codex\n", "b codex\n", "c gemini codex\n"]);
+  expect((await mail.call("list_sessions", {})).result).toHaveLength(2);
+});
+
+it("with the server down, all three keep working, and each person is told once", async () => {
+  const place = await newCheckout(server, FILES);
+  const claude = await place.start("claude");
+  await server.stop();
+  const sessions = { a: claude, b: await place.start("codex"), c: await place.start("gemini") };
+
+  for (const [name, session] of Object.entries(sessions)) {
+    const file = `${name}.txt`;
+    const { text } = await session.prompt(
+      "Work.",
+      read(file),
+      write(file, "new\n"),
+      shell(`git commit -qam ${name}`),
+    );
+    expect(text).not.toMatch(/refused|hook error/);
+    expect(await place.user.git(place.repo, "show", "--name-only", "--format=%s")).toBe(
+      `${name}\n\n${file}`,
+    );
+    expect(session.screen).toContain("Agent Mail is away");
+  }
+  expect(sessions.b.screen.match(/Agent Mail is away/g)).toHaveLength(1);
+
+  await server.restart();
+  await place.reserve("Bo", ["b.txt"]);
+  expect((await sessions.b.prompt("More.", edit("b.txt", "new", "newer"))).text).toContain(
+    "Bo holds b.txt",
+  );
+});
