@@ -8,6 +8,8 @@ const inWorkerd = cloudflareTest({
   miniflare: {
     // As a deployment has once its first search database is full.
     d1Databases: ["HISTORY_2"],
+    // No test can reach a real address through a webhook.
+    serviceBindings: { LOCAL_NETWORK: () => new Response(null, { status: 204 }) },
     bindings: {
       AGENT_MAIL_TOKEN: "root-token-for-tests",
       DIRECTORY_MIGRATIONS: await readD1Migrations("migrations/directory"),

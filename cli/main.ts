@@ -29,6 +29,7 @@ const COMMANDS: Record<string, [summary: string, load: () => Promise<Command>]> 
   work: ["Run a command for each task in a queue", () => import("./commands/work.ts")],
   tasks: ["List, show, cancel and requeue tasks", () => import("./commands/tasks.ts")],
   keys: ["List, make and revoke keys", () => import("./commands/keys.ts")],
+  webhooks: ["List, add, test and remove webhooks", () => import("./commands/webhooks.ts")],
   export: ["Back a project up to a folder", () => import("./commands/export.ts")],
   restore: ["Restore a project from such a folder", () => import("./commands/restore.ts")],
   init: ["Set this repository up for coding agents", () => import("./commands/init.ts")],

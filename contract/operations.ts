@@ -18,6 +18,7 @@ import * as restore from "./restore.ts";
 import * as search from "./search.ts";
 import * as sessions from "./sessions.ts";
 import * as tasks from "./tasks.ts";
+import * as webhooks from "./webhooks.ts";
 
 /** Operations that a project's object runs, by the heading they are documented under. */
 const projectGroups = {
@@ -109,6 +110,12 @@ const projectGroups = {
     changes.listConflicts,
     changes.reportChanges,
     changes.compareChanges,
+  ],
+  Webhooks: [
+    webhooks.createWebhook,
+    webhooks.listWebhooks,
+    webhooks.testWebhook,
+    webhooks.deleteWebhook,
   ],
   "Erasure and restore": [
     erasure.redactMessage,

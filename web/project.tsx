@@ -19,9 +19,10 @@ import { Overview } from "./views/overview.tsx";
 import { Queues, QueueView } from "./views/queues.tsx";
 import { Reservations } from "./views/reservations.tsx";
 import { Thread, ToThread } from "./views/thread.tsx";
+import { Webhooks } from "./views/webhooks.tsx";
 
 function View(): JSX.Element {
-  const { isOverseer } = useLogin();
+  const { isAdmin, isOverseer } = useLogin();
   const { view, item, query } = route.value;
   const words = query.get("q");
   if (useFeed().status.value === "missing") {
@@ -37,6 +38,7 @@ function View(): JSX.Element {
   if (view === "reservations") return <Reservations path={query.get("path")} />;
   if (view === "queues") return item ? <QueueView queue={item} /> : <Queues />;
   if (view === "activity") return <Activity kind={item} />;
+  if (view === "webhooks" && isAdmin) return <Webhooks />;
   return <NotFound />;
 }
 
@@ -46,7 +48,7 @@ function UnreadCount(): JSX.Element | null {
 }
 
 function Nav(): JSX.Element {
-  const { isOverseer } = useLogin();
+  const { isAdmin, isOverseer } = useLogin();
   const { project } = useFeed();
   const to = (view: string) => ({ href: href(view), current: route.value.view === view });
   return (
@@ -72,6 +74,11 @@ function Nav(): JSX.Element {
       <NavLink icon="activity" {...to("activity")}>
         Activity
       </NavLink>
+      {isAdmin && (
+        <NavLink icon="plug" {...to("webhooks")}>
+          Webhooks
+        </NavLink>
+      )}
     </>
   );
 }

@@ -44,6 +44,12 @@ export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
   for (const [name, value] of Object.entries(vars)) env[name] = { type: "text", value };
   // Offered, they would be chosen over registration, and then fail as an outside call.
   env.AGENT_MAIL_CLIENT_DOCUMENTS = { type: "text", value: "off" };
+  // Webhooks are the only way out. workerd checks the address that a name resolves to.
+  env.LOCAL_NETWORK = {
+    type: "network",
+    allow: ["public", "127.0.0.0/8", "::1/128"],
+    tlsOptions: { trustBrowserCas: true },
+  };
   // Miniflare's own assets would put a router in front of every API call.
   if (worker.assets && worker.assetFiles) {
     env[worker.assets.binding] = { type: "fetcher", handler: serveAssets(worker.assetFiles) };
@@ -118,7 +124,7 @@ function createMiniflare(stateDir: string, worker: WorkerOptions): Miniflare {
 }
 
 function refuseOutsideCall(): Response {
-  return new Response("The local server makes no outside calls.", { status: 403 });
+  return new Response("The local server calls nothing but webhooks.", { status: 403 });
 }
 
 /** workerd reports a bad address as a dump of its log, and only after the migrations have run. */

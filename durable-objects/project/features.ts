@@ -15,6 +15,7 @@ import restore from "./restore/feature.ts";
 import search from "./search/feature.ts";
 import sessions from "./sessions/feature.ts";
 import tasks from "./tasks/feature.ts";
+import webhooks from "./webhooks/feature.ts";
 
 /** Timed jobs that fall due together run in this order. */
 const features = [
@@ -29,6 +30,7 @@ const features = [
   crossProject,
   search,
   events,
+  webhooks,
   sessions,
   macros,
   erasure,

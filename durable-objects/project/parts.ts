@@ -11,6 +11,7 @@ import { Indexer } from "./search/indexer.ts";
 import { SessionSockets } from "./sessions/sockets.ts";
 import { EventSockets } from "./sockets/event-sockets.ts";
 import { WaitSockets } from "./sockets/wait-sockets.ts";
+import { WebhookSender } from "./webhooks/sender.ts";
 
 export interface Parts {
   store: Store;
@@ -36,17 +37,18 @@ export function assemble(
   const streams = new EventSockets(ctx, env, project);
   const waits = new WaitSockets(ctx);
   const sessions = new SessionSockets(ctx, () => store);
+  const webhooks = new WebhookSender(ctx, env, () => store);
   const store: Store = new Store(storage, project, {
     jobs: timedJobs,
     followers: [history.follower, archive.follower],
-    backgroundJobs: [outbox, blobs],
-    listeners: [streams, waits, outbox, blobs, sessions],
+    backgroundJobs: [outbox, blobs, webhooks],
+    listeners: [streams, waits, outbox, blobs, sessions, webhooks],
     alarmAtMs,
   });
   // A restart closes sockets without calling webSocketClose, so their waiters are removed here.
   const left = ticketsInLine(store).filter((ticket) => !waits.isOpen(ticket));
   for (const ticket of left) store.write((tx) => leaveLine(tx, ticket));
-  const services = { env, history, archive, outbox, blobs, replays };
+  const services = { env, history, archive, outbox, blobs, webhooks, replays };
   return {
     store,
     services,

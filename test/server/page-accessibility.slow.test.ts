@@ -14,6 +14,7 @@ const VIEWS = {
   "p/shop/queues": "Queues",
   "p/shop/queues/build": "queue:build",
   "p/shop/activity": "Activity",
+  "p/shop/webhooks": "Webhooks",
   "p/none": "Not found",
   projects: "Projects",
   connect: "Connect an agent",

@@ -1,5 +1,6 @@
 import { limits } from "../../contract/limits.ts";
 import { profile, range, untilWaiting } from "./api.ts";
+import { RECEIVER } from "./mock-receiver.ts";
 
 interface LimitCase {
   /** Gives the call of a given size. It is made past the limit first, and then at it. */
@@ -14,6 +15,8 @@ export const pageLimits = ["page_rows", "page_bytes"];
 
 const simply = (call): LimitCase => ({ prepare: (project) => (size) => call(project, size) });
 const names = (count, prefix = "n") => range(count).map((index) => `${prefix}${index}`);
+const addWebhook = ({ admin, slug }, args = {}) =>
+  admin.rest("create_webhook", { project_key: slug, url: RECEIVER, ...args });
 const held = (to) => ({ to, payload: {}, hold_seconds: 60 });
 
 /** A text of two-byte letters, so that counting characters for bytes would be seen. */
@@ -171,6 +174,21 @@ export const limitCases: Record<string, LimitCase> = {
     ada.send(["bo"], { idempotency_key: "é".repeat(size) }),
   ),
   note_characters: simply(({ ada }, size) => ada.reserve(["a"], { reason: "é".repeat(size) })),
+  webhooks: {
+    async prepare(project, max) {
+      for (const _ of range(max - 1)) await addWebhook(project);
+      const last = await addWebhook(project);
+      return async (size) => {
+        if (size === max)
+          await project.admin.rest("delete_webhook", { project_key: project.slug, id: last.id });
+        return addWebhook(project);
+      };
+    },
+  },
+  webhook_events: simply((project, size) => addWebhook(project, { events: Array(size).fill("*") })),
+  url_characters: simply((project, size) =>
+    addWebhook(project, { url: `${RECEIVER}/`.padEnd(size, "x") }),
+  ),
   result_bytes: {
     // Each reservation in the answer repeats its reason, which JSON writes as 12,000 bytes.
     at: 519,

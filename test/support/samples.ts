@@ -1,4 +1,7 @@
 import { profile } from "./api.ts";
+import { RECEIVER } from "./mock-receiver.ts";
+
+const webhook = { url: RECEIVER, events: ["project.restored"] };
 
 /** Prepares a project with `ada` and `bo`, in which every sample call below can succeed. */
 export async function furnish(project) {
@@ -17,7 +20,12 @@ export async function furnish(project) {
   };
   const [dead, claimed, other] = [await claim(), await claim(), await claim()];
   await project.ada.call("finish_task", { claim_id: dead.claim_id, error: "broken" });
+  const hook = await project.admin.rest("create_webhook", {
+    project_key: project.slug,
+    ...webhook,
+  });
   return {
+    webhookId: hook.id,
     sha256: attachments[0].sha256,
     keyId: id,
     deadId: dead.id,
@@ -32,7 +40,7 @@ const checkout = "sample-checkout";
 const draft = { sender_name: "ada", to: ["bo"], subject: "Subject", body_md: "Body" };
 
 /** Valid arguments for every operation, acting as `ada` wherever an agent acts. */
-export function sampleCalls({ slug }, { sha256, keyId, deadId, claimId, taskId }) {
+export function sampleCalls({ slug }, { sha256, keyId, webhookId, deadId, claimId, taskId }) {
   const inProject = {
     project_status: {},
     list_project_aliases: {},
@@ -108,6 +116,10 @@ export function sampleCalls({ slug }, { sha256, keyId, deadId, claimId, taskId }
     respond_contact: { to_agent: "ada", from_agent: "bo", accept: true },
     list_contacts: { agent_name },
     macro_contact_handshake: { requester: "ada", target: "bo" },
+    create_webhook: webhook,
+    list_webhooks: {},
+    test_webhook: { id: webhookId },
+    delete_webhook: { id: webhookId },
     redact_message: { message_id: 1 },
     purge_old_messages: {},
     rebuild_search_index: {},

@@ -6,6 +6,7 @@ import { MailError } from "../../contract/errors.ts";
 import { SESSION_HEADER } from "../../contract/sockets.ts";
 import { callerOfToken } from "../../directory/keys.ts";
 import { callerOfAccessToken, isAccessToken } from "../oauth/access-token.ts";
+import { publicAddress } from "../oauth/address.ts";
 import { checkToken } from "./bad-tokens.ts";
 import { countRequest } from "./rate-limit.ts";
 import { sessionIn } from "./session.ts";
@@ -76,7 +77,7 @@ export async function connect(
     caller: narrowed(caller, kind),
     pin,
     session,
-    url: req.url,
+    url: publicAddress(req),
     signal: req.raw.signal,
   };
 }

@@ -13,10 +13,13 @@ const LOOPBACK_ORIGIN = /^http:\/\/(localhost|127(\.\d+){3}|\[::1\])(:\d+)?$/;
 const OWN_QUERY = /^([?&](tools|project|answers|caller)=([\w:/@!$()*+,;=.~-]|%[\da-fA-F]{2})*)+$/;
 
 /** The request's address as the client knows it, which a proxy that ends TLS has changed. */
+export function publicAddress(req: HonoRequest): string {
+  const isBehindTls = req.header("x-forwarded-proto") === "https";
+  return isBehindTls ? req.url.replace(/^http:/, "https:") : req.url;
+}
+
 export function publicUrl(req: HonoRequest): URL {
-  const url = new URL(req.url);
-  if (req.header("x-forwarded-proto") === "https") url.protocol = "https:";
-  return url;
+  return new URL(publicAddress(req));
 }
 
 export function allowsOAuth({ origin }: URL): boolean {

@@ -16,6 +16,11 @@ type Interceptor = (
 /** The project operations for which the Worker has more to do than pass the call on. */
 export const interceptors: Readonly<Record<string, Interceptor>> = {
   join_checkout: (connection, input) => joinCheckout(connection, input as Joining),
+  create_webhook(connection, input, run) {
+    // Only the Worker knows the address at which people reach it.
+    input.page_url ??= new URL(connection.url).origin;
+    return run();
+  },
   remove_project_alias: removeProjectAlias,
   macro_start_session: (connection, input, run) => refuseBadPathsEarly(connection, input).then(run),
   // A key's own agent comes before any name that the session remembers.

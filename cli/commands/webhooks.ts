@@ -1,0 +1,107 @@
+import type { Arguments, Row } from "../../client/index.ts";
+import { type Client, connect } from "../connect.ts";
+import { EXIT } from "../exit.ts";
+import { misuse, parseFlags } from "../flags.ts";
+import { PROJECT_FLAGS, requireAdmin } from "../identity.ts";
+import { readText } from "../input.ts";
+import { showList } from "../lists.ts";
+import { show, when } from "../output.ts";
+import { table } from "../table.ts";
+import { warn } from "../terminal.ts";
+
+const USAGE = {
+  usage: "webhooks [add URL | test ID | remove ID]",
+  about:
+    "Lists, adds, tests or removes the project's webhooks. It needs an admin key. With - as the URL, add reads it from standard input, which keeps it out of your shell's history.",
+  positionals: [0, 2],
+  flags: {
+    agent: {
+      type: "string",
+      value: "NAME",
+      help: "For add: only the mail to this agent, such as overseer",
+    },
+    events: {
+      type: "string",
+      multiple: true,
+      value: "TYPES",
+      help: "For add: event types, such as task.died,reservation.*",
+    },
+    format: { type: "string", value: "FORMAT", help: "For add: standard, slack, discord or ntfy" },
+    "include-bodies": { type: "boolean", help: "For add: send the bodies of messages too" },
+    "page-url": { type: "string", value: "URL", help: "For add: the server's address in links" },
+    ...PROJECT_FLAGS,
+  },
+} as const;
+
+type Webhook = Row<"list_webhooks">;
+type Flags = ReturnType<typeof parseFlags<typeof USAGE.flags>>["values"];
+
+function stateOf({ failing, waiting_since_ts, delivered_ts, skipped }: Webhook): string {
+  return [
+    failing && "failing",
+    waiting_since_ts && `waiting since ${when(waiting_since_ts)}`,
+    delivered_ts ? `delivered ${when(delivered_ts)}` : "nothing delivered",
+    skipped > 0 && `${skipped} skipped`,
+  ]
+    .filter(Boolean)
+    .join(", ");
+}
+
+async function list(mail: Client, { json }: Flags): Promise<undefined> {
+  showList(json, await mail.call("list_webhooks", {}), "No webhooks.", (rows) =>
+    table(rows, {
+      ID: ({ id }) => id,
+      FORMAT: ({ format }) => format,
+      HOST: ({ host }) => host,
+      AGENT: ({ agent }) => agent ?? "any",
+      EVENTS: ({ events }) => events.join(","),
+      STATE: stateOf,
+      "LAST FAILURE": ({ last_failure: last }) => (last ? `${when(last.ts)}: ${last.error}` : "-"),
+    }),
+  );
+}
+
+async function add(mail: Client, flags: Flags, url: string): Promise<undefined> {
+  const hook = await mail.call("create_webhook", {
+    url: url === "-" ? await readText(url) : url,
+    agent: flags.agent,
+    events: flags.events?.flatMap((types) => types.split(",")),
+    // The server checks it, and names the formats.
+    format: flags.format as Arguments<"create_webhook">["format"],
+    include_bodies: flags["include-bodies"],
+    page_url: flags["page-url"],
+  });
+  const added = `Added the ${hook.format} webhook ${hook.id}. Try it: agent-mail webhooks test ${hook.id}`;
+  // A chat service checks no signature.
+  const showsSecret = hook.format === "standard";
+  if (showsSecret && !flags.json) warn(`${added}\nIts signing secret is shown only this once:`);
+  show(flags.json, hook, () => (showsSecret ? hook.secret : added));
+}
+
+async function test(mail: Client, { json }: Flags, id: string): Promise<number> {
+  const result = await mail.call("test_webhook", { id });
+  show(json, result, () => (result.delivered ? "Delivered." : `Not delivered. ${result.error}`));
+  return result.delivered ? EXIT.ok : EXIT.failed;
+}
+
+async function remove(mail: Client, { json }: Flags, id: string): Promise<undefined> {
+  show(json, await mail.call("delete_webhook", { id }), () => `Removed ${id}.`);
+}
+
+const ACTIONS = new Map(Object.entries({ list, add, test, remove }));
+
+export async function run(args: string[]): Promise<number | undefined> {
+  const { values, positionals } = parseFlags(args, USAGE);
+  const [name = "list", subject = ""] = positionals;
+  const action = ACTIONS.get(name);
+  if (!action || (name === "list") !== (subject === "")) {
+    throw misuse(USAGE, "Give nothing, or add and an address, or test or remove and an id.");
+  }
+  // The id goes in an address, which proxies log.
+  if (subject && name !== "add" && !subject.startsWith("wh_")) {
+    throw misuse(USAGE, "That is not a webhook's id. agent-mail webhooks lists them.");
+  }
+  const { mail, settings } = await connect({ project: values.project, create: name === "add" });
+  await requireAdmin(mail, settings);
+  return action(mail, values, subject);
+}

@@ -1,0 +1,51 @@
+import { toTimestamp, toTimestampOrNull } from "../../../contract/time.ts";
+import type { WebhookState } from "../../../contract/webhook-state.ts";
+import { selectBy, updateBy } from "../core/queries.ts";
+import { events } from "../core/schema.ts";
+import { type Database, db, statement } from "../core/statement.ts";
+import { type WebhookRow, webhooks } from "./schema.ts";
+
+const all = statement(() => db.select().from(webhooks).orderBy(webhooks.createdAtMs, webhooks.id));
+const eventAt = selectBy(events, "seq");
+const update = updateBy(
+  webhooks,
+  ["id"],
+  [
+    "nextSeq",
+    "notBeforeMs",
+    "failures",
+    "failingSinceMs",
+    "deliveredAtMs",
+    "skipped",
+    "failing",
+    "failedAtMs",
+    "failure",
+  ],
+);
+
+/** Oldest first. */
+export function allWebhooks(database: Database): WebhookRow[] {
+  return all.all(database);
+}
+
+export function saveProgress(database: Database, hook: WebhookRow): void {
+  update.run(database, hook);
+}
+
+export function stateOf(database: Database, hook: WebhookRow): WebhookState {
+  const { id, format, agent, nextSeq, skipped, failedAtMs, failure } = hook;
+  const next = nextSeq === null ? undefined : eventAt.get(database, { seq: nextSeq });
+  return {
+    id,
+    format,
+    agent,
+    failing: hook.failing === 1,
+    waiting_since_ts: toTimestampOrNull(next?.atMs ?? null),
+    delivered_ts: toTimestampOrNull(hook.deliveredAtMs),
+    skipped,
+    last_failure:
+      failedAtMs === null || failure === null
+        ? null
+        : { ts: toTimestamp(failedAtMs), error: failure },
+  };
+}

@@ -1,0 +1,32 @@
+import { integer, sqliteTable, text } from "drizzle-orm/sqlite-core";
+import type { WebhookFormat } from "../../../contract/webhook-state.ts";
+
+/** No event records a webhook, which keeps its address and secret out of the archive. */
+export const webhooks = sqliteTable("webhooks", {
+  id: text().primaryKey(),
+  url: text().notNull(),
+  secret: text().notNull(),
+  format: text().$type<WebhookFormat>().notNull(),
+  agentId: integer(),
+  agent: text(),
+  /** A JSON list of event types. One that ends in `*` stands for all that begin like it. */
+  events: text().notNull(),
+  includeBodies: integer().notNull(),
+  pageUrl: text().notNull(),
+  keyId: text().notNull(),
+  createdAtMs: integer().notNull(),
+  /** Where in the log it goes on. Null while nothing waits, so events for others write no row. */
+  nextSeq: integer(),
+  notBeforeMs: integer().notNull(),
+  /** Failures in a row that are worth retrying, and the time of the first. */
+  failures: integer().notNull(),
+  failingSinceMs: integer(),
+  deliveredAtMs: integer(),
+  skipped: integer().notNull(),
+  /** Whether the last request failed. The last failure itself is kept after a success. */
+  failing: integer().notNull(),
+  failedAtMs: integer(),
+  failure: text(),
+});
+
+export type WebhookRow = typeof webhooks.$inferSelect;

@@ -1,0 +1,22 @@
+CREATE TABLE `webhooks` (
+	`id` text PRIMARY KEY NOT NULL,
+	`url` text NOT NULL,
+	`secret` text NOT NULL,
+	`format` text NOT NULL,
+	`agentId` integer,
+	`agent` text,
+	`events` text NOT NULL,
+	`includeBodies` integer NOT NULL,
+	`pageUrl` text NOT NULL,
+	`keyId` text NOT NULL,
+	`createdAtMs` integer NOT NULL,
+	`nextSeq` integer,
+	`notBeforeMs` integer NOT NULL,
+	`failures` integer NOT NULL,
+	`failingSinceMs` integer,
+	`deliveredAtMs` integer,
+	`skipped` integer NOT NULL,
+	`failing` integer NOT NULL,
+	`failedAtMs` integer,
+	`failure` text
+) WITHOUT ROWID;

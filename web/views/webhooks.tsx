@@ -1,0 +1,183 @@
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import type { Arguments, Result, Row } from "../../client/index.ts";
+import { randomKey } from "../../client/retry.ts";
+import { ActionButton, Copyable, FormDialog, openDialog, textOf } from "../parts/controls.tsx";
+import { Icon } from "../parts/icon.tsx";
+import { Badge, Card, Heading, Loaded } from "../parts/layout.tsx";
+import { Ago } from "../parts/time.tsx";
+import { OVERSEER } from "../state/login.ts";
+import { SLOW_POLL_MS, useCall, useClient } from "../state/query.ts";
+import { announce } from "../state/toast.ts";
+import { useKept } from "../state/visit.ts";
+
+type Webhook = Row<"list_webhooks">;
+type Made = Result<"create_webhook">;
+
+function NewWebhook({ made }: { made(hook: Made): void }): JSX.Element {
+  const client = useClient();
+  // Pressing the button again after a lost answer must not make a second webhook.
+  const [formKey] = useState(randomKey);
+  async function create(form: FormData): Promise<void> {
+    made(
+      await client.call("create_webhook", {
+        idempotency_key: formKey,
+        url: textOf(form, "url"),
+        format: (textOf(form, "format") || undefined) as Arguments<"create_webhook">["format"],
+        agent: textOf(form, "agent") || undefined,
+        events: textOf(form, "events").match(/[^\s,]+/g) ?? undefined,
+        include_bodies: form.has("bodies"),
+        page_url: location.origin,
+      }),
+    );
+  }
+  return (
+    <FormDialog title="Add a webhook" verb="Add webhook" submit={create}>
+      <label>
+        Address
+        <input name="url" type="url" required autocomplete="off" placeholder="https://ntfy.sh/…" />
+      </label>
+      <div class="pair">
+        <label>
+          Format
+          <select name="format">
+            <option value="">Go by the address</option>
+            <option value="standard">standard: signed JSON</option>
+            <option value="slack">Slack</option>
+            <option value="discord">Discord</option>
+            <option value="ntfy">ntfy</option>
+          </select>
+        </label>
+        <label>
+          Only mail to
+          <input name="agent" defaultValue={OVERSEER} placeholder="Anyone" />
+        </label>
+      </div>
+      <label>
+        Events
+        <input name="events" placeholder="Optional, such as task.died, reservation.*" />
+      </label>
+      <label class="check">
+        <input name="bodies" type="checkbox" />
+        Send the bodies of messages too
+      </label>
+    </FormDialog>
+  );
+}
+
+function carried({ agent, events }: Webhook): string {
+  const types = events.join(", ");
+  if (types === "message.sent, message.delivered" && agent) return `Mail to ${agent}`;
+  return `${types === "*" ? "Every event" : types}${agent ? ` for ${agent}` : ""}`;
+}
+
+function WebhookRow({ hook, changed }: { hook: Webhook; changed(): void }): JSX.Element {
+  const client = useClient();
+  const { id, host, failing, delivered_ts, waiting_since_ts, skipped, last_failure } = hook;
+  async function test(): Promise<string> {
+    const { delivered, error } = await client.call("test_webhook", { id });
+    changed();
+    return delivered ? `${host} took the test message.` : `Not delivered. ${error}`;
+  }
+  async function remove(): Promise<void> {
+    await client.call("delete_webhook", { id });
+    announce(`Removed the webhook to ${host}.`);
+    changed();
+  }
+  const confirm = (
+    <FormDialog
+      title={`Remove the webhook to ${host}`}
+      verb="Remove webhook"
+      danger
+      submit={remove}
+    >
+      <p>Nothing more is sent to it, not even what is waiting. This cannot be undone.</p>
+    </FormDialog>
+  );
+  return (
+    <li class="row">
+      <Icon name="plug" />
+      <div class="grow">
+        <b>{host}</b> <Badge tone="neutral">{hook.format}</Badge>{" "}
+        {failing && <Badge tone="bad">failing</Badge>}
+        <p class="soft">
+          {carried(hook)}
+          {hook.include_bodies && ", with bodies"} · {id} ·{" "}
+          {delivered_ts ? "delivered " : "nothing delivered yet"}
+          {delivered_ts && <Ago ts={delivered_ts} />}
+          {waiting_since_ts && " · waiting since "}
+          {waiting_since_ts && <Ago ts={waiting_since_ts} />}
+          {skipped > 0 && ` · ${skipped} skipped`}
+        </p>
+        {last_failure && (
+          <p class={failing ? undefined : "soft"}>
+            Last failed <Ago ts={last_failure.ts} />. {last_failure.error}
+          </p>
+        )}
+      </div>
+      <ActionButton work={test} label={`Test ${host}`}>
+        Test
+      </ActionButton>
+      <button
+        type="button"
+        class="small"
+        aria-label={`Remove ${host}`}
+        onClick={() => openDialog(confirm)}
+      >
+        Remove
+      </button>
+    </li>
+  );
+}
+
+export function Webhooks(): JSX.Element {
+  const all = useCall("list_webhooks", {}, { everyMs: SLOW_POLL_MS });
+  const [fresh, setFresh] = useKept<Made | undefined>("made webhook", undefined);
+  function made(hook: Made): void {
+    setFresh(hook);
+    all.refresh();
+  }
+  // A chat service checks no signature.
+  const showsSecret =
+    fresh?.format === "standard" && all.value?.result.some(({ id }) => id === fresh.id);
+  return (
+    <div class="narrow">
+      <Heading title="Webhooks" note="Send mail to your phone or a chat, or events to a service.">
+        <button
+          type="button"
+          class="primary"
+          onClick={() => openDialog(<NewWebhook made={made} />)}
+        >
+          New webhook
+        </button>
+      </Heading>
+      {showsSecret && (
+        <Card
+          title={`Copy the signing secret for ${fresh.host} now`}
+          aside={<span class="soft">It is shown only once</span>}
+        >
+          <div class="padded">
+            <Copyable text={fresh.secret} what="the secret" />
+          </div>
+        </Card>
+      )}
+      <Card title="Webhooks">
+        <Loaded query={all}>
+          {({ result }) =>
+            result.length === 0 ? (
+              <p class="row soft">
+                No webhooks yet. Add one to hear of your mail while you are away.
+              </p>
+            ) : (
+              <ul class="rows">
+                {result.map((hook) => (
+                  <WebhookRow key={hook.id} hook={hook} changed={all.refresh} />
+                ))}
+              </ul>
+            )
+          }
+        </Loaded>
+      </Card>
+    </div>
+  );
+}
