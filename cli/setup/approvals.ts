@@ -31,7 +31,8 @@ export function geminiPolicy(allTools: boolean): string {
 [[rule]]
 mcpName = "${SERVER}"
 decision = "allow"
-priority = 100
+# The lowest, so that any rule of your own wins.
+priority = 1
 toolName = [
 ${names.join("")}]
 `;

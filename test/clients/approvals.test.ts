@@ -22,7 +22,7 @@ it.each(CLIENTS)(
     const { heard } = await session.prompt(
       "Get to work.",
       // The person's own rules allow this, and must still hold. Codex starts its servers meanwhile.
-      shell("sleep 3; echo $((6 * 7))"),
+      shell("sleep 3; expr 40 + 2"),
       mcp("fetch_inbox", { unread_only: true, mark_read: true }),
       mcp("send_message", { to: ["queue:build"], subject: "Build", body_md: "Now" }),
       mcp("cancel_task", { task_id: 2 }),
