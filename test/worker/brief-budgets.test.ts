@@ -1,5 +1,6 @@
 import { countTokens } from "gpt-tokenizer";
 import { expect, it } from "vitest";
+import { SESSION_HEADER } from "../../contract/sockets.ts";
 import { advanceSeconds, profile, projectWith, range, stopClock } from "../support/api.ts";
 import { ask, BRIEF, briefly, idsIn } from "../support/brief.ts";
 
@@ -66,9 +67,15 @@ it("lists 29 agents in 600 tokens", async () => {
   expect(tokensIn(text)).toBeLessThanOrEqual(600);
 });
 
-it("lists its tools in 2,700 tokens", async () => {
+it("lists a session's tools in 2,700 tokens", async () => {
   const { shared, slug } = await projectWith();
-  const { tools } = await ask(shared, `${BRIEF}&project=${slug}`, "tools/list");
+  const { tools } = await ask(
+    shared,
+    `${BRIEF}&project=${slug}`,
+    "tools/list",
+    {},
+    { [SESSION_HEADER]: "{}" },
+  );
 
   expect(tokensIn(JSON.stringify(tools))).toBeLessThanOrEqual(2700);
 });

@@ -54,7 +54,7 @@ function slim(schema: FieldSchema): FieldSchema {
   };
 }
 
-/** A call still takes these, but the connection supplies them or few calls need them. */
+/** A call still takes these, but the connection supplies them or has no use for them, or few calls need them. */
 function unlistedArguments(operation: Operation, listing: Listing): unknown[] {
   const { all, brief, pinned, session } = listing;
   return [
@@ -63,7 +63,7 @@ function unlistedArguments(operation: Operation, listing: Listing): unknown[] {
     // Deleting a project takes its name even so.
     pinned && !inputSchemaOf(operation).required?.includes("project_key") && "project_key",
     pinned && "git_remote",
-    ...(session ? ["human_key", "program", "model"] : []),
+    ...(session ? ["human_key", "program", "model"] : ["serve"]),
   ];
 }
 
