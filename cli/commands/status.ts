@@ -44,7 +44,7 @@ export async function run(args: string[]): Promise<undefined> {
     ["Reservations", String(reservations.length)],
     ...queues.map((queue): [string, string] => [
       `queue:${queue.name}`,
-      `${queue.depth} ready, ${queue.claimed} claimed, ${queue.retrying} retrying, ${queue.dead} dead`,
+      `${queue.depth} ready, ${queue.claimed} claimed, ${queue.retrying} retrying, ${queue.dead} dead, ${queue.blocked} blocked, ${queue.delayed} delayed`,
     ]),
     ["Events behind", `search ${history.lag_events}, archive ${archive.lag_events}`],
   ];

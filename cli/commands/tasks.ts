@@ -1,5 +1,7 @@
 import type { Row } from "../../client/index.ts";
+import { didYouMean, nearNames } from "../../common/suggest.ts";
 import type { TaskState } from "../../contract/mail.ts";
+import { MAIL_QUEUE } from "../../contract/task-record.ts";
 import { type Client, connect } from "../connect.ts";
 import { CliError, EXIT } from "../exit.ts";
 import { misuse, parseFlags, wholeNumber } from "../flags.ts";
@@ -7,6 +9,7 @@ import { AGENT_FLAGS, connectAsAgent, registering } from "../identity.ts";
 import { LIMIT_FLAGS, limitOf, showList, take } from "../lists.ts";
 import { describeTask, queueTable, taskTable } from "../mail/tasks.ts";
 import { plural, show } from "../output.ts";
+import { safeLine } from "../terminal.ts";
 
 const USAGE = {
   usage: "tasks [QUEUE | show ID | cancel ID | requeue ID | progress TEXT]",
@@ -47,9 +50,14 @@ function idOf(text = ""): number {
   return wholeNumber("The task's id", text.replace(/^#/, ""));
 }
 
-async function queuesNamed(mail: Client, queue: string | undefined): Promise<string[]> {
-  if (queue !== undefined) return [queue];
-  return (await take(mail, "list_queues", {})).result.map(({ name }) => name);
+/** The one queue that was named, or else all of them. A typo must not read as an empty queue. */
+async function queuesNamed(mail: Client, given: string | undefined): Promise<string[]> {
+  const names = (await take(mail, "list_queues", {})).result.map(({ name }) => name);
+  if (given === undefined) return names;
+  const queue = given.toLowerCase().replace(/^queue:/, "");
+  if (queue === MAIL_QUEUE || names.includes(queue)) return [queue];
+  const near = didYouMean(nearNames(queue, names));
+  throw new CliError(`There is no queue '${safeLine(given)}'.${near}`, EXIT.notFound);
 }
 
 async function list(values: Values, only: string | undefined): Promise<void> {

@@ -29,7 +29,7 @@ export function queueTable(queues: Row<"list_queues">[]): string {
 function standing({ state, worker, progress, due_ts, waiting_for, next_id }: Task): string {
   if (state === "claimed") return `${worker}${progress ? `: ${progress}` : ""}`;
   if (waiting_for) return `waits for ${some(waiting_for.map((on) => `${on.id} (${on.state})`))}`;
-  if (due_ts) return `ready ${when(due_ts)}`;
+  if (due_ts) return `due ${when(due_ts)}`;
   return next_id === undefined || state === "dead" ? "" : `see message ${next_id}`;
 }
 
@@ -60,11 +60,11 @@ function attemptTable(attempts: Attempt[]): string {
   });
 }
 
-export function describeTask({ id, from, subject, created_ts }: Message, task: Task): string {
-  const { state, queue, attempt, max_attempts, depends_on, attempts, last_error } = task;
+export function describeTask({ id, from, to, subject, created_ts }: Message, task: Task): string {
+  const { state, attempt, max_attempts, depends_on, attempts, last_error } = task;
   const lines = [
     `Task ${id}: ${subject}`,
-    `Sent by ${from} to queue:${queue}, ${when(created_ts)}`,
+    `Sent by ${from} to ${some(to)}, ${when(created_ts)}`,
     `State: ${facts(state, attempt > 0 && `attempt ${attempt} of ${max_attempts}`, standing(task))}`,
     depends_on && `Depends on: ${depends_on.join(", ")}`,
     !attempts && last_error && `Last error: ${last_error}`,

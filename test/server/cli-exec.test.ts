@@ -232,6 +232,10 @@ it("tasks lists, shows, cancels and requeues", async () => {
   expect(listed).toMatch(
     /1 +jobs +dead .*Oops\n2 +jobs +blocked .*waits for 1 \(dead\)\n3 +jobs +delayed/,
   );
+  expect(await run(["tasks", "josb"])).toMatchObject({
+    code: 4,
+    stderr: expect.stringContaining("'jobs'"),
+  });
   expect(listed).not.toContain("\u001b");
   expect((await run(["tasks", "show", "1"])).stdout).toMatch(/Ada .* failed +Linking, .*Oops/);
   expect(await json(["tasks", "requeue", "--dead"])).toEqual({ task_ids: [1] });

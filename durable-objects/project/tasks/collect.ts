@@ -61,14 +61,10 @@ function owedByAgents(tx: Tx, request: MessageHead, addressedIn: number): Owed[]
 }
 
 function owedByTask(tx: Tx, request: MessageHead, first: TaskRow): Owed[] {
-  const stage = lastStageOf(tx, first);
-  const { state, queue, nextId, lastError } = stage;
+  const { state, queue, nextId, lastError, progress } = lastStageOf(tx, first);
   const about = { message_id: request.id, agent: QUEUE_PREFIX + queue };
   if (state === "cancelled") return [{ ...about, error: "The task was cancelled." }];
-  if (nextId === null) {
-    const progress = stage.progress ?? undefined;
-    return [{ ...about, state, progress, waiting_for: waitingFor(tx, stage) }];
-  }
+  if (nextId === null) return [{ ...about, state, progress: progress ?? undefined }];
   if (state === "forwarded") return owedByAgents(tx, request, nextId);
   return [
     state === "dead"
@@ -149,6 +145,17 @@ function awaitAnswers(
   tx.awaitsChanges = new Set(owing.map(({ agent }) => agent)).size;
 }
 
+/** Each of 1,000 tasks can wait for 1,000 others, so only the first are explained. get_message has the rest. */
+function explainBlocked(tx: Tx, missing: Collected["missing"]): void {
+  let room: number = limits.batch_dependencies.max;
+  for (const owed of missing) {
+    const task = owed.state === "blocked" && room > 0 && findTask(tx, owed.message_id);
+    if (!task) continue;
+    owed.waiting_for = waitingFor(tx, task);
+    room -= owed.waiting_for?.length ?? 0;
+  }
+}
+
 export function collectReplies(
   tx: CallTx,
   { message_ids, min_replies, after_id, mark_read }: InputOf<typeof contract.collectReplies>,
@@ -174,6 +181,7 @@ export function collectReplies(
   if (tx.awaits !== undefined && tx.mayWait && tx.wait?.step !== "last") {
     return { replies: [], failed, missing };
   }
+  explainBlocked(tx, missing);
   // A brief answer gives a failure's message whole, so that the model need not fetch it.
   const failures = tx.fit === "brief" ? failed.flatMap(({ reply_id }) => reply_id ?? []) : [];
   const ids = [...replyIds, ...failures].filter((id) => id > (after_id ?? 0)).sort((a, b) => a - b);
