@@ -1,3 +1,4 @@
+import { gzipSync } from "node:zlib";
 import { expect, it } from "vitest";
 import {
   button,
@@ -5,6 +6,7 @@ import {
   isLive,
   isOn,
   PATIENCE,
+  server,
   shop,
   shows,
   visit,
@@ -21,6 +23,15 @@ const AS_WRITTEN = [
 ];
 
 describePage("mail on the overseer page", () => {
+  it("comes in files that leave room for data in a first load of 100 KB", async () => {
+    const paths = ["/", "/assets/page.js", "/assets/style.css", "/assets/icon.svg"];
+    const files = await Promise.all(
+      paths.map(async (path) => (await fetch(server.url + path)).bytes()),
+    );
+
+    expect(files.reduce((bytes, file) => bytes + gzipSync(file).length, 0)).toBeLessThan(90_000);
+  });
+
   it("hides no text, and gives blank mail and stack traces a readable form", async () => {
     const { open, send, api } = await shop();
     const body_md = `${AS_WRITTEN.join("\n\n")}\n\n**Bold** and _slanted_.`;

@@ -43,12 +43,12 @@ export function SessionRow({ session }: { session: Session }): JSX.Element {
     <li class="row">
       <div class="grow">
         <b>{program}</b> <span class={`presence ${presence}`}>{presence}</span>{" "}
+        <span class="when">
+          started <Ago ts={started_ts} />
+        </span>{" "}
         {braked_ts && <Badge tone="warn">mail loop</Badge>}
         <SessionLine session={session} most={Number.POSITIVE_INFINITY} />
       </div>
-      <span class="when">
-        started <Ago ts={started_ts} />
-      </span>
     </li>
   );
 }
