@@ -54,7 +54,7 @@ describePage("sessions on the overseer page", () => {
     await attention.getByText("docs/a.md").waitFor({ state: "detached" });
     await agents.getByRole("link", { name: /^Cy/ }).press("Enter");
     await isOn(page, "Cy");
-    await shows(card(page, "Sessions"), "claude-code working feat/users editing src/users.ts");
+    await shows(card(page, "Sessions"), "claude-code working", "feat/users editing src/users.ts");
     await cy.call("end_session");
 
     await shows(page.getByRole("main"), "offline, seen");

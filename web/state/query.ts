@@ -64,16 +64,21 @@ export function useQuery<Value>(
       turn = done.catch(() => {});
       return done;
     }
-    const reloader = new Reloader(() =>
-      update((before) => latest.current.load(before)).catch((error: unknown) => {
+    const mayLoad = (): boolean => whileHidden || !document.hidden;
+    const reloader = new Reloader(async () => {
+      // The tab may have been hidden while this load waited for its turn.
+      if (value !== undefined && !mayLoad()) return changed();
+      try {
+        await update((before) => latest.current.load(before));
+      } catch (error) {
         if (ended) return;
         const failure = toFailure(error);
         setState({ key, value, failure });
         if (failure.retryable) changed();
-      }),
-    );
+      }
+    });
     function changed(): void {
-      if (whileHidden || !document.hidden) reloader.markStale();
+      if (mayLoad()) reloader.markStale();
       else document.addEventListener("visibilitychange", changed, { once: true });
     }
     latest.current.refresh = () => reloader.loadNow();
