@@ -26,7 +26,7 @@ describe("what a webhook carries", () => {
     const { ada, slug, add, call } = await projectWithReceiver();
     await ada.send(["bo"], { subject: "Before" });
     const hook = await add();
-    const { id, created_ts } = await ada.send(["bo"], {
+    const { id } = await ada.send(["bo"], {
       body_md: "words",
       payload: { a: "words" },
     });
@@ -39,7 +39,7 @@ describe("what a webhook carries", () => {
     expect(got.slice(0, 3)).toMatchObject([
       {
         type: "message.sent",
-        timestamp: expect.stringContaining(created_ts.slice(0, 23)),
+        timestamp: expect.stringContaining(new Date().toISOString().slice(0, 23)),
         data: { id, from: "ada", to: ["bo"], url: `${ORIGIN}/#/p/${slug}/messages/${id}` },
       },
       { type: "reservation.granted", data: { project: slug, path_pattern: "a.ts" } },
@@ -222,6 +222,16 @@ describe("making one", () => {
     await refused(add(), "INVALID_ARGUMENT", "public HTTPS");
   });
 
+  it("on a hosted server sends through the platform's fetch", async () => {
+    const { add, asAdmin } = await projectWithReceiver();
+    const { id } = await add();
+    const mock = vi.spyOn(globalThis, "fetch").mockImplementation(async () => new Response());
+    setVariable("LOCAL_NETWORK", undefined);
+
+    expect(await asAdmin("test_webhook", { id })).toEqual({ delivered: true });
+    expect(mock.mock.calls[0][0]).toMatchObject({ method: "POST", redirect: "manual" });
+  });
+
   it("with page_url links to that address", async () => {
     const { slug, add, asAdmin } = await projectWithReceiver();
     const hook = await add({ page_url: "https://mail.example.com/ignored" });
@@ -245,11 +255,13 @@ describe("making one", () => {
 
   it("sends a user and password in the address as basic authentication", async () => {
     const { add, asAdmin } = await projectWithReceiver();
-    const hook = await add({ url: `${RECEIVER.replace("//", "//me:p%C3%A9%40@")}/s3cret-path-0` });
+    const hook = await add({
+      url: `${RECEIVER.replace("//", "//me:p%C3%A9%40%u1234@")}/s3cret-path-0`,
+    });
     await asAdmin("test_webhook", { id: hook.id });
 
     const [{ headers, url }] = hook.requests;
-    expect(headers.authorization).toBe(`Basic ${Buffer.from("me:pé@").toString("base64")}`);
+    expect(headers.authorization).toBe(`Basic ${Buffer.from("me:pé@%u1234").toString("base64")}`);
     expect([url.username, hook.host]).toEqual(["", "127.0.0.1:0"]);
   });
 

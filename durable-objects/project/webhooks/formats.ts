@@ -13,7 +13,8 @@ interface Format {
 }
 
 const DISCORD_CHARACTERS = 2000;
-const DISCORD_SUPPRESS_EMBEDS = 4;
+const DISCORD_SUPPRESS_EMBEDS = 1 << 2;
+const DISCORD_SUPPRESS_NOTIFICATIONS = 1 << 12;
 const NTFY_PRIORITY: Record<Importance, string> = { low: "2", normal: "3", high: "4", urgent: "5" };
 
 function json(value: object): { type: string; body: string } {
@@ -52,14 +53,15 @@ export const formats: Record<WebhookFormat, Format> = {
   discord: {
     hosts: /(^|\.)discord(app)?\.com$/,
     write(payload) {
-      const { heading, subject, body, link } = chatMessageOf(payload);
+      const { heading, subject, body, link, importance } = chatMessageOf(payload);
       const lines = [`**${withoutMarkdown(heading)}**`, withoutMarkdown(subject), `<${link}>`];
       if (body) lines.push(`>>> ${withoutMarkdown(body)}`);
       return {
         ...json({
           content: cut(lines.join("\n"), DISCORD_CHARACTERS),
           allowed_mentions: { parse: [] },
-          flags: DISCORD_SUPPRESS_EMBEDS,
+          flags:
+            DISCORD_SUPPRESS_EMBEDS | (importance === "low" ? DISCORD_SUPPRESS_NOTIFICATIONS : 0),
         }),
         // Without it, Discord reports success for a message that it did not save.
         query: { wait: "true" },

@@ -1,3 +1,4 @@
+import querystring from "node:querystring";
 import { Webhook } from "standardwebhooks";
 import { VERSION } from "../../../contract/version.ts";
 import { formats } from "./formats.ts";
@@ -42,7 +43,8 @@ function requestFor(hook: WebhookRow, { id, payload }: Attempt): Request {
   const added = Object.entries(query).filter(([name]) => !url.searchParams.has(name));
   if (added.length > 0) url.search += `${url.search && "&"}${new URLSearchParams(added)}`;
   if (url.username || url.password) {
-    headers.set("authorization", `Basic ${btoa(unescape(`${url.username}:${url.password}`))}`);
+    const login = Buffer.from(querystring.unescape(`${url.username}:${url.password}`));
+    headers.set("authorization", `Basic ${login.toString("base64")}`);
     url.username = "";
     url.password = "";
   }

@@ -88,7 +88,7 @@ export class WebhookSender implements BackgroundJob {
     });
     const now = this.#current(hook.id);
     if (now?.failing && outcome.error === undefined) {
-      this.#save({ ...now, failing: 0, notBeforeMs: 0 });
+      this.#save({ ...now, failing: 0, failures: 0, failingSinceMs: null, notBeforeMs: 0 });
       this.#store().runDueJobs();
     }
     return outcome;
