@@ -13,6 +13,7 @@ import {
 } from "./fields.ts";
 import { defineOperation } from "./operation.ts";
 import { toTimestamp } from "./time.ts";
+import { webhookState } from "./webhook-state.ts";
 
 export const project = z.object({
   id,
@@ -83,6 +84,7 @@ export const projectStatus = defineOperation({
     }),
     archive: lag,
     outbox: z.array(z.object({ project: z.string(), waiting: z.int(), failures: z.int() })),
+    webhooks: z.array(webhookState),
     restoring: z.boolean(),
   }),
   brief: (status) => [
@@ -96,6 +98,10 @@ export const projectStatus = defineOperation({
     lagLine("The archive", status.archive),
     status.outbox.map(({ project, waiting, failures }) =>
       lagLine(`Mail to ${project}`, { lag_events: waiting, failures }),
+    ),
+    status.webhooks.map(
+      ({ id, failing, last_failure }) =>
+        failing && `Webhook ${id} is failing. ${last_failure?.error}`,
     ),
   ],
 });

@@ -5,6 +5,8 @@ interface Env {
   ARCHIVE: R2Bucket;
   OAUTH_KV: KVNamespace;
   ASSETS: Fetcher;
+  /** Only the local server has it. Webhooks use it to reach the internet and its own machine. */
+  LOCAL_NETWORK?: Fetcher;
   [history: `HISTORY${string}`]: D1Database | undefined;
 
   AGENT_MAIL_TOKEN?: string;

@@ -107,7 +107,7 @@ describe("a receiver that fails", () => {
     for (const subject of ["One", "Two"]) await ada.send(["bo"], { subject });
     await hook.tried(2);
     await eventually(async () =>
-      expect([await hook.state()]).toMatchObject([
+      expect((await project.call("project_status")).webhooks).toMatchObject([
         { failing: true, last_failure: { error: expect.stringContaining(String(code)) } },
       ]),
     );

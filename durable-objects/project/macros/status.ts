@@ -15,6 +15,7 @@ export function projectStatus(tx: CallTx): ResultOf<typeof contract> {
     history: tx.services.history.status,
     archive: tx.services.archive.follower.status,
     outbox: tx.services.outbox.status,
+    webhooks: tx.services.webhooks.status,
     restoring: isRestoring(tx),
   };
 }

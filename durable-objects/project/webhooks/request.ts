@@ -5,13 +5,6 @@ import { formats } from "./formats.ts";
 import type { Payload } from "./payload.ts";
 import type { WebhookRow } from "./schema.ts";
 
-declare global {
-  interface Env {
-    /** Only the local server has it. Webhooks use it to reach the internet and its own machine. */
-    LOCAL_NETWORK?: Fetcher;
-  }
-}
-
 export interface Attempt {
   /** The same for every try of one event, so that a receiver can drop a repeat. */
   id: string;
