@@ -11,7 +11,7 @@ import { atMost, whole } from "../report.ts";
 const TARGET = atMost(2.5);
 const REMOTE = "https://example.com/bench/hooks.git";
 const NO_COMMIT = "0".repeat(40);
-const SESSION = { CLAUDE_CODE_SESSION_ID: "ada" };
+const AS_ADA = { AGENT_NAME: "Ada" };
 
 /** A checkout with `count` files staged, and the same files in the one commit of a branch. */
 async function checkoutWith(user: User, count: number): Promise<{ cwd: string; refs: string }> {
@@ -54,59 +54,16 @@ async function measure(bench: Bench, user: User, mail: AgentMail): Promise<void>
     addRow([name, input], await bench.compare(side, bare, { clients: 1 }), target);
   }
 
-  function hook(moment: string, event: () => object, says = /^$/, env = {}): Side {
-    const input = (): string => JSON.stringify({ session_id: "ada", cwd: small.cwd, ...event() });
-    return running(
-      user,
-      [COMMAND_PATH, "hook", "claude", moment],
-      () => ({ input: input(), env }),
-      says,
-    );
-  }
-
   function guard(cwd: string, says: RegExp, refs?: string): Side {
     const args = [COMMAND_PATH, "guard", "check", ...(refs ? ["--push"] : [])];
-    return running(user, args, () => ({ cwd, env: SESSION, input: refs ?? "" }), says);
+    return running(user, args, () => ({ cwd, env: AS_ADA, input: refs ?? "" }), says);
   }
 
   const profile = { program: "bench", model: "none" };
   await mail.call("macro_start_session", { ...profile, agent_name: "Bo" });
-  const joined = await mail.call("macro_start_session", { ...profile, agent_name: "Ada" });
-  const registration = { tool_name: "macro_start_session", tool_response: joined };
-  (await hook("after-tool", () => registration).next()())();
-
-  const bulk = bench.prose.text(bench.random, 1024 * 1024 * scale);
-  const fresh = (): object => ({ session_id: crypto.randomUUID() });
-  const asAda = { AGENT_NAME: "Ada" };
-  const draft = { to: ["Ada"], subject: "News", body_md: "Body" };
-  await row(
-    "after a tool",
-    "no mail",
-    hook("after-tool", () => ({})),
-  );
-  await row(
-    "after a tool",
-    `a result of ${whole(bulk.length / 1024)} KB`,
-    hook("after-tool", () => ({ tool_response: bulk })),
-  );
-  await mail.call("send_message", { ...draft, sender_name: "Bo" });
-  await row("a session's first hook", "1 message", hook("prompt", fresh, /News/, asAda));
-  for (let batch = 0; batch < 10 * scale; batch++) {
-    await mail.call("send_message_batch", { sender_name: "Bo", messages: Array(100).fill(draft) });
-  }
-  await row(
-    "a session's first hook",
-    `${whole(1000 * scale)} messages`,
-    hook("prompt", fresh, /and \d+ more/, asAda),
-  );
-
+  await mail.call("macro_start_session", { ...profile, agent_name: "Ada" });
   const others = Array.from({ length: 100 }, (_, at) => `lib/part${at}/**`);
   await mail.call("file_reservation_paths", { agent_name: "Bo", paths: [...others, "*.sql"] });
-  const edit = (folder: string) => () => ({
-    tool_input: { file_path: `${folder}/${crypto.randomUUID()}.ts` },
-  });
-  await row("before an edit", "a free file", hook("before-tool", edit("src")));
-  await row("before an edit", "a held file", hook("before-tool", edit("lib/part7"), /Bo holds/));
 
   const sizes = [
     ["10", small],
