@@ -171,6 +171,7 @@ export const checkEdit = defineOperation({
       .array(z.array(othersChange))
       .optional()
       .describe("Once the edit is recorded: for each plan, the changes that it may conflict with."),
+    taken: z.array(z.string()).optional().describe("The files that were not its own before."),
     now_ts: timestamp,
   }),
 });
@@ -180,7 +181,13 @@ export const settleEdits = defineOperation({
   name: "settle_edits",
   description: "Record the files that a session changed unannounced, and drop edits that are over.",
   route: ["POST", "/v1/projects/{project}/sessions/{session_id}/edits/settle"],
-  input: { ...inSession, checkout: handle, made: stampedFiles, gone: stampedFiles },
+  input: {
+    ...inSession,
+    checkout: handle,
+    made: stampedFiles,
+    gone: stampedFiles.describe("Edits whose files are clean again."),
+    failed: stampedFiles.describe("Edits that were allowed and never made."),
+  },
   output: z.object({}),
 });
 

@@ -41,6 +41,20 @@ function commandHook(background: string): Layout["hook"] {
   };
 }
 
+/** Codex passes a server only the variables that are named, and Gemini CLI may do so too. */
+const VARIABLES = [
+  "AGENT_MAIL_URL",
+  "AGENT_MAIL_TOKEN",
+  "AGENT_MAIL_PROJECT",
+  "AGENT_MAIL_BYPASS",
+  "AGENT_MAIL_GUARD_MODE",
+  "AGENT_NAME",
+  "XDG_CONFIG_HOME",
+  "XDG_STATE_HOME",
+  "NODE_EXTRA_CA_CERTS",
+  ...PROXY_VARIABLES,
+];
+
 const ANY_EVENT = ["hook_event_name", "session_id", "cwd"];
 const TOOL_CALL = ["tool_name", "tool_input", "tool_use_id"];
 
@@ -63,17 +77,7 @@ export const LAYOUTS: Record<ClientName, Layout> = {
     hooksFile: ".codex/hooks.json",
     servers: "mcp_servers",
     entry: {},
-    // Codex passes on only the variables that are named.
-    lists: [
-      [
-        ["mcp_servers", SERVER, "env_vars"],
-        [
-          ...["AGENT_MAIL_URL", "AGENT_MAIL_TOKEN", "AGENT_MAIL_PROJECT", "AGENT_NAME"],
-          "AGENT_MAIL_QUEUES",
-          ...["XDG_CONFIG_HOME", "XDG_STATE_HOME", "NODE_EXTRA_CA_CERTS", ...PROXY_VARIABLES],
-        ],
-      ],
-    ],
+    lists: [[["mcp_servers", SERVER, "env_vars"], VARIABLES]],
     // Codex fails a hook that names a field that is missing, as agent_id mostly is.
     toolHookFields: {
       "before-tool": [...ANY_EVENT, ...TOOL_CALL],
@@ -89,7 +93,7 @@ export const LAYOUTS: Record<ClientName, Layout> = {
     servers: "mcpServers",
     // Gemini CLI withholds a variable that looks like a secret unless it is named.
     entry: { env: { AGENT_MAIL_TOKEN: "$AGENT_MAIL_TOKEN" } },
-    lists: [[["security", "environmentVariableRedaction", "allowed"], ["AGENT_MAIL_TOKEN"]]],
+    lists: [[["security", "environmentVariableRedaction", "allowed"], VARIABLES]],
     // On a machine without agent-mail, it would take the shell's exit code as a refusal.
     suffix: "; exit 0",
     hook: () => ({ type: "command", timeout: HOOK_SECONDS * 1000 }),

@@ -10,6 +10,8 @@ import { Conversations, type Peer } from "./conversations.ts";
 
 const LOOK_MS = 500;
 const LOOKS_UNUSED = 10;
+/** Cloudflare keeps an idle connection for 400 seconds. */
+const KEEP_ALIVE_MS = 300_000;
 
 function answerOn(socket: Socket, conversations: Conversations): void {
   const left = new AbortController();
@@ -55,6 +57,9 @@ export async function serve(target: string): Promise<undefined> {
   process.disconnect?.();
   // Work in the background, such as a look at git, must not end every session if it fails.
   process.on("unhandledRejection", () => {});
+  const https = process.getBuiltinModule("node:https");
+  // Node closes an idle connection after 5 seconds, and an edit would then wait for a handshake.
+  https.globalAgent = new https.Agent({ keepAlive: true, timeout: KEEP_ALIVE_MS });
   setTimeout(forgetOld, 60_000).unref();
   await Promise.race([
     untilUnneeded(Number(pid), () => conversations.inUse),

@@ -25,6 +25,8 @@ interface Target extends Stamped {
   tree: Tree;
   names: string[];
   owned: boolean;
+  /** It was not the session's before this edit. */
+  taken?: boolean;
   /** What an edit tool will do to it. A shell command does not say. */
   steps: ToolEdit["apply"][];
 }
@@ -112,9 +114,7 @@ export class Tools {
     for (const pending of pendings) void pending.changes.settle(session, pending);
     for (const target of targets.filter(({ owned }) => owned)) {
       if (unchecked) target.tree.noteActivity(session, startedAtMs);
-      else target.tree.settle(target);
-      // An edit that failed, or that undid an earlier one, leaves its file clean.
-      target.tree.scanSoon();
+      else target.tree.settle(session, target);
     }
     const tree = folder === undefined ? undefined : await this.#trees.at(folder);
     tree?.noteActivity(session, startedAtMs);
@@ -189,7 +189,10 @@ export class Tools {
           ? editedNote(edited)
           : undefined;
     if (reason === undefined || force) {
-      for (const target of targets) if (target.owned) target.tree.await(target);
+      for (const target of targets.filter(({ owned }) => owned)) {
+        target.taken = verdict.taken?.includes(target.path) ?? false;
+        target.tree.expect(target);
+      }
     }
     const refusal = reason ?? (await conflictRefusal(session, running.pendings, changes ?? []));
     if (refusal !== undefined && changes && !force) await this.#withdraw(running, !reason);
@@ -199,8 +202,8 @@ export class Tools {
   /** Takes back what the server recorded of an edit that is refused after all. */
   async #withdraw({ session, targets, pendings }: Running, wasOwned: boolean): Promise<void> {
     for (const target of wasOwned ? targets.filter(({ owned }) => owned) : []) {
-      target.tree.settle(target);
-      target.tree.scanSoon();
+      target.tree.settle(session, target);
+      await target.tree.scanned();
     }
     await Promise.all(pendings.map((pending) => pending.changes.settle(session, pending)));
   }

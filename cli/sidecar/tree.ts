@@ -134,15 +134,24 @@ export class Tree {
   }
 
   /** The edit was allowed. Until `settle`, a clean file does not end it. */
-  await(edit: Stamped): void {
+  expect(edit: Stamped): void {
     this.#known.set(edit.path, new Set([edit.stamp]));
     this.#awaited.set(edit.path, (this.#awaited.get(edit.path) ?? 0) + 1);
   }
 
-  settle({ path }: Stamped): void {
+  /** The edit's tool has ended. If the edit took the file and left it as it was, it gives it back. */
+  settle(session: Session, { path, stamp, taken }: Stamped & { taken?: boolean }): void {
     const left = (this.#awaited.get(path) ?? 1) - 1;
     if (left > 0) this.#awaited.set(path, left);
     else this.#awaited.delete(path);
+    if (taken && stamp === this.stampOf(path)) {
+      this.#known.get(path)?.delete(stamp);
+      const told = this.#tell(session, { failed: [{ path, stamp }] }).catch(() => {});
+      this.#scans = Promise.all([this.#scans, told]).then(() => {});
+    } else {
+      // An edit may undo an earlier one, and leave its file clean.
+      this.scanSoon();
+    }
   }
 
   /** The files that changed between these times are the session's, unless they have an owner. */
@@ -210,7 +219,10 @@ export class Tree {
     }
   }
 
-  #tell(session: Session, edits: { made?: Stamped[]; gone?: Stamped[] }): Promise<unknown> {
+  #tell(
+    session: Session,
+    edits: Partial<Record<"made" | "gone" | "failed", Stamped[]>>,
+  ): Promise<unknown> {
     return session.ask(({ mail }, own, options) =>
       mail.call("settle_edits", { ...own, checkout: this.id, ...edits }, options),
     );

@@ -11,6 +11,8 @@ const CALL_TIMEOUT_MS = 2000;
 const CONNECT_TIMEOUT_MS = 4000;
 const FIRST_RETRY_MS = 200;
 const LONGEST_RETRY_MS = 30_000;
+/** A refused key or a deleted project waits for a person. Each hook tries again in any case. */
+const LONGEST_RETRY_AFTER_REFUSAL_MS = 600_000;
 /** After a failure, a hook tries again only if this long has passed. */
 const HOOK_RETRY_MS = 250;
 
@@ -157,16 +159,17 @@ export class Uplink {
         : `${error}`;
     // A server that hangs would hold up every hook, so only the retries in the background try it.
     this.#hooksWaitUntilMs = signal.aborted ? Infinity : Date.now() + HOOK_RETRY_MS;
-    this.#retryLater();
+    const isRefused = error instanceof AgentMailError && !error.retryable;
+    this.#retryLater(isRefused ? LONGEST_RETRY_AFTER_REFUSAL_MS : LONGEST_RETRY_MS);
     if (!this.#away && !this.#closed) this.#options.onAway(reason);
     this.#away = true;
     return undefined;
   }
 
-  #retryLater(): void {
+  #retryLater(longestMs = LONGEST_RETRY_MS): void {
     clearTimeout(this.#retry);
     if (this.#closed) return;
-    const waitMs = Math.min(FIRST_RETRY_MS * 2 ** this.#failures++, LONGEST_RETRY_MS);
+    const waitMs = Math.min(FIRST_RETRY_MS * 2 ** this.#failures++, longestMs);
     this.#retry = setTimeout(() => this.#connect(), waitMs * (0.5 + Math.random() / 2));
   }
 }

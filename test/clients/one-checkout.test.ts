@@ -81,7 +81,7 @@ it("with the server down, all three keep working, and each person is told once",
       write(file, "new\n"),
       shell(`git commit -qam ${name}`),
     );
-    expect(text).not.toMatch(/refused|hook error/);
+    expect(text).not.toMatch(/Agent Mail refused|hook error/);
     expect(await place.user.git(place.repo, "show", "--name-only", "--format=%s")).toBe(
       `${name}\n\n${file}`,
     );

@@ -147,10 +147,15 @@ describe.each(CLIENTS)("a session of %s", (client) => {
   );
 });
 
-it("Gemini CLI's hooks keep their key when it withholds secrets", async () => {
-  const place = await newCheckout(server, {}, { released: true });
+it.each([
+  ["in GitHub Actions", false, { GITHUB_SHA: "0" }],
+  ["by a setting, under the first release's files", true, {}],
+])("Gemini CLI's hooks keep their key when it withholds secrets %s", async (_, released, env) => {
+  const place = await newCheckout(server, {}, { released });
+  const settings = JSON.parse(await place.contentOf(".gemini/settings.json"));
+  settings.security ??= { environmentVariableRedaction: { enabled: true } };
+  await place.write({ ".gemini/settings.json": JSON.stringify(settings) });
   await place.mailAda("Hello");
-  // Gemini CLI turns redaction on in GitHub Actions.
-  const session = await place.start("gemini", { env: { AGENT_NAME: "Ada", GITHUB_SHA: "0" } });
+  const session = await place.start("gemini", { env: { AGENT_NAME: "Ada", ...env } });
   expect((await session.prompt("Go.", write("a.txt", "a"))).text).toContain("Hello");
 });

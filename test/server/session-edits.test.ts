@@ -86,7 +86,7 @@ describe("an uncommitted edit", () => {
   });
 
   it("is owned while it is being made, and not if it was denied, ignored or to a lock file", async () => {
-    const { ada, bo } = await pair();
+    const { write, ada, bo } = await pair();
     await ada.mayEdit("a.ts");
     expect(await bo.mayEdit("a.ts")).toContain("still at work");
     for (const path of ["debug.log", "package-lock.json"]) {
@@ -94,6 +94,11 @@ describe("an uncommitted edit", () => {
       expect(await bo.edit(path)).not.toContain("refused");
     }
     await expect.poll(() => bo.mayEdit("a.ts")).toBe("");
+
+    await write({ "b.ts": "A person's change" });
+    await ada.mayEdit("b.ts");
+    await ada.hook("stop");
+    expect(await bo.mayEdit("b.ts")).toBe("");
   });
 
   it("is refused once when its session is idle or was killed", async () => {

@@ -106,7 +106,8 @@ export async function newUser(server?: { url: string; agentKey: string }): Promi
     async dispose() {
       for (const { child } of started) child.kill();
       await Promise.allSettled(started.map(({ ended }) => ended));
-      await rm(home, { recursive: true, force: true });
+      // A sidecar may still be writing its last words.
+      await rm(home, { recursive: true, force: true, maxRetries: 5 });
     },
   };
 }

@@ -19,6 +19,7 @@ import {
   ownerOf,
   recordEdits,
   saveEdit,
+  withdrawEdit,
 } from "./edits.ts";
 import {
   editAgainst,
@@ -126,21 +127,22 @@ export function checkEdit(tx: CallTx, request: Request): Verdict {
   }
   if (verdict.edited.length > 0 && !force) return verdict;
 
-  recordEdits(tx, session, owned);
+  const taken = recordEdits(tx, session, owned);
   tellOwners(tx, session, overwritten);
   noteSuccess(tx, { agent: agentOf(tx, session), session }, () =>
     patternsOf(tx, files.flatMap(namesOf), true),
   );
   const { name } = agentOf(tx, session);
-  return { ...verdict, changes: request.plans.map((plan) => planEdit(tx, name, plan)) };
+  return { ...verdict, taken, changes: request.plans.map((plan) => planEdit(tx, name, plan)) };
 }
 
 export function settleEdits(
   tx: CallTx,
-  { session_id, checkout, made, gone }: InputOf<typeof contract.settleEdits>,
+  { session_id, checkout, made, gone, failed }: InputOf<typeof contract.settleEdits>,
 ): ResultOf<typeof contract.settleEdits> {
   const session = requireSession(tx, session_id);
   for (const { path, stamp } of gone) dropEdit(tx, { checkout, path }, stamp);
+  for (const { path, stamp } of failed) withdrawEdit(tx, session, { checkout, path }, stamp);
   // A file that changed during this session's command may as well have been changed by its owner.
   const unowned = made
     .map((file) => ({ ...file, checkout }))

@@ -105,12 +105,13 @@ export function saveEdit(tx: Tx, edit: EditRow): void {
   save.run(tx, edit);
 }
 
-/** Makes the files the session's own. Past the limit, further files go unrecorded. */
+/** Makes the files the session's own, and gives those that were not. Past the limit, it takes no more. */
 export function recordEdits(
   tx: Tx,
   session: SessionRow,
   files: readonly (FileIn & { stamp: string })[],
-): void {
+): string[] {
+  const taken: string[] = [];
   const agentId = agentOf(tx, session).id;
   if (files.length > 0) noteEdited(tx, session);
   let room: number | undefined;
@@ -124,27 +125,36 @@ export function recordEdits(
     }
     const edit = { checkout, path, sessionId: session.id, agentId, editedAtMs: tx.nowMs, stamp };
     save.run(tx, { ...edit, warned: before?.warned ?? "[]", superseded: 0 });
+    if (!before) taken.push(path);
     if (!before || before.superseded) tx.changed.push(`edited:${session.id}`);
     for (const other of others.filter(({ superseded }) => !superseded)) {
       save.run(tx, { ...other, superseded: 1, warned: "[]" });
       changed(tx, other);
     }
   }
+  return taken;
 }
 
-/** Drops an edit that was committed, undone or never made. A newer edit has another stamp. */
+function drop(tx: Tx, edit: EditRow): void {
+  remove.run(tx, edit);
+  changed(tx, edit);
+}
+
+/** The file is clean, which ends this edit and any before it. A newer edit has another stamp. */
 export function dropEdit(tx: Tx, file: FileIn, stamp: string): void {
   const rows = editsOf(tx, file);
-  for (const edit of rows.filter((row) => row.stamp === stamp)) {
-    remove.run(tx, edit);
-    changed(tx, edit);
-  }
-  // If the edit that was dropped went over another, the file is that one's again.
-  const left = rows.filter((row) => row.stamp !== stamp);
-  const newest = left.sort((a, b) => b.editedAtMs - a.editedAtMs)[0];
-  if (newest && left.every(({ superseded }) => superseded)) {
-    save.run(tx, { ...newest, superseded: 0 });
-  }
+  const over = rows.find((row) => row.stamp === stamp);
+  for (const edit of rows) if (over && edit.editedAtMs <= over.editedAtMs) drop(tx, edit);
+}
+
+/** The edit was never made. If it would have gone over another, the file is that one's again. */
+export function withdrawEdit(tx: Tx, session: SessionRow, file: FileIn, stamp: string): void {
+  const rows = editsOf(tx, file).sort((a, b) => b.editedAtMs - a.editedAtMs);
+  const failed = rows.find((row) => row.sessionId === session.id && row.stamp === stamp);
+  if (!failed) return;
+  drop(tx, failed);
+  const newest = rows.find((row) => row !== failed);
+  if (newest?.superseded && !failed.superseded) save.run(tx, { ...newest, superseded: 0 });
 }
 
 function move(tx: Tx, edit: EditRow, to: SessionRow): void {
