@@ -35,6 +35,8 @@ function replace(before: Text, edit: Record<string, unknown>): Outcome {
   const [old, text] = [bytesOf(edit.old_string), bytesOf(edit.new_string)];
   if (old === "") return before ? UNFORESEEN : text;
   if (before === undefined) return UNFORESEEN;
+  // The tool may read the file as UTF-16, which git takes for binary.
+  if (before.includes("\0")) return ANYWHERE;
   const [first, ...rest] = before.split(old);
   if (rest.length > 0) {
     const all = edit.replace_all || edit.allow_multiple || Number(edit.expected_replacements) > 1;

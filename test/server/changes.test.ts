@@ -1,6 +1,8 @@
 import { rmSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
+import { ChangeTracker } from "../../cli/changes/tracker.ts";
+import { Warnings } from "../../cli/changes/warning.ts";
 import { CHANGE_LIMITS } from "../../contract/change-terms.ts";
 import { newUser } from "../support/cli.ts";
 import { newOrigin, workingTree } from "../support/clones.ts";
@@ -290,6 +292,43 @@ describe("a change", () => {
     await ada.report();
     expect(await told(bo, 30)).toEqual([]);
   });
+});
+
+it("sends no file's content, and nothing at all when nothing has changed", async () => {
+  const { ada } = await clones();
+  const sent = [];
+  const call = (name, args) => sent.push(args) && ada.mail.call(name, args);
+  const tracker = new ChangeTracker({ call }, ada.top);
+  ada.change(APP, line(30, "a secret"));
+  ada.write({ "new.ts": "a secret" });
+  await tracker.refresh();
+  await tracker.refresh();
+
+  expect(sent).toMatchObject([{ changed: { length: 2 } }]);
+  expect(JSON.stringify(sent)).not.toMatch(/secret|line \d/);
+});
+
+it("warns a session again only of what a pull has made new", async () => {
+  const { ada, bo, add } = await clones();
+  const warnings = new Warnings();
+  const warned = async (number) => warnings.refusal(await bo.askEdit(APP, line(number)));
+  const cy = await add("Cy");
+  await commitOn(cy, "main", line(50));
+  cy.git("push");
+  ada.git("pull");
+  await commitOn(ada, "main", line(30));
+
+  expect(await warned(30)).toContain("Pull, so that lines can be compared");
+  expect(await warned(30)).toBeUndefined();
+  bo.git("pull");
+  expect(await warned(30)).toContain("changed line 30");
+  await commitOn(ada, "main", line(10));
+  expect(await warned(10)).toBeUndefined();
+
+  ada.git("push");
+  bo.git("pull");
+  await commitOn(ada, "main", line(20));
+  expect(await warned(20)).toContain("changed line 20");
 });
 
 describe("an unusual repository gets what can be known", () => {

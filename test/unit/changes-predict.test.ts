@@ -26,6 +26,7 @@ it.each([
     "a",
     "c",
   ],
+  ["UTF-16", { old_string: "ab", new_string: "c" }, "a\0b\0", ANYWHERE],
   ["a whole file", { content: "b\n" }, "a\r\n", "b\r\n"],
   ["a notebook's cell", { new_source: "b" }, "{}", ANYWHERE],
 ])("foresees an edit with %s", (_, input, before, expected) => {
