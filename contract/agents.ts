@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { ago, facts, type Lines, rows, term, words } from "./brief.ts";
+import { ago, facts, type Lines, rows, span, term, words } from "./brief.ts";
 import {
   afterId,
   asAgent,
@@ -38,14 +38,16 @@ export function joinedLine({ name, resumed }: z.output<typeof registration>): st
   return `You are ${name}${resumed ? " again" : ""}.`;
 }
 
+const ROSTER_COLUMNS = "Name, presence or time since its last call: task";
+
 function lastSeen({ presence: state, last_active_ts }: Agent, nowMs: number): string {
-  const since = ago(last_active_ts, nowMs);
-  return state === "offline" ? `offline ${since.replace(" ago", "")}` : since;
+  const quiet = span((nowMs - Date.parse(last_active_ts)) / 1000);
+  return state === "offline" ? `offline ${quiet}` : quiet;
 }
 
-function agentLine(row: Agent, nowMs: number, ...more: (string | false)[]): string {
+function agentLine(row: Agent, nowMs: number): string {
   const isThere = row.presence === "working" || row.presence === "idle";
-  const about = facts(row.name, ...more, isThere ? row.presence : lastSeen(row, nowMs));
+  const about = facts(row.name, isThere ? row.presence : lastSeen(row, nowMs));
   return row.task_description ? `${about}: ${words(row.task_description, 120)}` : about;
 }
 
@@ -104,7 +106,11 @@ export const whois = defineOperation({
     ),
   }),
   brief: (found, { nowMs }) => [
-    agentLine(found, nowMs, `program ${term(found.program)}`, `model ${term(found.model)}`),
+    [
+      ROSTER_COLUMNS,
+      agentLine(found, nowMs),
+      `Program ${term(found.program)}, model ${term(found.model)}.`,
+    ],
     found.recent_commits.map(
       ({ summary, authored_ts }) => `${ago(authored_ts, nowMs)}: ${words(summary)}`,
     ),
@@ -115,7 +121,7 @@ const agentPage = pageOf(agent.extend({ unread_count: z.int() }));
 
 function roster(page: z.output<typeof agentPage>, { nowMs }: { nowMs: number }): Lines {
   return [
-    page.result.length > 0 && "Name, presence or last activity: task",
+    page.result.length > 0 && ROSTER_COLUMNS,
     rows(page, "No agents.", (row) => agentLine(row, nowMs)),
   ];
 }

@@ -4,6 +4,8 @@ import { SESSION_HEADER } from "../../contract/sockets.ts";
 import { advanceSeconds, profile, projectWith, range, stopClock } from "../support/api.ts";
 import { ask, BRIEF, briefly, idsIn } from "../support/brief.ts";
 
+const NOUNS = ["Lake", "Castle", "Falcon", "Stone", "Harbor", "Willow"];
+
 function tokensIn(...answers) {
   return answers.reduce((sum, text) => sum + countTokens(text), 0);
 }
@@ -57,8 +59,9 @@ it("lists 29 agents in 600 tokens", async () => {
   stopClock();
   const project = await projectWith();
   for (const index of range(29)) {
+    const name = ["Blue", "Green", "Misty", "Amber", "Quiet"][index % 5] + NOUNS[index % 6];
     const task_description = `Working on the billing module, part ${index}`;
-    await project.call("register_agent", { ...profile, task_description });
+    await project.call("register_agent", { ...profile, name, task_description });
     advanceSeconds(90);
   }
   const text = await briefly(project)("list_agents");
