@@ -4,11 +4,13 @@ import { timestamp } from "./fields.ts";
 export const webhookFormats = ["standard", "slack", "discord", "ntfy"] as const;
 export type WebhookFormat = (typeof webhookFormats)[number];
 
-/** How a webhook is doing. Any key may see this, so it has no part of the address. */
+/**
+ * How a webhook is doing. Any key may see this, so it has no part of the address. Nor does it name
+ * the agent, since the time of a delivery could show who was in bcc.
+ */
 export const webhookState = z.object({
   id: z.string(),
   format: z.enum(webhookFormats),
-  agent: z.string().nullable(),
   failing: z.boolean().describe("Whether its last request failed."),
   waiting_since_ts: timestamp.nullable().describe("The time of the oldest event still to send."),
   delivered_ts: timestamp.nullable(),

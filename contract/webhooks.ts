@@ -5,6 +5,7 @@ import { webhookFormats, webhookState } from "./webhook-state.ts";
 
 const webhook = webhookState.extend({
   host: z.string().describe("The rest of the address may be a secret, and is never shown."),
+  agent: z.string().nullable(),
   events: z.array(z.string()),
   include_bodies: z.boolean(),
   created_ts: timestamp,

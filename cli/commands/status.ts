@@ -47,6 +47,12 @@ export async function run(args: string[]): Promise<undefined> {
       `${queue.depth} ready, ${queue.claimed} claimed, ${queue.retrying} retrying, ${queue.dead} dead, ${queue.blocked} blocked, ${queue.delayed} delayed`,
     ]),
     ["Events behind", `search ${history.lag_events}, archive ${archive.lag_events}`],
+    ...project.webhooks
+      .filter(({ failing }) => failing)
+      .map(({ id, last_failure }): [string, string] => [
+        "Webhook",
+        `${id} is failing. ${last_failure?.error}`,
+      ]),
   ];
   const result = {
     url: settings.url,

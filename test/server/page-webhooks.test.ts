@@ -22,7 +22,9 @@ describePage("webhooks on the page", () => {
     await expect.poll(() => receiver.requests.length).toBe(1);
     await page.goto(JSON.parse(receiver.requests[0].body).data.url);
     await isOn(page, "May I deploy?");
-    await page.getByRole("link", { name: "Webhooks" }).click();
+    await page.getByRole("link", { name: "Overview" }).click();
+    await shows(card(page, "Needs attention"), "A standard webhook is failing");
+    await button(page, "See webhooks").click();
     await shows(card(page, "Webhooks"), "failing", "It answered 410", "1 skipped");
     expect(await page.content()).not.toMatch(/s3cret|whsec_/);
 

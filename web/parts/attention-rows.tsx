@@ -1,5 +1,6 @@
 import type { ComponentChildren, JSX } from "preact";
 import type { Row } from "../../client/index.ts";
+import type { WebhookState } from "../../contract/webhook-state.ts";
 import type { Queue } from "../state/lists.ts";
 import { OVERSEER, useLogin } from "../state/login.ts";
 import { href, messageHref } from "../state/route.ts";
@@ -71,6 +72,24 @@ export function UnreadRow({ message }: { message: Row<"fetch_inbox"> }): JSX.Ele
     >
       <Name name={message.from} /> wrote <a href={messageHref(message)}>{titleOf(message)}</a>{" "}
       <Importance of={message.importance} />
+    </Item>
+  );
+}
+
+export function WebhookRow({ hook }: { hook: WebhookState }): JSX.Element {
+  const { format, last_failure } = hook;
+  return (
+    <Item
+      tone="bad"
+      label="Webhook"
+      when={last_failure && <Ago ts={last_failure.ts} />}
+      action={
+        <button type="button" class="small" onClick={() => location.assign(href("webhooks"))}>
+          See webhooks
+        </button>
+      }
+    >
+      A {format} webhook is failing. {last_failure?.error}
     </Item>
   );
 }

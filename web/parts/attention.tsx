@@ -2,9 +2,9 @@ import type { JSX } from "preact";
 import { unreadMail } from "../state/alerts.ts";
 import { type Queue, type Session, useRefusals, type Wait } from "../state/lists.ts";
 import { type List, useList } from "../state/paging.ts";
-import { allOf, SLOW_POLL_MS } from "../state/query.ts";
+import { allOf, SLOW_POLL_MS, useCall } from "../state/query.ts";
 import { useKept } from "../state/visit.ts";
-import { DeadRow, type Owed, OwedRow, UnreadRow } from "./attention-rows.tsx";
+import { DeadRow, type Owed, OwedRow, UnreadRow, WebhookRow } from "./attention-rows.tsx";
 import { ConflictRow, useConflicts } from "./conflicts.tsx";
 import { Badge, Card, Loaded, More } from "./layout.tsx";
 import { BrakedRow, RefusalRow } from "./sessions.tsx";
@@ -34,6 +34,7 @@ export function Attention({ waits, queues, sessions }: AttentionProps): JSX.Elem
   );
   const owed = useList("list_unacknowledged", { limit: ROWS }, freshness);
   const conflicts = useConflicts(ROWS);
+  const status = useCall("project_status", {}, { everyMs: SLOW_POLL_MS });
   const keyOf = ({ agent, id }: Owed): string => `${agent} ${id}`;
   const late = new Set(overdue.value?.map(keyOf));
   const awaited = overdue.more ? [] : (owed.value ?? []).filter((row) => !late.has(keyOf(row)));
@@ -59,6 +60,9 @@ export function Attention({ waits, queues, sessions }: AttentionProps): JSX.Elem
     queues.value
       ?.filter(({ dead }) => dead > 0)
       .map((queue) => <DeadRow key={`dead ${queue.name}`} queue={queue} />),
+    status.value?.webhooks
+      .filter(({ failing }) => failing)
+      .map((hook) => <WebhookRow key={hook.id} hook={hook} />),
     overdue.value?.map((row) => <OwedRow key={keyOf(row)} owed={row} overdue />),
     awaited.map((row) => <OwedRow key={keyOf(row)} owed={row} overdue={false} />),
   ];
@@ -72,7 +76,7 @@ export function Attention({ waits, queues, sessions }: AttentionProps): JSX.Elem
   return (
     <Card title="Needs attention">
       {/* "All clear" would be a guess while any of the lists is missing. */}
-      <Loaded query={allOf(waits, overdue, owed, queues, conflicts, sessions, refusals)}>
+      <Loaded query={allOf(waits, overdue, owed, queues, conflicts, sessions, refusals, status)}>
         {() => (
           <ul class="rows attention">
             {rows}

@@ -22,6 +22,7 @@ function webhookView(tx: Tx, hook: WebhookRow): ResultOf<typeof contract.deleteW
   return {
     ...stateOf(tx, hook),
     host: new URL(hook.url).host,
+    agent: hook.agent,
     events: JSON.parse(hook.events),
     include_bodies: hook.includeBodies === 1,
     created_ts: toTimestamp(hook.createdAtMs),

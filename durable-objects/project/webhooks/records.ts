@@ -33,12 +33,11 @@ export function saveProgress(database: Database, hook: WebhookRow): void {
 }
 
 export function stateOf(database: Database, hook: WebhookRow): WebhookState {
-  const { id, format, agent, nextSeq, skipped, failedAtMs, failure } = hook;
+  const { id, format, nextSeq, skipped, failedAtMs, failure } = hook;
   const next = nextSeq === null ? undefined : eventAt.get(database, { seq: nextSeq });
   return {
     id,
     format,
-    agent,
     failing: hook.failing === 1,
     waiting_since_ts: toTimestampOrNull(next?.atMs ?? null),
     delivered_ts: toTimestampOrNull(hook.deliveredAtMs),
