@@ -10,10 +10,12 @@ describePage("webhooks on the page", () => {
     const { page } = await open("p/shop/webhooks");
     await button(page, "New webhook").click();
     await page.getByLabel("Address", { exact: true }).fill(receiver.url);
-    await page.getByLabel("Events").fill("task.dead");
+    const carries = page.getByRole("combobox", { name: "Send" });
+    await carries.selectOption("events");
+    await page.getByLabel("Event types").fill("task.dead");
     await button(page, "Add webhook").click();
     await shows(page.getByRole("dialog").getByRole("alert"), "task.died");
-    await page.getByLabel("Events").clear();
+    await carries.selectOption("mail");
     await button(page, "Add webhook").click();
     await shows(page.getByRole("main"), "whsec_", "Mail to overseer");
 

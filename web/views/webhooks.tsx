@@ -18,6 +18,7 @@ function NewWebhook({ made }: { made(hook: Made): void }): JSX.Element {
   const client = useClient();
   // Pressing the button again after a lost answer must not make a second webhook.
   const [formKey] = useState(randomKey);
+  const [isForAgent, setForAgent] = useState(true);
   async function create(form: FormData): Promise<void> {
     made(
       await client.call("create_webhook", {
@@ -49,14 +50,28 @@ function NewWebhook({ made }: { made(hook: Made): void }): JSX.Element {
           </select>
         </label>
         <label>
-          Only mail to
-          <input name="agent" defaultValue={OVERSEER} placeholder="Anyone" />
+          Send
+          <select onChange={({ currentTarget }) => setForAgent(currentTarget.value === "mail")}>
+            <option value="mail">Mail to one agent</option>
+            <option value="events">The project's events</option>
+          </select>
         </label>
       </div>
-      <label>
-        Events
-        <input name="events" placeholder="Optional, such as task.died, reservation.*" />
-      </label>
+      {isForAgent ? (
+        <label key="agent">
+          Agent
+          <input name="agent" required defaultValue={OVERSEER} />
+        </label>
+      ) : (
+        <label key="events">
+          Event types
+          <input
+            name="events"
+            required
+            placeholder="Such as message.sent, task.died, or * for all"
+          />
+        </label>
+      )}
       <label class="check">
         <input name="bodies" type="checkbox" />
         Send the bodies of messages too
