@@ -4,6 +4,9 @@ import { id, inProject, isoTime, jsonObject, limited, note, plainName } from "./
 import { content, importance, SUBJECT_CHARACTERS, threadId, topic } from "./mail.ts";
 import { defineOperation } from "./operation.ts";
 
+/** Leaves room to count on. A message id of 2 ** 32 would be another project's in the history. */
+export const LARGEST_ID = 2 ** 31;
+
 const addresses = z.array(z.string().min(1).max(1024)).max(1000);
 
 /** A message file's front matter. Fields without a value are left out. */

@@ -43,31 +43,48 @@ export async function restoreProject(
   const mail = server.inProject(slug);
   const files = layout(folder);
 
+  await replayLog(mail, slug, {
+    noun: "restore",
+    lastSeq: contents.lastSeq,
+    entriesFrom: (seq) => entriesIn(files.archive, seq),
+    upload: (sha256) => uploadFile(mail, join(files.attachments, sha256)),
+  });
+  if (!into) await restoreNaming(server, manifest, slug);
+  return { ...contents, slug };
+}
+
+interface Log {
+  noun: "restore" | "import";
+  lastSeq: number;
+  entriesFrom(seq: number): Iterable<RestoreEntry>;
+  upload(sha256: string, entry: RestoreEntry): Promise<unknown>;
+}
+
+/** Sends a log to a project that is empty, or goes on where an earlier try stopped. */
+export async function replayLog(mail: Client, slug: string, log: Log): Promise<void> {
   const { next_seq } = await mail.call("restore_project", { entries: [] });
-  if (next_seq > 1) warn(`Resuming the restore of ${slug} at event ${next_seq}.`);
-  if (next_seq > contents.lastSeq + 1) {
+  if (next_seq > 1) warn(`Resuming the ${log.noun} of ${slug} at event ${next_seq}.`);
+  if (next_seq > log.lastSeq + 1) {
     throw new CliError(
-      `A restore of a longer export is under way in ${slug}. Finish that one.`,
+      `A restore of a longer export is under way in ${slug}. Finish that one, or delete the project.`,
       EXIT.conflict,
     );
   }
   const uploaded = new Set<string>();
-  await withProgress(`Restoring ${slug}`, async (advance) => {
-    // One entry again, by which the server can tell that it is still the same archive.
-    for (const entries of chunksOf(entriesIn(files.archive, Math.max(1, next_seq - 1)))) {
-      for (const { sha256 } of entries.flatMap(attachmentsOf)) {
-        if (!uploaded.has(sha256)) await uploadFile(mail, join(files.attachments, sha256));
-        uploaded.add(sha256);
+  const doing = log.noun === "restore" ? "Restoring" : "Importing";
+  await withProgress(`${doing} ${slug}`, async (advance) => {
+    // One entry again, by which the server can tell that it is still the same log.
+    for (const entries of chunksOf(log.entriesFrom(Math.max(1, next_seq - 1)))) {
+      for (const entry of entries) {
+        for (const { sha256 } of attachmentsOf(entry)) {
+          if (!uploaded.has(sha256)) await log.upload(sha256, entry);
+          uploaded.add(sha256);
+        }
       }
-      const done = entries.at(-1)?.seq === contents.lastSeq;
-      advance(
-        (await mail.call("restore_project", { entries, done })).next_seq - 1,
-        contents.lastSeq,
-      );
+      const done = entries.at(-1)?.seq === log.lastSeq;
+      advance((await mail.call("restore_project", { entries, done })).next_seq - 1, log.lastSeq);
     }
   });
-  if (!into) await restoreNaming(server, manifest, slug);
-  return { ...contents, slug };
 }
 
 /** Comes first, since a restore that can't finish would leave its project closed to writes. */
@@ -86,7 +103,7 @@ async function verify(folder: string, { last_seq }: Manifest): Promise<Contents>
 }
 
 /** It looks first, because a restore that was cut off has made the project already. */
-async function findOrMake(server: Client, keys: (string | undefined)[]): Promise<string> {
+export async function findOrMake(server: Client, keys: (string | undefined)[]): Promise<string> {
   for (const project_key of keys) {
     const found = project_key && (await ifFound(server.call("project_status", { project_key })));
     if (found) return found.slug;

@@ -4,7 +4,7 @@ import { MailError, quoted } from "../../../contract/errors.ts";
 import { type EventType, eventData } from "../../../contract/events.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
 import type * as contract from "../../../contract/restore.ts";
-import type { RestoreEntry } from "../../../contract/restore.ts";
+import { LARGEST_ID, type RestoreEntry } from "../../../contract/restore.ts";
 import { columnsOf } from "../../../git/archive-format.ts";
 import { damaged, type Replays } from "../core/feature.ts";
 import { appendRestored, emit, isRestoring, lastSeqOf } from "../core/log.ts";
@@ -22,9 +22,6 @@ declare module "../core/tx.ts" {
     replays: Replays;
   }
 }
-
-/** Leaves room to count on. A message id of 2 ** 32 would be another project's in the search index. */
-const LARGEST_ID = 2 ** 31;
 
 const anyUse = statement(() =>
   db.select({ seq: events.seq }).from(events).where(notLike(events.type, "project.%")).limit(1),
