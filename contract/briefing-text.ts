@@ -1,4 +1,4 @@
-import { count, facts, term, words } from "./brief.ts";
+import { count, facts, senderOf, term, words } from "./brief.ts";
 
 /** The parts of a briefing that its text reads. */
 interface Briefing {
@@ -11,6 +11,8 @@ interface Briefing {
   editing_count: number;
   claimed: { id: number; subject: string }[];
   claimed_count: number;
+  pinned: { id: number; from: string; subject: string }[];
+  pinned_count: number;
   online: {
     agent: string;
     presence: string;
@@ -23,6 +25,10 @@ interface Briefing {
 
 /** The allowance of each part, in tokens. With the fixed words, they come to under 600. */
 const TOKENS = { also: 30, reservations: 50, editing: 50, claimed: 50, online: 200, files: 30 };
+
+/** Pins get this much at least, and whatever the other parts leave of the whole. */
+const LEAST_FOR_PINS = 80;
+const ROOM_FOR_ALL = 560;
 
 /**
  * More tokens than a model's tokenizer makes of the text. A short word is one token, a long or
@@ -60,6 +66,22 @@ function onlineLine(other: Briefing["online"][number]): string {
   return `- ${agent}: ${facts(presence, task && words(task, 60), has)}`;
 }
 
+function pinLines({ pinned, pinned_count }: Briefing, usedTokens: number): string[] {
+  if (pinned_count === 0) return [];
+  const tokens = Math.max(LEAST_FOR_PINS, ROOM_FOR_ALL - usedTokens);
+  const linesOf = (length: number): string[] =>
+    pinned.map((pin) => `- #${pin.id} ${senderOf(pin)}: ${words(pin.subject, length)}`);
+  // More decisions in short are of more use than a few in full.
+  const whole = within(linesOf(120), tokens);
+  const lines = whole.length === pinned.length ? whole : within(linesOf(50), tokens);
+  const unlisted = pinned_count - lines.length;
+  return [
+    "Pinned decisions:",
+    ...lines,
+    ...(unlisted > 0 ? [`- ${unlisted} more, which list_pins shows`] : []),
+  ];
+}
+
 /** What a session reads as it starts: at most 600 tokens, however large the project. */
 export function briefingText(briefing: Briefing): string {
   const { agent, also, unread, reservation_count, editing_count, claimed_count } = briefing;
@@ -67,7 +89,7 @@ export function briefingText(briefing: Briefing): string {
   const claimed = briefing.claimed.map(({ id, subject }) => `#${id} ${words(subject, 40)}`);
   const online = within(briefing.online.map(onlineLine), TOKENS.online);
   const unlisted = briefing.online_count - online.length;
-  return [
+  const text = [
     `You are ${agent}${others}.${unread > 0 ? ` You have ${count(unread, "unread message")}.` : ""}`,
     reservation_count > 0 &&
       `You hold ${listOf(briefing.reservations.map(term), reservation_count, TOKENS.reservations, "reservation")}.`,
@@ -83,4 +105,5 @@ export function briefingText(briefing: Briefing): string {
   ]
     .filter(Boolean)
     .join("\n");
+  return [text, ...pinLines(briefing, mostTokensIn(text))].join("\n");
 }

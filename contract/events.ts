@@ -79,6 +79,8 @@ export const eventData = {
   "message.purged": z.object({ ids: z.array(id), key_id: z.string() }),
   "message.delivered": summary.extend({ agent }),
   "message.lapsed": aboutMessage,
+  "message.pinned": aboutMessage,
+  "message.unpinned": aboutMessage,
   "message.read": aboutMessage,
   "message.acknowledged": aboutMessage,
   "reservation.granted": aboutReservation,

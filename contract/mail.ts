@@ -182,6 +182,8 @@ const sent = z.object({
 
 const addressing = { to: names.optional(), cc: names.optional(), bcc: names.optional() };
 
+const pinned = z.boolean().optional().describe("A decision for every briefing");
+
 const draft = {
   ...addressing,
   subject: body.optional(),
@@ -190,6 +192,7 @@ const draft = {
   ack_required: z.boolean().default(false),
   thread_id: threadId.optional().describe("Any name without spaces"),
   topic: topic.optional(),
+  pinned,
   broadcast: z.boolean().default(false).describe("To everyone, instead of to"),
   hold_seconds: duration.optional().describe("Keep for an agent not yet registered"),
   max_attempts: z.int().min(1).max(100).default(DEFAULT_ATTEMPTS),
@@ -264,6 +267,7 @@ export const replyMessage = defineOperation({
     "attachments",
     "message_type",
     "mark_read",
+    "pinned",
   ],
   input: {
     ...inProject,
@@ -276,6 +280,7 @@ export const replyMessage = defineOperation({
     subject_prefix: label.default("Re:"),
     importance: importance.optional(),
     ack_required: z.boolean().default(false),
+    pinned,
     mark_read: z.boolean().optional().describe("Marks the answered message read."),
   },
   output: addressed.extend(delivery),
@@ -413,13 +418,14 @@ export const getMessage = defineOperation({
         ...readState,
       }),
     ),
+    pinned: z.literal(true).optional(),
     task: taskDetail.optional(),
     origin_id: id
       .optional()
       .describe("If a worker forwarded it, the task that began the pipeline."),
   }),
   brief: (found, { reader, nowMs, part }) => [
-    heading(found, nowMs, addressees(found)),
+    heading(found, nowMs, addressees(found), found.pinned && "pinned"),
     contentLines(found, part),
     byState(found.recipients),
     owedByReader(found, reader),

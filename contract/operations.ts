@@ -12,12 +12,14 @@ import * as mail from "./mail.ts";
 import * as views from "./mail-views.ts";
 import * as types from "./message-types.ts";
 import type { Operation } from "./operation.ts";
+import * as pins from "./pins.ts";
 import * as projects from "./projects.ts";
 import * as reservations from "./reservations.ts";
 import * as restore from "./restore.ts";
 import * as search from "./search.ts";
 import * as sessions from "./sessions.ts";
 import * as tasks from "./tasks.ts";
+import { listThreads } from "./threads.ts";
 import * as webhooks from "./webhooks.ts";
 
 /** Operations that a project's object runs, by the heading they are documented under. */
@@ -64,6 +66,9 @@ const projectGroups = {
     views.fetchTopic,
     views.fetchOutbox,
     views.listMail,
+    listThreads,
+    pins.pinMessage,
+    pins.listPins,
     mail.markMessageRead,
     mail.acknowledgeMessage,
     mail.listUnacknowledged,

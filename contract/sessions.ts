@@ -51,6 +51,8 @@ export const briefing = z.object({
   editing_count: z.int(),
   claimed: z.array(z.object({ id, subject: z.string() })),
   claimed_count: z.int(),
+  pinned: z.array(z.object({ id, from: z.string(), subject: z.string() })),
+  pinned_count: z.int(),
   online: z.array(
     z.object({
       agent: z.string(),
@@ -66,7 +68,8 @@ export type Briefing = z.output<typeof briefing>;
 
 export const getBriefing = defineOperation({
   name: "get_briefing",
-  description: "See what you hold and have claimed, your unread count, and who else is online.",
+  description:
+    "See what you hold and have claimed, your unread count, who else is online, and the pinned decisions.",
   listed: "all",
   role: "read",
   effect: "read",

@@ -34,6 +34,7 @@ export const COMPOSE_FLAGS = {
   },
   importance: { type: "string", value: "LEVEL", help: "low, normal, high or urgent" },
   ack: { type: "boolean", help: "Asks for an acknowledgement" },
+  pin: { type: "boolean", help: "Makes it a standing decision, which every briefing lists" },
   "idempotency-key": {
     type: "string",
     value: "KEY",
@@ -94,6 +95,7 @@ export async function readDraft(values: Values, hasOtherContent = false): Promis
     // The server checks it, and names the levels.
     importance: values.importance as Draft["importance"],
     ack_required: values.ack,
+    pinned: values.pin,
     idempotency_key: values["idempotency-key"],
   };
 }

@@ -13,7 +13,7 @@ import type { ArchiveReply, ArchiveRequest } from "./archive/archive.ts";
 import { CallBatcher } from "./core/batcher.ts";
 import { emit } from "./core/log.ts";
 import { servePeer } from "./cross-project/receive.ts";
-import { cleanUp, gone, isDeleted, wipe } from "./erasure/deletion.ts";
+import { cleanUp, type DoomedProject, gone, isDeleted, wipe } from "./erasure/deletion.ts";
 import { viewerOf } from "./events/events.ts";
 import { assemble, type Parts } from "./parts.ts";
 import type { PeerReply } from "./peers/protocol.ts";
@@ -64,7 +64,7 @@ export class Project extends DurableObject<Env> {
     return JSON.stringify(reply);
   }
 
-  async destroy(project: ProjectRecord): Promise<void> {
+  async destroy(project: DoomedProject): Promise<void> {
     if (!isDeleted(this.ctx.storage)) {
       this.#parts?.store.close();
       this.#parts = undefined;

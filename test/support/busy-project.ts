@@ -35,6 +35,7 @@ export async function busyProject(admin, project_key, passSeconds) {
     topic: "API",
     importance: "urgent",
     ack_required: true,
+    pinned: true,
     attachments: [{ name: "notes.txt", text: file }],
   });
   await send("ada", "never", { hold_seconds: 1 });
@@ -89,6 +90,8 @@ export async function everythingIn(admin, project_key) {
     reservations: await list("list_file_reservations", { active_only: false }),
     unacknowledged: await list("list_unacknowledged"),
     search: await list("search_messages", { query: "needle OR afar OR broken" }),
+    pins: await list("list_pins"),
+    threads: await list("list_threads"),
     thread: await list("get_thread", { thread_id: "plan" }),
   };
   for (const { name } of types) {

@@ -235,6 +235,16 @@ describe("a workspace search", () => {
     expect(woken).not.toHaveBeenCalled();
   });
 
+  it("never shows text that a redaction has answered for", async () => {
+    stopClock();
+    const project = await projectWith("ada");
+    await project.ada.send(["ada"], { body_md: "secret" });
+    await project.ada.search("secret");
+    await project.admin.rest("redact_message", { project_key: project.slug, message_id: 1 });
+
+    expect((await everywhere(project, "secret")).result).toEqual([]);
+  });
+
   it("refuses while the history is down", async () => {
     const project = await projectWith("ada");
     await breakTable(env.HISTORY, "messages");

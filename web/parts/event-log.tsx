@@ -104,6 +104,8 @@ function describe(event: ProjectEvent, subject: string | undefined): ComponentCh
           {who} received held mail: <a href={messageHref(event)}>{titleOf(event)}</a>
         </>
       );
+    case "message.pinned":
+    case "message.unpinned":
     case "message.read":
     case "message.acknowledged":
       return (

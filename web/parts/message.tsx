@@ -15,6 +15,7 @@ import { Badge, Importance, Loaded, Problem, type Tone } from "./layout.tsx";
 import { Markdown } from "./markdown.tsx";
 import { Avatar, Name, Names } from "./names.tsx";
 import { Fields } from "./payload.tsx";
+import { PinButton } from "./pins.tsx";
 import { Reply, replyDraftName } from "./reply.tsx";
 import { Attempts, TaskActions, TaskStanding } from "./task.tsx";
 import { Ago } from "./time.tsx";
@@ -124,6 +125,7 @@ function Content({
           <Names names={[...message.to, ...message.cc, ...message.bcc]} />{" "}
           {message.verified_sender && <Badge tone="good">verified sender</Badge>}{" "}
           <Importance of={message.importance} />{" "}
+          {message.pinned && <Badge tone="accent">pinned</Badge>}{" "}
           {message.ack_required && <Badge>asks for acknowledgement</Badge>}
         </p>
         <a class="when" href={messageHref(message)}>
@@ -184,6 +186,7 @@ function Content({
             Source
           </button>
         )}
+        {isOverseer && <PinButton id={message.id} pinned={message.pinned ?? false} />}
         {isOverseer && !isReplying && (
           <button type="button" class="small" onClick={() => setForm("focused")}>
             {from === OVERSEER ? "Follow up" : "Reply"}

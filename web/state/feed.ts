@@ -24,6 +24,8 @@ export type ChangeKind =
   | "agent"
   | "message"
   | "message.sent"
+  | "message.pinned"
+  | "message.unpinned"
   | "reservation"
   | "task"
   | "search"

@@ -4,16 +4,15 @@ import { Icon } from "../parts/icon.tsx";
 import { Badge, counted, Empty, Heading, Rows } from "../parts/layout.tsx";
 import { MailRow } from "../parts/mail-row.tsx";
 import { Names } from "../parts/names.tsx";
+import { Pins } from "../parts/pins.tsx";
+import { SearchFilters } from "../parts/search-filters.tsx";
 import { allowNotifications, notifications } from "../state/alerts.ts";
-import { recipientsOf } from "../state/feed.ts";
-import { type Mail, useMail } from "../state/lists.ts";
 import { OVERSEER } from "../state/login.ts";
 import { useList } from "../state/paging.ts";
-import { href, messageHref, threadOf } from "../state/route.ts";
+import { href, messageHref } from "../state/route.ts";
 
 export function Threads(): JSX.Element {
-  const list = useMail();
-  const value = list.value && [...Map.groupBy(list.value, threadOf)];
+  const list = useList("list_threads", { limit: 50 }, { on: ["message.sent"] });
   const empty = (
     <Empty icon="mail" title="No mail yet">
       Mail shows here as it is sent.
@@ -25,23 +24,26 @@ export function Threads(): JSX.Element {
         title="Mail"
         note="Threads between all agents. Reading here marks nothing read for them."
       />
+      <SearchFilters query="" />
+      <Pins />
       <div class="card">
-        <Rows list={{ ...list, value }} empty={empty}>
-          {([thread, mail]) => {
-            const [newest] = mail as [Mail];
-            const count = counted(mail.length, list.more ? "recent message" : "message");
-            return (
-              <MailRow
-                key={thread}
-                href={href("mail", thread)}
-                mail={newest}
-                ts={newest.created_ts}
-                badge={mail.length > 1 && <Badge>{count}</Badge>}
-              >
-                {newest.from} to <Names names={recipientsOf(newest)} plain />
-              </MailRow>
-            );
-          }}
+        <Rows list={list} empty={empty}>
+          {({ thread_id, subject, message_count, participants, ...last }) => (
+            <MailRow
+              key={thread_id}
+              href={href("mail", thread_id)}
+              mail={{
+                id: last.last_id,
+                from: last.last_from,
+                subject,
+                importance: last.last_importance,
+              }}
+              ts={last.last_ts}
+              badge={message_count > 1 && <Badge>{counted(message_count, "message")}</Badge>}
+            >
+              <Names names={participants} plain />
+            </MailRow>
+          )}
         </Rows>
       </div>
     </>
@@ -87,9 +89,12 @@ export function Inbox(): JSX.Element {
   );
 }
 
+const NOT_WORDS =
+  /\b(AND|OR|NOT)\b|\b(subject|body|payload):|\b(from|to|thread|topic|type|after|before):\S+/g;
+
 /** The server's snippets are plain text, so the query's words are found in them again here. */
 function marked(text: string, query: string): ComponentChildren {
-  const words = query.replace(/\b(AND|OR|NOT|subject:|body:)/g, " ").match(/[\p{L}\p{N}]+/gu);
+  const words = query.replace(NOT_WORDS, " ").match(/[\p{L}\p{N}]+/gu);
   if (!words) return text;
   return text
     .split(new RegExp(`(?<![a-z0-9])(${words.join("|")})`, "iu"))
@@ -114,6 +119,7 @@ export function Search({ query }: { query: string }): JSX.Element {
         title={`Search for “${query}”`}
         note="Subjects, bodies and payloads, best match first."
       />
+      <SearchFilters query={query} />
       <div class="card">
         <Rows list={hits} empty={empty}>
           {(hit) => (

@@ -3,6 +3,7 @@ import { Attention } from "../parts/attention.tsx";
 import { EventLog } from "../parts/event-log.tsx";
 import { Card, Heading } from "../parts/layout.tsx";
 import { MailGraph } from "../parts/mail-graph.tsx";
+import { Pins } from "../parts/pins.tsx";
 import { ReservationMap } from "../parts/reservation-map.tsx";
 import { useFeed } from "../state/feed.ts";
 import { useAgents, useQueues, useReservations, useSessions, useWaits } from "../state/lists.ts";
@@ -48,6 +49,7 @@ export function Overview(): JSX.Element {
           </Card>
         </div>
         <div>
+          <Pins />
           <MailGraph agents={agents.value ?? []} waits={waits} />
           <RecentActivity />
         </div>

@@ -4,6 +4,7 @@ import type { Connection } from "../access/connection.ts";
 import { type Joining, joinCheckout, removeProjectAlias } from "./checkouts.ts";
 import { refuseBadPathsEarly } from "./early-paths.ts";
 import { acceptHandshake } from "./handshake.ts";
+import { eraseFromHistory } from "./history.ts";
 import type { Common } from "./prepare.ts";
 
 /** `run` makes the usual call to the project's object. */
@@ -22,6 +23,8 @@ export const interceptors: Readonly<Record<string, Interceptor>> = {
     return run();
   },
   remove_project_alias: removeProjectAlias,
+  redact_message: eraseFromHistory,
+  purge_old_messages: eraseFromHistory,
   macro_start_session: (connection, input, run) => refuseBadPathsEarly(connection, input).then(run),
   // A key's own agent comes before any name that the session remembers.
   open_session: ({ caller }, input, run) => {

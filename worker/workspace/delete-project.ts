@@ -33,8 +33,7 @@ async function destroy(connection: Connection, key: string, seed: string): Promi
   }
   // The object takes itself out of the directory, and its alarm finishes that if this call is cut off.
   const deleter = { keyId: caller.keyId, seed };
-  const doomed = { ...project, deleter };
-  await withProject(env, project, (stub) => stub.destroy(doomed));
+  await withProject(env, project, (stub) => stub.destroy({ ...project, deleter }));
   // Doing it here too clears this isolate's cache, and refuses the call while the directory is down.
   return forgetProject(env, project, deleter);
 }

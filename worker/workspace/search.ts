@@ -1,8 +1,6 @@
 import { takePage } from "../../common/page.ts";
-import type { ProjectRecord } from "../../contract/call.ts";
-import { MailError } from "../../contract/errors.ts";
 import type { InputOf, ResultOf } from "../../contract/operation.ts";
-import { type searchWorkspace as contract, searchMessages } from "../../contract/search.ts";
+import type { searchWorkspace as contract } from "../../contract/search.ts";
 import { markMoved, projectsToMove, slugsOf } from "../../directory/history.ts";
 import { EVERY_KEY, everyDatabase, keysOf, projectIdOf } from "../../history/database.ts";
 import { parseQuery, withPeriods } from "../../history/query.ts";
@@ -16,7 +14,7 @@ import {
 } from "../../history/search.ts";
 import { phraseFinder } from "../../history/snippet.ts";
 import type { Connection } from "../access/connection.ts";
-import { askProject } from "../project/stub.ts";
+import { catchUp } from "../project/history.ts";
 
 /** Hits come project by project, so a page seldom has any use for more matches than these. */
 const WINDOW = 100;
@@ -27,21 +25,6 @@ const MOST_MATCHES = 600;
 const MOVES_PER_SEARCH = 500;
 /** The connections that a Worker may have open. */
 const AT_ONCE = 6;
-
-/** Has the project write what it has logged to the history, and says whether it got through it all. */
-export async function catchUp(
-  { env, caller }: Connection,
-  project: ProjectRecord,
-): Promise<boolean> {
-  // Any search does that first.
-  const input = { query: "thread:0", limit: 1 };
-  try {
-    await askProject(env, { operation: searchMessages.name, input, caller, project });
-    return true;
-  } catch (error) {
-    return error instanceof MailError && error.code === "NOT_FOUND";
-  }
-}
 
 /** A project from before the history table fills it on waking, and nothing else wakes an idle one. */
 async function requireMoved(connection: Connection): Promise<void> {

@@ -88,6 +88,8 @@ const quotes: Record<
   "message.redacted": null,
   "message.purged": null,
   "message.lapsed": null,
+  "message.pinned": null,
+  "message.unpinned": null,
   "message.read": null,
   "message.acknowledged": null,
   "type.defined": null,

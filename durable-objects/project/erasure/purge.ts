@@ -1,4 +1,16 @@
-import { and, count, eq, inArray, isNotNull, lte, notInArray, type SQL, sql } from "drizzle-orm";
+import {
+  and,
+  count,
+  eq,
+  inArray,
+  isNotNull,
+  lte,
+  not,
+  notInArray,
+  or,
+  type SQL,
+  sql,
+} from "drizzle-orm";
 import type * as contract from "../../../contract/erasure.ts";
 import { CLONES_KEEP_IT } from "../../../contract/erasure.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
@@ -9,9 +21,10 @@ import { emit } from "../core/log.ts";
 import { itemsOf } from "../core/queries.ts";
 import { db, type Params, statement } from "../core/statement.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
+import { isNotDraft } from "../mail/delayed.ts";
 import { addressesOf, attachmentsOf, lastIdAt, requireHead } from "../mail/messages.ts";
 import { notify } from "../mail/post.ts";
-import { delayedMail, deliveries, holds, interimReplies, messages } from "../mail/schema.ts";
+import { delayedMail, deliveries, holds, interimReplies, messages, pins } from "../mail/schema.ts";
 import { countUnread } from "../mail/unread.ts";
 import { bounces, outbox } from "../peers/schema.ts";
 import { findTask, storeTask, UNFINISHED } from "../queues/records.ts";
@@ -48,8 +61,10 @@ function purgeable(lastId: SQL<number>): SQL | undefined {
     .select({ id: outbox.messageId })
     .from(outbox)
     .where(isNotNull(outbox.messageId));
+  const pinned = db.select({ id: pins.messageId }).from(pins);
   return and(
     lte(messages.id, lastId),
+    or(notInArray(messages.id, pinned), not(isNotDraft)),
     notInArray(pipeline, unfinished),
     notInArray(pipeline, needed),
     notInArray(sql`coalesce(${messages.replyTo}, 0)`, needed),
@@ -81,6 +96,7 @@ const drops = [
   dependencies.taskId,
   delayedMail.id,
   interimReplies.id,
+  pins.messageId,
   tasks.id,
   messages.id,
 ].map((id) =>

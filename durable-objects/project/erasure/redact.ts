@@ -3,6 +3,7 @@ import { isForeign, splitAddress } from "../../../contract/address.ts";
 import type * as contract from "../../../contract/erasure.ts";
 import { CLONES_KEEP_IT, REDACTED } from "../../../contract/erasure.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
+import { postmaster } from "../agents/records.ts";
 import { releaseBlob } from "../attachments/blobs.ts";
 import { emit, eventField } from "../core/log.ts";
 import { events } from "../core/schema.ts";
@@ -17,6 +18,7 @@ import {
   requireMessage,
   threadOf,
 } from "../mail/messages.ts";
+import { unpin } from "../mail/pins.ts";
 import type { MessageRow } from "../mail/schema.ts";
 import { messages } from "../mail/schema.ts";
 import { findTask, UNFINISHED } from "../queues/records.ts";
@@ -86,6 +88,7 @@ export function redactMessage(
   for (const copy of [message, ...(draft ? [draft] : unchangedStages(tx, message))]) {
     for (const { sha256 } of attachmentsOf(copy)) stillUsed.set(sha256, releaseBlob(tx, sha256));
     blank.run(tx, { id: copy.id });
+    unpin(tx, copy.id, postmaster);
     changed.add(copy.id);
     // No worker can do a task that says nothing.
     const task = findTask(tx, copy.id);

@@ -3,7 +3,7 @@ import { isForeign, splitAddress } from "../../../contract/address.ts";
 import type { ProjectRecord } from "../../../contract/call.ts";
 import { recipientKinds } from "../../../contract/mail.ts";
 import { MAIL_QUEUE } from "../../../contract/task-record.ts";
-import { findAgent } from "../agents/records.ts";
+import { findAgent, requireAgent } from "../agents/records.ts";
 import { refusalBy } from "../consent/links.ts";
 import { emit } from "../core/log.ts";
 import { insertInto, selectBy, updateBy } from "../core/queries.ts";
@@ -18,6 +18,7 @@ import {
   requireMessage,
   threadOf,
 } from "./messages.ts";
+import { findPin, pin } from "./pins.ts";
 import {
   type Letter,
   notify,
@@ -126,5 +127,7 @@ export function sendDelayed(tx: Tx, draft: DelayedRow): Posted | undefined {
     holdSeconds: draft.holdSeconds ?? undefined,
   });
   recordSent(tx, draft.id, posted.message.id);
+  const waiting = findPin(tx, draft.id);
+  if (waiting) pin(tx, posted.message.id, requireAgent(tx, waiting.agent));
   return posted;
 }

@@ -111,7 +111,7 @@ export function attachmentsOf({ attachments }: MessageHead): Attachment[] {
 }
 
 /** Replies and later stages stay in a message's thread. One without a thread starts its own. */
-export function threadOf({ threadId, id }: MessageHead): string {
+export function threadOf({ threadId, id }: Pick<MessageHead, "threadId" | "id">): string {
   return threadId ?? String(id);
 }
 

@@ -15,6 +15,7 @@ import { findTask } from "../queues/records.ts";
 import { findDelayed } from "./delayed.ts";
 import { isHeldFor } from "./holds.ts";
 import { type Addresses, messageView, requireHead, requireMessage } from "./messages.ts";
+import { findPin } from "./pins.ts";
 import { taskDetail } from "./results.ts";
 import { type DeliveryRow, deliveries } from "./schema.ts";
 import { countUnread } from "./unread.ts";
@@ -152,6 +153,7 @@ export function getMessage(tx: CallTx, { message_id }: InputOf<typeof contract.g
     ...messageView(tx, message),
     ...addresses,
     recipients,
+    pinned: findPin(tx, message_id) && true,
     task: task && taskDetail(tx, task),
     origin_id: message.originId ?? undefined,
   };

@@ -18,6 +18,7 @@ import { storeDraft } from "./delayed.ts";
 import { dropHold } from "./holds.ts";
 import { storeType } from "./message-types.ts";
 import { findMessage, newestMessage } from "./messages.ts";
+import { pin, unpin } from "./pins.ts";
 import { type Letter, post, type Recipient } from "./post.ts";
 import { mark } from "./read-state.ts";
 
@@ -117,6 +118,10 @@ export const replays = {
   "message.delayed": replayDelay,
   "message.delivered": nothingToReplay,
   "message.lapsed": (tx, { id, agent }) => dropHold(tx, agent, id),
+  "message.pinned"(tx, { id, agent }) {
+    if (findMessage(tx, id)) pin(tx, id, requireAgent(tx, agent));
+  },
+  "message.unpinned": (tx, { id, agent }) => unpin(tx, id, requireAgent(tx, agent)),
   "message.read": marking("read"),
   "message.acknowledged": marking("acknowledged"),
   "type.defined"(tx, type) {

@@ -1,5 +1,12 @@
 import { sql } from "drizzle-orm";
-import { index, integer, primaryKey, sqliteTable, text } from "drizzle-orm/sqlite-core";
+import {
+  index,
+  integer,
+  primaryKey,
+  sqliteTable,
+  text,
+  uniqueIndex,
+} from "drizzle-orm/sqlite-core";
 import type { RecipientKind } from "../../../contract/mail.ts";
 
 export const messages = sqliteTable(
@@ -92,6 +99,18 @@ export const delayedMail = sqliteTable(
 
 /** Replies sent with `final: false`. A column would lie behind the body, where it is slow to read. */
 export const interimReplies = sqliteTable("interim_replies", { id: integer().primaryKey() });
+
+/** Standing decisions, in the order that they were pinned. */
+export const pins = sqliteTable(
+  "pins",
+  {
+    position: integer().primaryKey(),
+    messageId: integer().notNull(),
+    agent: text().notNull(),
+    atMs: integer().notNull(),
+  },
+  (table) => [uniqueIndex("pins_by_message").on(table.messageId)],
+);
 
 /** Every version is kept, so that a reply is held to the schema that its request was sent under. */
 export const messageTypes = sqliteTable(

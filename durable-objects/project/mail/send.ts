@@ -25,6 +25,7 @@ import {
   requireHead,
   threadOf,
 } from "./messages.ts";
+import { pin } from "./pins.ts";
 import { type Letter, otherProjectsOf, post } from "./post.ts";
 import { mark } from "./read-state.ts";
 import {
@@ -118,6 +119,7 @@ function sendDraft(tx: CallTx, sender: Named, draft: Draft, refs: Refs = new Map
     ...timing,
     maxAttempts: draft.max_attempts,
   });
+  if (draft.pinned) pin(tx, sent.id, sender);
   return {
     id: sent.id,
     due_ts: timing.notBeforeMs === undefined ? undefined : toTimestamp(timing.notBeforeMs),
@@ -222,6 +224,7 @@ export function replyMessage(tx: CallTx, input: InputOf<typeof contract.replyMes
     importance: input.importance ?? importanceOf(original),
     ackRequired: input.ack_required,
   });
+  if (input.pinned) pin(tx, sent.id, sender);
   if (input.mark_read) mark(tx, sender, original.id, "read");
   const slips = [
     !input.to?.length &&

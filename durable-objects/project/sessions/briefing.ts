@@ -13,6 +13,7 @@ import { itemsOf, selectRaw } from "../core/queries.ts";
 import { db, type Params, statement } from "../core/statement.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
 import { requireHead } from "../mail/messages.ts";
+import { pinnedForBriefing } from "../mail/pinned.ts";
 import { unreadCountsOf } from "../mail/unread.ts";
 import { queues, tasks } from "../queues/schema.ts";
 import { reservations } from "../reservations/schema.ts";
@@ -21,6 +22,7 @@ import { familyOf, readerIdsOf } from "./records.ts";
 
 /** The length of each list, so that a briefing costs the same however large the project. */
 const MOST_LISTED = 10;
+const MOST_PINS = 20;
 const MOST_FILES_OF_OTHERS = 3;
 
 const heldBy = statement((p: Params<{ agentId: number; nowMs: number }>) =>
@@ -107,6 +109,7 @@ export function briefingOf(tx: Tx, agent: AgentRow, session: SessionRow | undefi
       .slice(0, MOST_LISTED)
       .map(({ id }) => ({ id, subject: requireHead(tx, id).subject })),
     claimed_count: claimed.length,
+    ...pinnedForBriefing(tx, MOST_PINS),
     online: online.slice(0, MOST_LISTED).map((id) => onlineView(tx, id)),
     online_count: online.length,
   };
