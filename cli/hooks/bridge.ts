@@ -50,7 +50,7 @@ class Bridge {
   readonly #sessions: BridgeSessions;
   readonly #pending = new Map<RequestId, AbortController>();
   #upstream: Promise<Upstream> | undefined;
-  #hasJoined = false;
+  #mayCreate = true;
 
   constructor(folder: string | undefined, allTools: boolean) {
     this.#allTools = allTools;
@@ -97,10 +97,10 @@ class Bridge {
 
   async #callTool(message: JSONRPCRequest, signal: AbortSignal): Promise<void> {
     const { id, params = {} } = message;
-    const [{ files }, session] = await Promise.all([
-      this.#connect(),
-      this.#sessions.callerOf(params),
-    ]);
+    // The caller's session has found or made the project, if there is to be one.
+    this.#mayCreate = false;
+    const session = await this.#sessions.callerOf(params);
+    const { files } = await this.#connect();
     const tool = String(params.name);
     try {
       if (isObject(params.arguments)) {
@@ -129,11 +129,11 @@ class Bridge {
       cwd: this.#folder,
       settings: modelSettings(),
       // Coming back must not make again a project that was deleted meanwhile.
-      create: !this.#hasJoined,
+      create: this.#mayCreate,
       retries: 0,
       signal: AbortSignal.timeout(START_TIMEOUT_MS),
     });
-    this.#hasJoined = true;
+    this.#mayCreate = false;
     const url = new URL(`${settings.url}/mcp`);
     url.searchParams.set("project", project);
     url.searchParams.set("answers", "brief");
