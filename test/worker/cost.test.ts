@@ -1,7 +1,7 @@
 import { expect, it } from "vitest";
 import { advanceSeconds, projectWith, range, rowsUsed, stopClock } from "../support/api.ts";
 
-it("writes 5 rows for a send, at most 8 with every option, and 2 more with a key", async () => {
+it("writes 5 rows for a send, at most 10 with every option, and 2 more with a key", async () => {
   stopClock();
   const project = await projectWith("ada", "bo");
   const written = async (args) =>
@@ -9,8 +9,8 @@ it("writes 5 rows for a send, at most 8 with every option, and 2 more with a key
   const everything = { thread_id: "t", topic: "t", importance: "urgent", ack_required: true };
 
   expect(await written({})).toBe(5);
-  expect(await written(everything)).toBe(8);
-  expect(await written({ ...everything, idempotency_key: "k" })).toBe(10);
+  expect(await written(everything)).toBe(10);
+  expect(await written({ ...everything, idempotency_key: "k" })).toBe(12);
 });
 
 it("writes one row a minute for an agent that polls", async () => {

@@ -176,6 +176,59 @@ describe("waiting for files", () => {
     expect((await project.call("list_file_reservations")).result).toMatchObject([{ agent: "bo" }]);
   });
 
+  it("keeps the others waiting when the file is handed to the last in line", async () => {
+    const project = await projectWith("ada", "w1", "w2", "w3");
+    await project.ada.reserve(["a.ts"]);
+    const waits = await queue(
+      project,
+      ["w1", "w2", "w3"].map((name) => [name, ["a.ts"]]),
+    );
+    await project.ada.call("transfer_file_reservations", { to_agent: "w3" });
+
+    for (const index of [2, 0, 1]) {
+      expect((await waits[index]).granted).toHaveLength(1);
+      await project[`w${index + 1}`].release();
+    }
+  });
+
+  it("grants a waiter a file inside the folder that it was handed", async () => {
+    const project = await projectWith("ada", "bo", "cy");
+    await project.ada.reserve(["src/**"]);
+    const waits = await queue(project, [
+      ["bo", ["src/a.ts"]],
+      ["cy", ["src/a.ts"]],
+    ]);
+    await project.ada.call("transfer_file_reservations", { to_agent: "cy" });
+
+    expect((await waits[1]).granted).toHaveLength(1);
+    await project.cy.release();
+    expect((await waits[0]).granted).toHaveLength(1);
+  });
+
+  it.each([
+    ["handed", ({ ada }) => ada.call("transfer_file_reservations", { to_agent: "cy" })],
+    [
+      "shared",
+      async ({ ada, cy }) => {
+        await cy.reserve(["a.ts"], { exclusive: false });
+        await ada.release();
+      },
+    ],
+  ])("tells only the waiter that can end it of a deadlock over a %s file", async (_, take) => {
+    const project = await projectWith("ada", "bo", "cy");
+    await project.ada.reserve(["a.ts"]);
+    const waits = await queue(project, [
+      ["bo", ["a.ts", "b.ts"]],
+      ["cy", ["b.ts"]],
+    ]);
+    const told = refused(waits[1], "DEADLOCK", "cy -> bo -> cy");
+    await take(project);
+
+    await told;
+    await project.cy.release();
+    expect((await waits[0]).granted).toHaveLength(2);
+  });
+
   it("waits for every holder", async () => {
     const project = await projectWith("ada", "bo", "cy");
     await project.ada.reserve(["a.ts"]);

@@ -1,3 +1,4 @@
+import { sql } from "drizzle-orm";
 import { index, integer, sqliteTable, text } from "drizzle-orm/sqlite-core";
 import type { EventType } from "../../../contract/events.ts";
 
@@ -5,16 +6,20 @@ import type { EventType } from "../../../contract/events.ts";
 // insert, so most are partial. Columns hold plain SQLite values (a flag is 0 or 1), which lets
 // `statement` skip drizzle's row mapping.
 
-export const events = sqliteTable("events", {
-  seq: integer().primaryKey(),
-  atMs: integer().notNull(),
-  type: text().$type<EventType>().notNull(),
-  /** The ids of the agents it concerns, as ",3,7,". */
-  audience: text().notNull(),
-  /** It would reveal a bcc recipient, so only its audience and admins see it. */
-  confidential: integer().notNull(),
-  data: text().notNull(),
-});
+export const events = sqliteTable(
+  "events",
+  {
+    seq: integer().primaryKey(),
+    atMs: integer().notNull(),
+    type: text().$type<EventType>().notNull(),
+    /** The ids of the agents it concerns, as ",3,7,". */
+    audience: text().notNull(),
+    /** It would reveal a bcc recipient, so only its audience and admins see it. */
+    confidential: integer().notNull(),
+    data: text().notNull(),
+  },
+  (table) => [index("events_of_deaths").on(table.seq).where(sql`type = 'task.died'`)],
+);
 
 /** How far each follower of the log has come. */
 export const cursors = sqliteTable("cursors", {

@@ -1,4 +1,4 @@
-import { and, asc, desc, eq, gt, isNull, lt, sql } from "drizzle-orm";
+import { and, asc, desc, eq, gt, isNull, lt, type SQL, sql } from "drizzle-orm";
 import { indexedBy, selectRaw } from "../core/queries.ts";
 import { type Params, type Statement, statement } from "../core/statement.ts";
 import type { Tx } from "../core/tx.ts";
@@ -24,17 +24,53 @@ export interface Filter {
 
 export type Delivered = MessageHead & Pick<DeliveryRow, "kind" | "readAtMs" | "acknowledgedAtMs">;
 
-/** Which index leads the query. SQLite has no statistics here, so it is told. */
-type Lead = "thread" | "root" | "topic" | "flagged" | "unread" | "inbox";
+/** The indexes that can lead a query. SQLite has no statistics here, so it is told which. */
+const LEADS = {
+  thread: {
+    table: messages,
+    index: "messages_by_thread",
+    holds: (p) => eq(messages.threadId, p.threadId),
+  },
+  root: {
+    table: messages,
+    holds: (p) => sql`${messages.id} = ${p.rootId} and ${messages.threadId} is not ${p.threadId}`,
+  },
+  topic: {
+    table: messages,
+    index: "messages_by_topic",
+    holds: (p) => sql`${messages.topic} = ${p.topic} collate nocase`,
+  },
+  type: {
+    table: messages,
+    index: "messages_by_type",
+    holds: (p) => sql`${messages.messageType} = ${p.messageType} collate nocase`,
+  },
+  urgentUnread: {
+    table: deliveries,
+    index: "deliveries_urgent_unread",
+    holds: () => sql`${deliveries.urgent} = 1 and ${deliveries.readAtMs} is null`,
+  },
+  urgent: { table: deliveries, index: "deliveries_urgent", holds: () => eq(deliveries.urgent, 1) },
+  unread: {
+    table: deliveries,
+    index: "deliveries_unread",
+    holds: () => isNull(deliveries.readAtMs),
+  },
+  owed: { table: deliveries, index: "deliveries_owed", holds: () => eq(deliveries.owesAck, 1) },
+  inbox: { table: deliveries, holds: () => undefined },
+} satisfies Record<string, Index>;
 
-const LEADS: Record<Lead, { table: typeof messages | typeof deliveries; index?: string }> = {
-  thread: { table: messages, index: "messages_by_thread" },
-  root: { table: messages },
-  topic: { table: messages, index: "messages_by_topic" },
-  flagged: { table: deliveries, index: "deliveries_flagged" },
-  unread: { table: deliveries, index: "deliveries_unread" },
-  inbox: { table: deliveries },
-};
+type Lead = keyof typeof LEADS;
+
+interface Index {
+  table: typeof messages | typeof deliveries;
+  index?: string;
+  /** The condition that its entries meet. */
+  holds(p: Params<Values>): SQL | undefined;
+}
+
+/** How many entries of each index are looked at first, to see which is the sparsest. */
+const FIRST_STRETCH = 32;
 
 const readState = {
   kind: deliveries.kind,
@@ -56,67 +92,118 @@ interface Values {
 /** Its rows have a read state only if the filter names an agent. */
 type Listing = Statement<MessageHead & Partial<Delivered>, Values>;
 
-function build(lead: Lead, filter: Filter): Listing {
+/** The part of a query that walks one index, between the two ids. */
+function walk(lead: Lead, p: Params<Values>, ascending: boolean) {
+  const { table, index, holds }: Index = LEADS[lead];
+  const id = table === messages ? messages.id : deliveries.messageId;
+  const owner = table === deliveries ? eq(deliveries.agentId, p.agentId) : undefined;
+  return {
+    id,
+    from: index ? indexedBy(table, index) : table,
+    other: table === messages ? deliveries : messages,
+    where: and(gt(id, p.afterId), lt(id, p.beforeId), owner, holds(p)),
+    order: ascending ? asc(id) : desc(id),
+  };
+}
+
+function build(lead: Lead, leads: readonly Lead[], filter: Filter): Listing {
   const delivered = filter.agentId !== undefined;
-  const { table, index } = LEADS[lead];
-  const [id, other] =
-    table === messages ? [messages.id, deliveries] : [deliveries.messageId, messages];
-  const first = index ? indexedBy(table, index) : table;
   const columns = headColumns(filter.withContent);
   return statement((p: Params<Values>) => {
+    const { from, other, where, order } = walk(lead, p, filter.ascending);
     const conditions = [
-      gt(id, p.afterId),
-      lt(id, p.beforeId),
-      delivered && and(eq(deliveries.agentId, p.agentId), eq(deliveries.messageId, messages.id)),
-      !delivered && isNotDraft,
-      lead === "thread" && eq(messages.threadId, p.threadId),
-      lead === "root" &&
-        and(eq(messages.id, p.rootId), sql`${messages.threadId} is not ${p.threadId}`),
-      filter.topic !== undefined && sql`${messages.topic} = ${p.topic} collate nocase`,
-      filter.messageType !== undefined &&
-        sql`${messages.messageType} = ${p.messageType} collate nocase`,
-      filter.unreadOnly && isNull(deliveries.readAtMs),
-      filter.urgentOnly && eq(deliveries.urgent, 1),
-      filter.unacknowledgedOnly && eq(deliveries.owesAck, 1),
+      where,
+      delivered
+        ? and(eq(deliveries.agentId, p.agentId), eq(deliveries.messageId, messages.id))
+        : isNotDraft,
+      ...leads.filter((each) => each !== lead).map((each) => (LEADS[each] as Index).holds(p)),
     ];
     return selectRaw(
       delivered ? { ...columns, ...readState } : columns,
-      sql`from ${delivered ? sql`${first} cross join ${other}` : first}
-        where ${and(...conditions.map((condition) => condition || undefined))}
-        order by ${filter.ascending ? asc(id) : desc(id)}`,
+      sql`from ${delivered ? sql`${from} cross join ${other}` : from}
+        where ${and(...conditions)} order by ${order}`,
     );
   });
 }
 
-const statements = new Map<string, Listing>();
+/** Finds the id that lies `entries` further along an index. */
+type Reach = Statement<{ id: number }, Values & { entries: number }>;
 
-function rows(tx: Tx, lead: Lead, filter: Filter): Generator<MessageHead, void> {
-  const { withContent, ascending, afterId, beforeId } = filter;
-  const { threadId = null, topic = null, messageType = null, agentId = null } = filter;
-  const flags = [
-    withContent,
-    ascending,
-    topic,
-    messageType,
-    agentId,
-    filter.unreadOnly,
-    filter.urgentOnly,
-    filter.unacknowledgedOnly,
+function buildReach(lead: Lead, ascending: boolean): Reach {
+  return statement((p: Params<Values & { entries: number }>) => {
+    const { id, from, where, order } = walk(lead, p, ascending);
+    return selectRaw(
+      { id },
+      sql`from ${from} where ${where} order by ${order} limit 1 offset ${p.entries}`,
+    );
+  });
+}
+
+const listings = new Map<string, Listing>();
+const reaches = new Map<string, Reach>();
+
+function cached<Value>(cache: Map<string, Value>, key: string, make: () => Value): Value {
+  if (!cache.has(key)) cache.set(key, make());
+  return cache.get(key) as Value;
+}
+
+/** One index for each filter that is in use. */
+function leadsOf(filter: Filter): Lead[] {
+  const { urgentOnly, unreadOnly, unacknowledgedOnly, agentId } = filter;
+  const leads: (Lead | false | undefined)[] = [
+    urgentOnly ? (unreadOnly ? "urgentUnread" : "urgent") : unreadOnly && "unread",
+    unacknowledgedOnly && "owed",
+    agentId !== undefined && !(urgentOnly || unreadOnly || unacknowledgedOnly) && "inbox",
+    filter.topic !== undefined && "topic",
+    filter.messageType !== undefined && "type",
   ];
-  const shape = lead + flags.map((flag) => (flag ? 1 : 0)).join("");
-  let query = statements.get(shape);
-  if (!query) {
-    query = build(lead, filter);
-    statements.set(shape, query);
+  return leads.filter((lead): lead is Lead => Boolean(lead));
+}
+
+function valuesOf(filter: Filter): Values {
+  const { afterId, beforeId, threadId = null, topic = null } = filter;
+  const { messageType = null, agentId = null } = filter;
+  return { afterId, beforeId, threadId, topic, messageType, agentId, rootId: Number(threadId) };
+}
+
+function rowsBy(tx: Tx, lead: Lead, leads: Lead[], filter: Filter): Generator<MessageHead, void> {
+  const shape = `${lead} ${leads} ${filter.withContent} ${filter.ascending}`;
+  return cached(listings, shape, () => build(lead, leads, filter)).stream(tx, valuesOf(filter));
+}
+
+/** Reads growing stretches of ids, each by the index that has the fewest entries there. */
+function* bySparsest(tx: Tx, leads: Lead[], filter: Filter): Generator<MessageHead, void> {
+  const { ascending } = filter;
+  for (let left = filter, entries = FIRST_STRETCH; ; entries *= 4) {
+    let farthest: { lead: Lead; id: number } | undefined;
+    for (const lead of leads) {
+      const reach = cached(reaches, `${lead} ${ascending}`, () => buildReach(lead, ascending));
+      const id = reach.get(tx, { ...valuesOf(left), entries })?.id;
+      if (id === undefined) return yield* rowsBy(tx, lead, leads, left);
+      if (!farthest || id > farthest.id === ascending) farthest = { lead, id };
+    }
+    if (!farthest) return;
+    const { lead, id } = farthest;
+    yield* rowsBy(tx, lead, leads, {
+      ...left,
+      ...(ascending ? { beforeId: id } : { afterId: id }),
+    });
+    left = { ...left, ...(ascending ? { afterId: id - 1 } : { beforeId: id + 1 }) };
   }
-  const rootId = Number(threadId);
-  return query.stream(tx, { afterId, beforeId, threadId, topic, messageType, agentId, rootId });
+}
+
+function rows(tx: Tx, leads: Lead[], filter: Filter): Generator<MessageHead, void> {
+  const [only] = leads;
+  return only && leads.length === 1
+    ? rowsBy(tx, only, leads, filter)
+    : bySparsest(tx, leads, filter);
 }
 
 /** Thread T is the mail with that thread id and, if T is a number, message T itself. */
-function* threadRows(tx: Tx, filter: Filter): Generator<MessageHead, void> {
-  let [root] = /^[1-9]\d{0,14}$/.test(filter.threadId ?? "") ? [...rows(tx, "root", filter)] : [];
-  for (const row of rows(tx, "thread", filter)) {
+function* threadRows(tx: Tx, leads: Lead[], filter: Filter): Generator<MessageHead, void> {
+  const isNumber = /^[1-9]\d{0,14}$/.test(filter.threadId ?? "");
+  let [root] = isNumber ? [...rowsBy(tx, "root", leads, filter)] : [];
+  for (const row of rows(tx, ["thread", ...leads], filter)) {
     if (root && root.id < row.id === filter.ascending) {
       yield root;
       root = undefined;
@@ -130,8 +217,5 @@ function* threadRows(tx: Tx, filter: Filter): Generator<MessageHead, void> {
 export function listMessages(tx: Tx, filter: Filter & { agentId: number }): Iterable<Delivered>;
 export function listMessages(tx: Tx, filter: Filter): Iterable<MessageHead>;
 export function listMessages(tx: Tx, filter: Filter): Iterable<MessageHead> {
-  if (filter.threadId !== undefined) return threadRows(tx, filter);
-  if (filter.urgentOnly || filter.unacknowledgedOnly) return rows(tx, "flagged", filter);
-  if (filter.unreadOnly) return rows(tx, "unread", filter);
-  return rows(tx, filter.topic === undefined ? "inbox" : "topic", filter);
+  return (filter.threadId === undefined ? rows : threadRows)(tx, leadsOf(filter), filter);
 }

@@ -43,6 +43,9 @@ export const messages = sqliteTable(
   (table) => [
     index("messages_by_thread").on(table.threadId).where(sql`threadId is not null`),
     index("messages_by_reply").on(table.replyTo).where(sql`replyTo is not null`),
+    index("messages_by_type")
+      .on(sql`messageType collate nocase`)
+      .where(sql`messageType is not null`),
     index("messages_by_topic").on(sql`topic collate nocase`).where(sql`topic is not null`),
   ],
 );
@@ -61,10 +64,12 @@ export const deliveries = sqliteTable(
   (table) => [
     primaryKey({ columns: [table.agentId, table.messageId] }),
     index("deliveries_unread").on(table.agentId, table.messageId).where(sql`readAtMs is null`),
-    // One index serves two rare flags, which keeps a send with every option within 8 rows.
-    index("deliveries_flagged")
+    // Only flagged mail has a row in these.
+    index("deliveries_urgent").on(table.agentId, table.messageId).where(sql`urgent = 1`),
+    index("deliveries_urgent_unread")
       .on(table.agentId, table.messageId)
-      .where(sql`urgent = 1 or owesAck = 1`),
+      .where(sql`urgent = 1 and readAtMs is null`),
+    index("deliveries_owed").on(table.agentId, table.messageId).where(sql`owesAck = 1`),
   ],
 );
 

@@ -1,5 +1,6 @@
 import { takePage } from "../../../common/page.ts";
 import { MailError } from "../../../contract/errors.ts";
+import { limits } from "../../../contract/limits.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
 import type * as contract from "../../../contract/reservations.ts";
 import type { Conflict } from "../../../contract/reservations.ts";
@@ -7,48 +8,74 @@ import { toTimestamp } from "../../../contract/time.ts";
 import { type Named, reservationCountOf } from "../agents/records.ts";
 import type { Tx, WakeKey } from "../core/tx.ts";
 import type { Pattern } from "../glob/pattern.ts";
+import type { Candidate } from "./candidates.ts";
 import { OverlapSearch } from "./conflicts.ts";
-import { lineOf, type Waiter } from "./line.ts";
+import {
+  isAnyoneWaiting,
+  lineFor,
+  type Place,
+  type Waiter,
+  waitersAfter,
+  waitsOf,
+} from "./line.ts";
+import { allHeldBy, findReservation, heldUnder } from "./records.ts";
 
 export interface Request {
   agent: Named | undefined;
   patterns: readonly Pattern[];
   exclusive: boolean;
   /** If it has a place in line, only those before it count. */
-  ticket?: string | undefined;
+  place?: number | undefined;
 }
 
 const WAITERS_PER_PATH = 20;
+const END_OF_LINE = Number.MAX_SAFE_INTEGER;
+/** Up to this many, an agent's own reservations are the shorter way to rule out a deadlock. */
+const FEW_RESERVATIONS = 200;
+
+/** Shared holders who came later must not cost an agent what it already has. */
+export function notYetHeld(tx: Tx, agent: Named, patterns: readonly Pattern[]): Pattern[] {
+  return patterns.filter(
+    (pattern) => !heldUnder(tx, agent, pattern).some((held) => held.exclusive),
+  );
+}
 
 /** Who stands in whose way: holders, and for an exclusive request those in line before it. */
 export class Blocking {
   readonly #tx: Tx;
   readonly #search: OverlapSearch;
-  readonly line: readonly Waiter[];
+  readonly #hasLine: boolean;
+  readonly #wanted = new Map<string, string[]>();
+  readonly #held = new Map<string, Candidate[]>();
 
   constructor(tx: Tx) {
     this.#tx = tx;
     this.#search = new OverlapSearch(tx);
-    this.line = lineOf(tx);
+    this.#hasLine = isAnyoneWaiting(tx);
   }
 
   /** All of the conflicts must clear, so watching any one of them, `wakeKey`, is enough. */
   against(request: Request): { conflicts: Conflict[]; wakeKey: WakeKey | undefined } {
-    const { agent, patterns, exclusive } = request;
+    const { agent, patterns, exclusive, place = END_OF_LINE } = request;
     const conflicts = this.#search.conflicts(patterns, agent?.id, exclusive);
+    const byPath = new Map(conflicts.map((conflict) => [conflict.path, conflict]));
     const held = conflicts[0]?.holders[0];
-    // Nearest first: each waiter watches the one before it, and a release wakes only the head.
-    const ahead = exclusive ? this.#ahead(request).toReversed() : [];
-    let nearest: Waiter | undefined;
-    for (const pattern of ahead.length > 0 ? patterns : []) {
-      const rivals = Iterator.from(ahead)
-        .filter((waiter) => this.#wants(waiter, pattern))
-        .take(WAITERS_PER_PATH)
-        .toArray();
+    // Each waiter watches the one before it, so a release wakes only the head of the line.
+    let nearest: Place | undefined;
+    for (const pattern of exclusive ? patterns : []) {
+      const rivals = this.#linesBefore(pattern, agent)
+        .flatMap((text) =>
+          lineFor(this.#tx, text, place)
+            .filter(({ agentId }) => agentId !== agent?.id)
+            .take(WAITERS_PER_PATH)
+            .toArray(),
+        )
+        .sort((a, b) => a.id - b.id)
+        .slice(-WAITERS_PER_PATH);
       if (rivals.length === 0) continue;
-      nearest ??= rivals[0];
-      const waiters = [...new Set(rivals.reverse().map((waiter) => waiter.agent.name))];
-      const conflict = conflicts.find(({ path }) => path === pattern.text);
+      nearest ??= rivals.at(-1);
+      const waiters = [...new Set(rivals.map((rival) => rival.agent))];
+      const conflict = byPath.get(pattern.text);
       if (conflict) conflict.waiters = waiters;
       else conflicts.push({ path: pattern.text, holders: [], waiters });
     }
@@ -60,49 +87,87 @@ export class Blocking {
 
   refuseDeadlock(request: Request & { agent: Named }): void {
     const { id, name } = request.agent;
-    const waitsOf = Map.groupBy(this.line, ({ agent }) => agent.id);
-    // Nobody can be waiting for an agent that holds nothing and has no place in line.
-    if (!waitsOf.has(id) && reservationCountOf(this.#tx, id) === 0) return;
+    if (!this.#mayBeWaitedFor(request)) return;
     const seen = new Set<number>();
+    const scanned = new Map<string, number>();
     const open = [{ request: request as Request, path: [name] }];
     for (const { request: next, path } of open) {
-      for (const blockerId of this.#blockers(next, seen)) {
+      // The asker's own places are no obstacle to it, so those lines are read again for others.
+      for (const blockerId of this.#blockers(next, next === request ? new Map() : scanned)) {
+        if (blockerId === next.agent?.id || seen.has(blockerId)) continue;
         if (blockerId === id) throw deadlock([...path, name]);
         seen.add(blockerId);
-        for (const waiter of waitsOf.get(blockerId) ?? []) {
-          open.push({ request: this.requestOf(waiter), path: [...path, waiter.agent.name] });
+        for (const waiter of waitsOf(this.#tx, blockerId)) {
+          open.push({ request: this.requestOf(waiter), path: [...path, waiter.agent] });
         }
       }
     }
   }
 
-  requestOf({ agent, patterns, ticket }: Waiter): Request {
-    const parsed = patterns.map((text) => this.#search.parse(text));
-    return { agent, patterns: parsed, exclusive: true, ticket };
+  requestOf(waiter: Waiter): Request {
+    const agent = { id: waiter.agentId, name: waiter.agent };
+    const patterns = pathsOf(waiter).map((text) => this.#search.parse(text));
+    // It may have been handed some of them since it began to wait.
+    const contested = notYetHeld(this.#tx, agent, patterns);
+    return { agent, patterns: contested, exclusive: true, place: waiter.id };
   }
 
-  #ahead({ agent, ticket }: Request): Waiter[] {
-    const place = this.line.findIndex((waiter) => waiter.ticket === ticket);
-    const before = place < 0 ? this.line : this.line.slice(0, place);
-    return before.filter((waiter) => waiter.agent.id !== agent?.id);
+  /** A cycle needs someone who waits for what the agent holds, or behind another wait of its own. */
+  #mayBeWaitedFor({ agent, place }: Request & { agent: Named }): boolean {
+    const tx = this.#tx;
+    if (!this.#hasLine) return false;
+    if (waitsOf(tx, agent.id).some(({ id }) => id !== place)) return true;
+    if (reservationCountOf(tx, agent.id) > FEW_RESERVATIONS) return true;
+    return allHeldBy(tx, agent).some(
+      ({ pattern }) => this.#wantedNear(this.#search.parse(pattern)).length > 0,
+    );
   }
 
-  #wants(waiter: Waiter, pattern: Pattern): boolean {
-    return waiter.patterns.some((text) => this.#search.meets(pattern, text));
+  #wantedNear(pattern: Pattern): string[] {
+    const near = this.#wanted.get(pattern.text) ?? [...this.#search.wanted(pattern)];
+    this.#wanted.set(pattern.text, near);
+    return near;
   }
 
-  /** The ids of the agents in a request's way, but for those in `seen` at the time. */
-  *#blockers(request: Request, seen: ReadonlySet<number>): Generator<number> {
-    for (const pattern of request.patterns) {
-      for (const { agentId } of this.#search.blockers(pattern, request.agent?.id, true)) {
-        if (!seen.has(agentId)) yield agentId;
+  #heldNear(pattern: Pattern): Candidate[] {
+    const near = this.#held.get(pattern.text) ?? [
+      ...this.#search.blockers(pattern, undefined, true),
+    ];
+    this.#held.set(pattern.text, near);
+    return near;
+  }
+
+  /**
+   * The waited-for patterns whose lines a request for `pattern` must join. Those who wait for
+   * files that the agent already holds there can't be served first, so they don't count.
+   */
+  #linesBefore(pattern: Pattern, agent: Named | undefined): string[] {
+    const wanted = this.#hasLine ? this.#wantedNear(pattern) : [];
+    if (wanted.length === 0 || !agent || reservationCountOf(this.#tx, agent.id) === 0)
+      return wanted;
+    const own = this.#heldNear(pattern)
+      .filter(({ id, agentId }) => agentId === agent.id && findReservation(this.#tx, id)?.exclusive)
+      .map((held) => this.#search.parse(held.pattern));
+    return wanted.filter((text) => !own.some((held) => this.#search.meets(held, text)));
+  }
+
+  /** The ids of the agents in a request's way. `scanned` has how far each line has been read. */
+  *#blockers(request: Request, scanned: Map<string, number>): Generator<number> {
+    const { agent, patterns, place = END_OF_LINE } = request;
+    for (const pattern of patterns) {
+      for (const { agentId } of this.#heldNear(pattern)) yield agentId;
+      for (const text of this.#linesBefore(pattern, agent)) {
+        const fromId = scanned.get(text) ?? 0;
+        if (fromId >= place) continue;
+        scanned.set(text, place);
+        for (const { agentId } of lineFor(this.#tx, text, place, fromId)) yield agentId;
       }
     }
-    for (const waiter of this.#ahead(request)) {
-      if (seen.has(waiter.agent.id)) continue;
-      if (request.patterns.some((pattern) => this.#wants(waiter, pattern))) yield waiter.agent.id;
-    }
   }
+}
+
+function pathsOf({ patterns }: Waiter): string[] {
+  return JSON.parse(patterns);
 }
 
 function deadlock(cycle: string[]): MailError {
@@ -118,27 +183,29 @@ export function listReservationWaits(
   { limit, after_id = 0 }: InputOf<typeof contract.listReservationWaits>,
 ): ResultOf<typeof contract.listReservationWaits> {
   const blocking = new Blocking(tx);
-  const rows = Iterator.from(blocking.line)
-    .filter(({ id }) => id > after_id)
-    .map((waiter) => {
-      const { conflicts } = blocking.against(blocking.requestOf(waiter));
-      const blockers = conflicts.flatMap(({ holders, waiters = [] }) => [
-        ...holders.map(({ agent }) => agent),
-        ...waiters,
-      ]);
-      return {
-        id: waiter.id,
-        agent: waiter.agent.name,
-        paths: waiter.patterns,
-        until_ts: toTimestamp(waiter.untilMs),
-        blocked_by: [...new Set(blockers)],
-        conflicts,
-      };
-    });
+  const rows = waitersAfter(tx, after_id).map((waiter) => {
+    const { conflicts } = blocking.against(blocking.requestOf(waiter));
+    const blockers = conflicts.flatMap(({ holders, waiters = [] }) => [
+      ...holders.map(({ agent }) => agent),
+      ...waiters,
+    ]);
+    return {
+      id: waiter.id,
+      agent: waiter.agent,
+      paths: pathsOf(waiter),
+      until_ts: toTimestamp(waiter.untilMs),
+      blocked_by: [...new Set(blockers)],
+      conflicts,
+    };
+  });
   return takePage(rows, {
     limit,
     view: (row) => row,
-    bytes: (row) => Buffer.byteLength(JSON.stringify(row)),
+    // The page ends early rather than run out of its allowance of work.
+    bytes: (row) =>
+      tx.budget.steps < limits.overlap_steps.max / 2
+        ? Number.POSITIVE_INFINITY
+        : Buffer.byteLength(JSON.stringify(row)),
     next: ({ id }) => ({ after_id: id }),
   });
 }

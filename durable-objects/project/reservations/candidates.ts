@@ -1,11 +1,12 @@
-import { and, count, eq, gt, inArray, isNull, lt, type SQL, sql } from "drizzle-orm";
+import { and, count, eq, getTableName, gt, inArray, isNull, lt, type SQL, sql } from "drizzle-orm";
+import type { SelectResultFields } from "drizzle-orm/query-builders/select.types";
 import { indexedBy, itemsOf, selectRaw } from "../core/queries.ts";
 import { db, type Params, type Statement, statement } from "../core/statement.ts";
 import type { Tx } from "../core/tx.ts";
 import { spend } from "../glob/overlap.ts";
 import type { Pattern } from "../glob/pattern.ts";
 import type { ReservationRow } from "./schema.ts";
-import { reservations } from "./schema.ts";
+import { reservations, wantedPatterns } from "./schema.ts";
 
 // Two patterns can overlap only if one's head starts with the other's, and likewise their tails.
 // Either end has an index, and a lookup walks the one with fewer entries that fit.
@@ -17,67 +18,66 @@ const STEPS_PER_SEEK = 40;
 const STEPS_PER_ENTRY = 30;
 const FIRST_PROBE = 16;
 
-type Lookup = Record<End | `${End}Prefixes`, string> & {
-  agentId: number | null;
-  leastMode: number;
-  nowMs: number;
-};
+type Ends = Record<End | `${End}Prefixes`, string>;
+/** For held patterns: all but those of `agentId`. A `leastMode` of 1 leaves out the shared ones. */
+type Asker = { agentId: number | null; leastMode: number; nowMs: number };
+type Lookup = Ends & Partial<Asker>;
+type Columns = Parameters<typeof selectRaw>[0];
 
-export type Candidate = Pick<ReservationRow, "id" | "agentId" | "pattern">;
-
-interface Route {
-  probe: Statement<{ entries: number }, Lookup & { most: number }>;
-  walk: Statement<Candidate, Lookup>;
+/** A table of patterns, with the indexes `NAME_by_head` and `NAME_by_tail`. */
+interface Source<Fields extends Columns> {
+  table: typeof reservations | typeof wantedPatterns;
+  /** The condition of its partial indexes. */
+  indexed?: SQL;
+  /** What a lookup gives, and what else `matters` reads. */
+  fields: Fields;
+  alsoReads?: Columns;
+  matters?(p: Params<Lookup>): SQL;
 }
 
-/** The live rows whose `end` is a prefix of the request's, or has the request's as a prefix. */
+interface Route<Row> {
+  probe: Statement<{ entries: number }, Ends & { most: number }>;
+  walk: Statement<Row, Lookup>;
+}
+
+/** The rows whose `end` is a prefix of the request's, or has the request's as a prefix. */
 function fitting(
-  p: Params<Lookup>,
-  end: End,
-  anchored: 0 | 1,
-  columns: Parameters<typeof selectRaw>[0],
+  { table, indexed }: Pick<Source<Columns>, "table" | "indexed">,
+  p: Params<Ends>,
+  [end, anchored]: [End, 0 | 1],
+  columns: Columns,
 ): SQL {
-  const stored = reservations[end];
+  const stored = table[end];
   const where = (fits: SQL | undefined): SQL =>
     selectRaw(
       columns,
-      sql`from ${indexedBy(reservations, `reservations_by_${end}`)}
-        where ${and(isNull(reservations.ending), eq(reservations.anchored, anchored), fits)}`,
+      sql`from ${indexedBy(table, `${getTableName(table)}_by_${end}`)}
+        where ${and(indexed, eq(table.anchored, anchored), fits)}`,
     );
   const shorter = inArray(stored, itemsOf(p[`${end}Prefixes`]));
   const longer = and(gt(stored, p[end]), lt(stored, sql`${p[end]} || char(1114111)`));
   return sql`${where(shorter)} union all ${where(longer)}`;
 }
 
-function probe(end: End, anchored: 0 | 1): Route["probe"] {
-  return statement((p: Params<Lookup & { most: number }>) =>
+function route<Fields extends Columns>(
+  source: Source<Fields>,
+  ...index: [End, 0 | 1]
+): Route<SelectResultFields<Fields>> {
+  const { table, fields, alsoReads, matters } = source;
+  const other = index[0] === "head" ? "tail" : "head";
+  const stored = table[other];
+  const probe = statement((p: Params<Ends & { most: number }>) =>
     db
       .select({ entries: count() })
-      .from(sql`(${fitting(p, end, anchored, { one: sql`1` })} limit ${p.most})`),
+      .from(sql`(${fitting(source, p, index, { one: sql`1` })} limit ${p.most})`),
   );
+  const walk = statement((p: Params<Lookup>) => {
+    const rows = fitting(source, p, index, { ...fields, ...alsoReads, [other]: stored });
+    const fits = sql`substr(${stored}, 1, length(${p[other]})) = substr(${p[other]}, 1, length(${stored}))`;
+    return selectRaw(fields, sql`from (${rows}) as ${table} where ${and(matters?.(p), fits)}`);
+  });
+  return { probe, walk };
 }
-
-function walk(end: End, anchored: 0 | 1): Route["walk"] {
-  const other = end === "head" ? "tail" : "head";
-  const { id, agentId, pattern, exclusive, expiresAtMs, [other]: stored } = reservations;
-  const columns = { id, agentId, pattern, exclusive, expiresAtMs, [other]: stored };
-  return statement((p: Params<Lookup>) =>
-    selectRaw(
-      { id, agentId, pattern },
-      sql`from (${fitting(p, end, anchored, columns)}) as ${reservations}
-        where ${agentId} is not ${p.agentId} and ${exclusive} >= ${p.leastMode}
-          and ${expiresAtMs} > ${p.nowMs}
-          and substr(${stored}, 1, length(${p[other]})) = substr(${p[other]}, 1, length(${stored}))`,
-    ),
-  );
-}
-
-function route(end: End, anchored: 0 | 1): Route {
-  return { probe: probe(end, anchored), walk: walk(end, anchored) };
-}
-
-/** Patterns with no head, such as `*.ts`, are kept apart: every head would fit theirs. */
-const SHELVES: readonly Route[][] = [[route("head", 1), route("tail", 1)], [route("tail", 0)]];
 
 function prefixesOf(text: string): string[] {
   const prefixes = [""];
@@ -86,34 +86,57 @@ function prefixesOf(text: string): string[] {
 }
 
 /** Counts each route up to a growing cap, so that choosing costs little more than the cheapest. */
-function shortest(tx: Tx, routes: readonly Route[], parameters: Lookup): Route | undefined {
+function shortest<Way extends Pick<Route<unknown>, "probe">>(
+  tx: Tx,
+  routes: readonly Way[],
+  ends: Ends,
+): Way | undefined {
   for (let most = FIRST_PROBE; ; most *= 8) {
     for (const route of routes) {
-      const { entries } = route.probe.one(tx, { ...parameters, most });
+      const { entries } = route.probe.one(tx, { ...ends, most });
       spend(tx.budget, entries * STEPS_PER_ENTRY);
       if (entries < most) return entries === 0 ? undefined : route;
     }
   }
 }
 
-/** Other agents' live reservations that might overlap `pattern` in a mode that matters. */
-export function* candidatesFor(
-  tx: Tx,
-  pattern: Pattern,
-  asker: { agentId: number | undefined; exclusive: boolean },
-): Generator<Candidate, void> {
-  const { head, tail } = pattern;
-  const parameters = {
-    head,
-    tail,
-    headPrefixes: JSON.stringify(prefixesOf(head)),
-    tailPrefixes: JSON.stringify(prefixesOf(tail)),
-    agentId: asker.agentId ?? null,
-    leastMode: asker.exclusive ? 0 : 1,
-    nowMs: tx.nowMs,
+/** Makes the function that finds the rows of a table which might overlap a pattern. */
+function lookupIn<Fields extends Columns>(
+  source: Source<Fields>,
+): (tx: Tx, pattern: Pattern, asker?: Asker) => Generator<SelectResultFields<Fields>, void> {
+  // Patterns with no head, such as `*.ts`, are kept apart: every head would fit theirs.
+  const shelves = [
+    [route(source, "head", 1), route(source, "tail", 1)],
+    [route(source, "tail", 0)],
+  ];
+  return function* (tx, { head, tail }, asker) {
+    const ends = {
+      head,
+      tail,
+      headPrefixes: JSON.stringify(prefixesOf(head)),
+      tailPrefixes: JSON.stringify(prefixesOf(tail)),
+    };
+    spend(tx.budget, (head.length + tail.length) * STEPS_PER_SEEK);
+    for (const routes of shelves) {
+      yield* shortest(tx, routes, ends)?.walk.stream(tx, { ...ends, ...asker }) ?? [];
+    }
   };
-  spend(tx.budget, (head.length + tail.length) * STEPS_PER_SEEK);
-  for (const routes of SHELVES) {
-    yield* shortest(tx, routes, parameters)?.walk.stream(tx, parameters) ?? [];
-  }
 }
+
+export type Candidate = Pick<ReservationRow, "id" | "agentId" | "pattern">;
+
+const { id, agentId, pattern, exclusive, expiresAtMs } = reservations;
+
+export const heldCandidates = lookupIn({
+  table: reservations,
+  indexed: isNull(reservations.ending),
+  fields: { id, agentId, pattern },
+  alsoReads: { exclusive, expiresAtMs },
+  matters: (p) =>
+    sql`${agentId} is not ${p.agentId} and ${exclusive} >= ${p.leastMode} and ${expiresAtMs} > ${p.nowMs}`,
+});
+
+export const wantedCandidates = lookupIn({
+  table: wantedPatterns,
+  fields: { pattern: wantedPatterns.pattern },
+});

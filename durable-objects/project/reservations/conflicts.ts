@@ -4,7 +4,7 @@ import { agentById, findAgent } from "../agents/records.ts";
 import type { Tx } from "../core/tx.ts";
 import { overlaps, spend } from "../glob/overlap.ts";
 import { type Pattern, parseCost, parsePattern } from "../glob/pattern.ts";
-import { type Candidate, candidatesFor } from "./candidates.ts";
+import { type Candidate, heldCandidates, wantedCandidates } from "./candidates.ts";
 import { findReservation, holderView } from "./records.ts";
 import type { ReservationRow } from "./schema.ts";
 
@@ -59,9 +59,18 @@ export class OverlapSearch {
     agentId: number | undefined,
     exclusive: boolean,
   ): Generator<Candidate> {
-    for (const held of candidatesFor(this.#tx, pattern, { agentId, exclusive })) {
+    const asker = { agentId: agentId ?? null, leastMode: exclusive ? 0 : 1, nowMs: this.#tx.nowMs };
+    for (const held of heldCandidates(this.#tx, pattern, asker)) {
       spend(this.#tx.budget, STEPS_PER_CANDIDATE);
       if (!this.#ignored?.has(held.id) && this.meets(pattern, held.pattern)) yield held;
+    }
+  }
+
+  /** The patterns that anyone waits for, and that overlap this one. */
+  *wanted(pattern: Pattern): Generator<string> {
+    for (const { pattern: text } of wantedCandidates(this.#tx, pattern)) {
+      spend(this.#tx.budget, STEPS_PER_CANDIDATE);
+      if (this.meets(pattern, text)) yield text;
     }
   }
 

@@ -5,8 +5,8 @@ import { actorOf, type Named } from "../agents/records.ts";
 import { changeNotes } from "../changes/notes.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
 import type { Pattern } from "../glob/pattern.ts";
-import { Blocking } from "./blocking.ts";
-import { joinLine, leaveLine } from "./line.ts";
+import { Blocking, notYetHeld } from "./blocking.ts";
+import { joinLine, leaveLine, placeOf, wakeWaitsOf } from "./line.ts";
 import {
   addReservation,
   endReservation,
@@ -48,12 +48,14 @@ export function reservePaths(
 ): ResultOf<typeof contract.reservePaths> {
   const agent = actorOf(tx);
   const patterns = parsePaths(tx, paths);
-  // Shared holders who came later must not cost an agent what it already has.
-  const contested = exclusive
-    ? patterns.filter((pattern) => !heldUnder(tx, agent, pattern).some((held) => held.exclusive))
-    : patterns;
+  const contested = exclusive ? notYetHeld(tx, agent, patterns) : patterns;
   const blocking = new Blocking(tx);
-  const request = { agent, patterns: contested, exclusive, ticket: tx.wait?.ticket };
+  const request = {
+    agent,
+    patterns: contested,
+    exclusive,
+    place: tx.wait && placeOf(tx, tx.wait.ticket),
+  };
   // Those in line were waiting for a holder who will not come back, so they don't count either.
   const tookOver = exclusive && take_over && takeOver(tx, agent, contested);
   const { conflicts, wakeKey } = blocking.against(
@@ -72,6 +74,7 @@ export function reservePaths(
     return { granted: [], conflicts, code: CONFLICT };
   }
   if (patterns.length > 0) tx.changed.push(`reserved:${agent.id}`);
+  if (!exclusive) wakeWaitsOf(tx, agent.id);
   const terms = { exclusive, reason, expiresAtMs: tx.nowMs + ttl_seconds * 1000 };
   const granted = patterns.map((pattern) => grantedView(grant(tx, agent, pattern, terms)));
   return { granted, conflicts, ...changeNotes(tx, patterns) };

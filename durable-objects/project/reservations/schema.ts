@@ -1,5 +1,12 @@
 import { sql } from "drizzle-orm";
-import { index, integer, sqliteTable, text, uniqueIndex } from "drizzle-orm/sqlite-core";
+import {
+  index,
+  integer,
+  primaryKey,
+  sqliteTable,
+  text,
+  uniqueIndex,
+} from "drizzle-orm/sqlite-core";
 
 /** The paths at which the project is checked out. */
 export const roots = sqliteTable("roots", {
@@ -52,7 +59,32 @@ export const waiters = sqliteTable(
     /** JSON: the patterns that it asks for. */
     patterns: text().notNull(),
   },
-  (table) => [uniqueIndex("waiters_by_ticket").on(table.ticket)],
+  (table) => [
+    uniqueIndex("waiters_by_ticket").on(table.ticket),
+    index("waiters_by_agent").on(table.agentId),
+  ],
+);
+
+/** Each pattern that anyone waits for, once, indexed like reservations. */
+export const wantedPatterns = sqliteTable(
+  "wanted_patterns",
+  {
+    pattern: text().primaryKey(),
+    anchored: integer().notNull(),
+    head: text().notNull(),
+    tail: text().notNull(),
+  },
+  (table) => [
+    index("wanted_patterns_by_head").on(table.head).where(sql`anchored = 1`),
+    index("wanted_patterns_by_tail").on(table.anchored, table.tail),
+  ],
+);
+
+/** The line for each pattern, in order of arrival. */
+export const places = sqliteTable(
+  "places",
+  { pattern: text().notNull(), waiterId: integer().notNull() },
+  (table) => [primaryKey({ columns: [table.pattern, table.waiterId] })],
 );
 
 export type ReservationRow = typeof reservations.$inferSelect;

@@ -4,6 +4,7 @@ import type { Tx } from "../core/tx.ts";
 import type { Pattern } from "../glob/pattern.ts";
 import { tell } from "../mail/file-notices.ts";
 import { hasSessionEnded, OverlapSearch } from "./conflicts.ts";
+import { wakeWaitsOf } from "./line.ts";
 import { endReservation, findReservation } from "./records.ts";
 import type { ReservationRow } from "./schema.ts";
 
@@ -26,5 +27,6 @@ export function takeOver(tx: Tx, taker: Named, patterns: readonly Pattern[]): bo
     const sentence = `${taker.name} took over ${lost} after your session had ended. Reserve again before you edit there.`;
     tell(tx, agentById(tx, agentId), sentence, "normal");
   }
+  if (taken.size > 0) wakeWaitsOf(tx, taker.id);
   return taken.size > 0;
 }
