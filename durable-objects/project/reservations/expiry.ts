@@ -2,6 +2,7 @@ import { and, isNull, lte } from "drizzle-orm";
 import { leastOf } from "../core/queries.ts";
 import { db, type Params, statement } from "../core/statement.ts";
 import type { TimedJob } from "../core/tx.ts";
+import { nameInNotice } from "../mail/file-notices.ts";
 import { listForNotice, notify } from "../mail/post.ts";
 import { endReservation } from "./records.ts";
 import { reservations } from "./schema.ts";
@@ -30,7 +31,7 @@ export const expireReservations: TimedJob = {
         tx,
         { id: first.agentId, name: first.agent },
         {
-          subject: `[file-reservations] Expired: ${first.pattern}${rest.length ? ` (+${rest.length} more)` : ""}`,
+          subject: `[file-reservations] Expired: ${nameInNotice(first.pattern)}${rest.length ? ` (+${rest.length} more)` : ""}`,
           body: `Reserve these again before you edit them:\n\n${listForNotice(patterns)}`,
           importance: "low",
         },

@@ -1,6 +1,7 @@
 import { and, eq, gt, inArray, type SQL, sql } from "drizzle-orm";
 import { boundOf, takePage } from "../../../common/page.ts";
 import { hasRole } from "../../../contract/access.ts";
+import { oneLineJson } from "../../../contract/brief.ts";
 import { MailError } from "../../../contract/errors.ts";
 import { WEEK_SECONDS } from "../../../contract/fields.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
@@ -14,12 +15,15 @@ import {
   requireAgent,
   requireRegistered,
 } from "../agents/records.ts";
+import { refusalBy } from "../consent/links.ts";
 import { indexedBy, selectRaw } from "../core/queries.ts";
 import { db, type Params, statement } from "../core/statement.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
 import { spend } from "../glob/overlap.ts";
+import { nameInNotice } from "../mail/file-notices.ts";
 import { listForNotice, notify } from "../mail/post.ts";
 import { OverlapSearch } from "./conflicts.ts";
+import { wakeWaitsOf } from "./line.ts";
 import {
   endReservation,
   extendReservation,
@@ -112,6 +116,9 @@ export function transferReservations(
   if (taker.id === giver.id || taker.id === postmaster.id) {
     throw new MailError("INVALID_ARGUMENT", "to_agent must be another registered agent.");
   }
+  // A pattern and its reason are the giver's words, so handing them over is contact.
+  const refusal = refusalBy(tx, taker, giver.name);
+  if (refusal) throw refusal;
   const { held, skipped } = select(tx, input);
   spend(tx.budget, held.length * STEPS_PER_TRANSFER);
   const search = new OverlapSearch(tx, new Set(held.map(({ id }) => id)));
@@ -128,9 +135,10 @@ export function transferReservations(
     const terms = { exclusive: old.exclusive === 1, reason: old.reason, expiresAtMs };
     return grantedView(grant(tx, taker, pattern, terms));
   });
-  if (granted.length > 0) {
+  if (granted[0]) {
+    wakeWaitsOf(tx, taker.id);
     notify(tx, taker, {
-      subject: `[file-reservations] ${giver.name} handed you ${held[0]?.pattern}`,
+      subject: `[file-reservations] ${giver.name} handed you ${nameInNotice(granted[0].path_pattern)}`,
       body: `You now hold:\n\n${listForNotice(held.map(({ pattern }) => pattern))}`,
       importance: "normal",
     });
@@ -164,9 +172,11 @@ export function forceReleaseReservation(
     );
   }
   const ended = endReservation(tx, held, "forced", actor);
+  const mayQuote = note && !refusalBy(tx, holder, actor.name);
+  const quote = mayQuote ? `\n\nTheir note: ${oneLineJson(note)}` : "";
   notify(tx, holder, {
-    subject: `[file-reservations] Released stale lock on ${held.pattern}`,
-    body: `${actor.name} released your reservation ${id}. Reserve again before you edit:\n\n${listForNotice([held.pattern])}${note && `\n\nTheir note: ${JSON.stringify(note)}`}`,
+    subject: `[file-reservations] Released stale lock on ${nameInNotice(held.pattern)}`,
+    body: `${actor.name} released your reservation ${id}. Reserve again before you edit:\n\n${listForNotice([held.pattern])}${quote}`,
     importance: "high",
   });
   return {

@@ -6,6 +6,7 @@ import { sessionsOf } from "../agents/presence.ts";
 import { agentById, type Named } from "../agents/records.ts";
 import type { SessionRow } from "../agents/schema.ts";
 import { markUsed } from "../agents/unused.ts";
+import { refusalBy } from "../consent/links.ts";
 import { defineCache } from "../core/cache.ts";
 import { deleteBy, leastOf, upsertInto } from "../core/queries.ts";
 import { db, statement } from "../core/statement.ts";
@@ -108,12 +109,14 @@ export function noteRefusal(
   const told = new Set(earlier.flatMap((row): number[] => JSON.parse(row.told)));
   const untold = session ? holders.filter(({ id }) => !told.has(id)) : [];
   for (const [id, [held]] of Map.groupBy(untold, ({ agentId }) => agentId)) {
-    const wanted = some(
-      request.paths.slice(0, request.checkout === null ? undefined : 1).map(term),
-    );
+    const holder = agentById(tx, id);
+    // The paths are the asker's words, which a holder that takes no mail from it is spared.
+    const wanted = refusalBy(tx, holder, agent.name)
+      ? "files that you hold"
+      : some(request.paths.slice(0, request.checkout === null ? undefined : 1).map(term));
     tell(
       tx,
-      agentById(tx, id),
+      holder,
       `${agent.name} is waiting for ${wanted}. Release your reservation of ${term(held?.pattern ?? "")} as soon as you can.`,
       "normal",
     );
