@@ -35,6 +35,8 @@ export interface Call {
   /** Without the project's name and the idempotency key. */
   input: Arguments;
   idempotencyKey?: string | undefined;
+  /** Set to ask only for the first answer of a retry, with the hashes of the call's attachments. */
+  repeatWith?: string[];
   actor?: string | undefined;
   /** The call named no actor, and takes its session's. */
   actorIsImplied?: boolean;
@@ -76,6 +78,8 @@ export interface Answer {
   conflict?: boolean;
   /** What the call is after is not there yet, so waiting could change the result. */
   pending?: boolean;
+  /** It is the first answer to an earlier call with the same idempotency key. */
+  repeated?: boolean;
   /** A line about the actor's unread mail. */
   notice?: string | undefined;
 }

@@ -1,12 +1,14 @@
 import { toErrorBody } from "../../common/failure.ts";
 import { currentRequest } from "../../common/log.ts";
 import type { Answer, Arguments, Call, Outcome } from "../../contract/call.ts";
+import { purgeOldMessages, redactMessage } from "../../contract/erasure.ts";
 import { MailError } from "../../contract/errors.ts";
 import { enforceLimit } from "../../contract/limits.ts";
 import { writes } from "../../contract/operation.ts";
 import { operationsByName } from "../../contract/operations.ts";
 import { CONFLICT } from "../../contract/reservations.ts";
 import { findAgent, recordActivity, requireAgent } from "./agents/records.ts";
+import { dropUnused } from "./attachments/blobs.ts";
 import { CallBatcher } from "./core/batcher.ts";
 import { once } from "./core/receipts.ts";
 import type { Store } from "./core/store.ts";
@@ -23,6 +25,9 @@ type Rule = (tx: CallTx, input: Arguments) => object | Promise<object>;
 
 /** Thrown to roll back a write that was only asked whether it would succeed. */
 const WOULD_SUCCEED = Symbol("would succeed");
+
+/** These answer only when every copy of the words is gone, a retry included. */
+const ERASING: ReadonlySet<string> = new Set([redactMessage.name, purgeOldMessages.name]);
 
 function answerOf(tx: CallTx, result: object): Answer {
   return {
@@ -59,6 +64,7 @@ export class Dispatcher {
       const answer = await this.#runLookingUp(call, lookups);
       // Mail to a project that has just answered is there by the time the sender hears back.
       if (lookups.answered.size > 0) await this.#services.outbox.flush(lookups.answered);
+      if (ERASING.has(call.operation)) await this.#services.scrubber.finish();
       return answer;
     } catch (error) {
       if (error === WOULD_SUCCEED) return { json: "null" };
@@ -130,6 +136,7 @@ export class Dispatcher {
   #write(tx: CallTx, rule: Rule, call: Call): Answer {
     const answer = this.#store.commit(tx, () => {
       const outcome = once(tx, call, () => withinLimit(answerOf(tx, rule(tx, call.input))));
+      if (call.repeatWith && !outcome.pending) dropUnused(tx, call.repeatWith);
       if (tx.wait?.step === "peek" && !outcome.pending) throw WOULD_SUCCEED;
       return outcome;
     });

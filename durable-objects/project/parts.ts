@@ -5,6 +5,7 @@ import { Store } from "./core/store.ts";
 import type { Services } from "./core/tx.ts";
 import { Outbox } from "./cross-project/outbox.ts";
 import { Dispatcher } from "./dispatcher.ts";
+import { Scrubber } from "./erasure/scrubber.ts";
 import { replays, timedJobs } from "./features.ts";
 import { leaveLine, ticketsInLine } from "./reservations/line.ts";
 import { Indexer } from "./search/indexer.ts";
@@ -34,6 +35,7 @@ export function assemble(
   const archive = new Archive(storage, env, project);
   const outbox = new Outbox(storage, env, () => store);
   const blobs = new BlobSweeper(storage, env, project);
+  const scrubber = new Scrubber(storage, () => store, archive);
   const streams = new EventSockets(ctx, env, project);
   const waits = new WaitSockets(ctx);
   const sessions = new SessionSockets(ctx, () => store);
@@ -41,14 +43,14 @@ export function assemble(
   const store: Store = new Store(storage, project, {
     jobs: timedJobs,
     followers: [history.follower, archive.follower],
-    backgroundJobs: [outbox, blobs, webhooks],
-    listeners: [streams, waits, outbox, blobs, sessions, webhooks],
+    backgroundJobs: [outbox, blobs, webhooks, scrubber],
+    listeners: [streams, waits, outbox, blobs, sessions, webhooks, scrubber],
     alarmAtMs,
   });
   // A restart closes sockets without calling webSocketClose, so their waiters are removed here.
   const left = ticketsInLine(store).filter((ticket) => !waits.isOpen(ticket));
   for (const ticket of left) store.write((tx) => leaveLine(tx, ticket));
-  const services = { env, history, archive, outbox, blobs, webhooks, replays };
+  const services = { env, history, archive, outbox, blobs, webhooks, scrubber, replays };
   return {
     store,
     services,

@@ -23,6 +23,9 @@ const asAdmin = ({ admin, slug }, name, args) => admin.rest(name, { project_key:
 /** A new word for each test, as they share one search database. */
 const newSecret = () => `zq${crypto.randomUUID().replaceAll("-", "")}`;
 
+const upload = ({ shared, slug }, body) =>
+  shared.rest("upload_attachment", { project_key: slug, idempotency_key: "upload" }, { body });
+
 async function expectErased(project, secret) {
   await untilIdle(project);
   const clone = await cloneOf(project);
@@ -80,6 +83,70 @@ describe("redacting a message", () => {
         key_id: project.admin.id,
       }),
     );
+  });
+
+  it.each([
+    ["inline", async (_, text) => ({ text })],
+    ["uploaded", async (project, text) => ({ sha256: (await upload(project, text)).sha256 })],
+  ])("leaves an %s attachment erased when its send is retried", async (_, attach) => {
+    stopClock();
+    const secret = newSecret();
+    const project = await projectWith("ada");
+    const send = async () => {
+      const attachments = [{ name: "key", ...(await attach(project, secret)) }];
+      return project.ada.send(["ada"], { attachments, idempotency_key: "leak" });
+    };
+    const { id, attachments } = await send();
+    const [{ sha256 }] = attachments;
+    await asAdmin(project, "redact_message", { message_id: id });
+    await untilIdle(project);
+    advanceSeconds(2);
+
+    expect(await send()).toMatchObject({ id, attachments: [] });
+    await refused(project.call("get_attachment", { sha256 }), "NOT_FOUND");
+    await project.runAlarm();
+    expect(await keysInBucket(project, "attachments")).toEqual([]);
+    const byHash = { attachments: [{ name: "key", sha256 }], idempotency_key: "another" };
+    await refused(project.ada.send(["ada"], byHash), "NOT_FOUND");
+  });
+
+  it("changes the subjects of its own descendants, and no others in the thread", async () => {
+    const project = await projectWith("ada", "bo");
+    const { ada, bo } = project;
+    const leak = await ada.send(["bo"], { subject: "API", thread_id: "t" });
+    const other = await ada.send(["bo"], { subject: "API limits", thread_id: "t" });
+    const reply = await bo.reply(leak.id);
+    await ada.reply((await bo.reply(other.id)).id);
+    const second = await ada.reply(reply.id);
+
+    const { copies } = await asAdmin(project, "redact_message", { message_id: leak.id });
+    const { result } = await ada.call("get_thread", { thread_id: "t" });
+    expect(copies).toEqual([reply.id, second.id]);
+    expect(result.map(({ subject }) => subject)).toEqual([
+      "[redacted]",
+      "API limits",
+      "[redacted]",
+      "Re: API limits",
+      "Re: API limits",
+      "[redacted]",
+    ]);
+  });
+
+  it.each([
+    ["its draft", 1],
+    ["the copy that was sent", 2],
+  ])("follows delayed mail into its replies and notices, given %s", async (_, message_id) => {
+    stopClock();
+    const secret = newSecret();
+    const project = await projectWith("ada", "bo");
+    const subject = secret.repeat(6).slice(0, 199);
+    await project.ada.send(["bo", "late"], { subject, delay_seconds: 5, hold_seconds: 5 });
+    await untilIdle(project);
+    await project.bo.reply(2);
+    expect(await project.ada.inbox()).toHaveLength(2);
+    await asAdmin(project, "redact_message", { message_id });
+
+    await expectErased(project, secret);
   });
 
   it("follows a task into its later stages and its errors, and stops it", async () => {

@@ -77,6 +77,9 @@ export async function upload(env: Env, call: Call, request: Request): Promise<An
         );
       }
       const answer = await register(env, call, sha256, bytes);
+      // A receipt registers nothing, and no sweep would find bytes that were stored on its word.
+      if (answer.repeated)
+        await register(env, { ...call, idempotencyKey: undefined }, sha256, bytes);
       await putOnce(env, attachmentKey(call.project, sha256), async () => {
         if (!multipart || !last) return last ?? null;
         await storePart(last);
@@ -109,24 +112,36 @@ export async function download(env: Env, call: Call): Promise<Response> {
   });
 }
 
-async function storeInline(env: Env, call: Call, file: Attaching): Promise<void> {
-  if (file.sha256 !== undefined) {
-    if (!(await env.ARCHIVE.head(attachmentKey(call.project, file.sha256))))
-      throw uploadUnfinished(file.sha256);
-    return;
-  }
+/** Leaves only the file's hash in the call, and gives its content if that came inline. */
+function takeContent(file: Attaching): { sha256: string; content?: Buffer } {
+  if (file.sha256 !== undefined) return { sha256: file.sha256 };
   const content =
     file.text === undefined ? Buffer.from(file.base64 ?? "", "base64") : Buffer.from(file.text);
   enforceLimit("inline_bytes", content.byteLength, `Attachment '${file.name}'`);
   const sha256 = createHash("sha256").update(content).digest("hex");
-  await register(env, { ...call, idempotencyKey: undefined }, sha256, content.byteLength);
-  await putOnce(env, attachmentKey(call.project, sha256), async () => content);
   if (file.text !== undefined) file.media_type ??= "text/plain";
   Object.assign(file, { sha256, text: undefined, base64: undefined });
+  return { sha256, content };
 }
 
 /** Makes sure that each of a call's attachments is in R2, and leaves only its hash in the call. */
 export async function storeAttachments(env: Env, call: Call, files: Attaching[]): Promise<void> {
   enforceLimit("attachments", files.length, "The call");
-  for (const file of files) await inBucket(() => storeInline(env, call, file));
+  const taken = files.map(takeContent);
+  // A retry stores nothing, since its message may have been erased meanwhile.
+  const repeatWith = taken.map(({ sha256 }) => sha256);
+  if (
+    call.idempotencyKey !== undefined &&
+    !(await askProject(env, { ...call, repeatWith })).pending
+  )
+    return;
+  for (const { sha256, content } of taken) {
+    const key = attachmentKey(call.project, sha256);
+    await inBucket(async () => {
+      if (content) {
+        await register(env, { ...call, idempotencyKey: undefined }, sha256, content.byteLength);
+        await putOnce(env, key, async () => content);
+      } else if (!(await env.ARCHIVE.head(key))) throw uploadUnfinished(sha256);
+    });
+  }
 }

@@ -89,6 +89,14 @@ export function releaseBlob(tx: Tx, sha256: string): number {
   return changeUses.one(tx, { sha256, change: -1, nowMs: tx.nowMs }).uses;
 }
 
+/** A retry may have uploaded again the files of a message that has since been erased. */
+export function dropUnused(tx: Tx, hashes: readonly string[]): void {
+  for (const sha256 of hashes) {
+    changeUses.get(tx, { sha256, change: 0, nowMs: tx.nowMs });
+    tx.changed.push(`blob:${sha256}`);
+  }
+}
+
 export async function readBlob(
   tx: CallTx,
   input: { sha256: string },

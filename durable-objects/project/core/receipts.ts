@@ -35,8 +35,9 @@ export function once(tx: Tx, call: Call, write: () => Answer): Answer {
   const first = find.get(tx, { key, nowMs: tx.nowMs });
   if (first) {
     if (first.fingerprint !== fingerprint) throw idempotencyConflict(call.idempotencyKey);
-    return { json: first.result };
+    return { json: first.result, repeated: true };
   }
+  if (call.repeatWith) return { json: "null", pending: true };
   const answer = write();
   if (!answer.conflict && !answer.pending) {
     clearExpired.run(tx, { nowMs: tx.nowMs });

@@ -7,7 +7,7 @@ import type { Database } from "./statement.ts";
  * waiters wakes. When anything else changes, all of its waiters do.
  */
 export type WakeKey =
-  `${"mail" | "answers" | "reservation" | "wait" | "queue" | "claim" | "outbox" | "blob" | "session" | "edited" | "reserved" | "refusal" | "news"}:${string | number}`;
+  `${"mail" | "answers" | "reservation" | "wait" | "queue" | "claim" | "outbox" | "blob" | "session" | "edited" | "reserved" | "refusal" | "news" | "erasure"}:${string | number}`;
 
 /** One synchronous transaction. Rules are handed the time, and throw to roll back. */
 export interface Tx {

@@ -25,7 +25,15 @@ import {
   payloadOf,
   threadOf,
 } from "../mail/messages.ts";
-import { byKind, type Content, type Letter, notify, post, type Recipient } from "../mail/post.ts";
+import {
+  byKind,
+  type Content,
+  type Letter,
+  notDelivered,
+  notify,
+  post,
+  type Recipient,
+} from "../mail/post.ts";
 import { unknownRecipients } from "../mail/recipients.ts";
 import { refuseWhenFull } from "../mail/send.ts";
 import type { PeerReply, Question, Verdict } from "../peers/protocol.ts";
@@ -73,7 +81,7 @@ export function takeBounce(tx: Tx, messageId: number, address: string, error: st
     tx,
     { id: message.senderId, name: message.sender },
     {
-      subject: `Not delivered: ${message.subject}`,
+      subject: notDelivered(message.subject),
       // Anyone in the project can read this notice, so it must not name a bcc recipient.
       body: hidden
         ? `Message ${messageId} did not reach a bcc recipient. get_message shows which.`

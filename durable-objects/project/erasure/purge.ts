@@ -29,11 +29,11 @@ import { countUnread } from "../mail/unread.ts";
 import { bounces, outbox } from "../peers/schema.ts";
 import { findTask, storeTask, UNFINISHED } from "../queues/records.ts";
 import { attempts, dependencies, queues, tasks } from "../queues/schema.ts";
-import { scrubCopies, scrubReasons } from "./scrub.ts";
+import { contactRequestsAmong, scrubCopies } from "./scrub.ts";
 
 const DAY_MS = 24 * 3600 * 1000;
-/** About a second's work. A message with many recipients counts for more. */
-const ROWS_PER_CALL = 40_000;
+/** Other calls wait for this much. A message with many recipients counts for more. */
+const ROWS_PER_CALL = 20_000;
 const IDS_PER_EVENT = 1000;
 
 // An unfinished task keeps its whole pipeline, through which its result finds the first sender.
@@ -147,9 +147,9 @@ export function purgeOldMessages(
     rows += withdraw(tx, id);
     ids.push(id);
   }
-  scrubReasons(tx, ids);
+  const requests = contactRequestsAmong(tx, ids);
   for (const drop of drops) drop.run(tx, { ids: JSON.stringify(ids) });
-  scrubCopies(tx, ids);
+  scrubCopies(tx, ids, requests);
   for (let from = 0; from < ids.length; from += IDS_PER_EVENT) {
     emit(tx, "message.purged", {
       ids: ids.slice(from, from + IDS_PER_EVENT),

@@ -1,4 +1,4 @@
-import { and, eq, gt, isNotNull, lt, ne, or, sql } from "drizzle-orm";
+import { eq } from "drizzle-orm";
 import { isForeign, splitAddress } from "../../../contract/address.ts";
 import type * as contract from "../../../contract/erasure.ts";
 import { CLONES_KEEP_IT, REDACTED } from "../../../contract/erasure.ts";
@@ -6,6 +6,7 @@ import type { InputOf, ResultOf } from "../../../contract/operation.ts";
 import { postmaster } from "../agents/records.ts";
 import { releaseBlob } from "../attachments/blobs.ts";
 import { emit, eventField } from "../core/log.ts";
+import { updateBy } from "../core/queries.ts";
 import { events } from "../core/schema.ts";
 import { db, type Params, statement } from "../core/statement.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
@@ -16,37 +17,20 @@ import {
   findMessage,
   requireHead,
   requireMessage,
-  threadOf,
 } from "../mail/messages.ts";
 import { unpin } from "../mail/pins.ts";
 import type { MessageRow } from "../mail/schema.ts";
 import { messages } from "../mail/schema.ts";
 import { findTask, UNFINISHED } from "../queues/records.ts";
 import { cancelStage } from "../tasks/steering.ts";
+import { quotingSubject } from "./descendants.ts";
 import { erasedMessage } from "./fields.ts";
-import { scrubCopies, scrubReasons } from "./scrub.ts";
-
-/** Replies put prefixes before a subject and cut its end, so a copy is known by its start. */
-const SUBJECT_PROBE = 100;
+import { contactRequestsAmong, scrubCopies } from "./scrub.ts";
 
 const blank = statement((p: Params<{ id: number }>) =>
   db.update(messages).set(erasedMessage).where(eq(messages.id, p.id)),
 );
-const retitle = statement((p: Params<{ threadId: string; id: number; probe: string }>) =>
-  db
-    .update(messages)
-    .set({ subject: REDACTED })
-    .where(
-      and(
-        eq(messages.threadId, p.threadId),
-        gt(messages.id, p.id),
-        ne(messages.subject, REDACTED),
-        or(isNotNull(messages.replyTo), isNotNull(messages.originId), lt(messages.senderId, 0)),
-        sql`instr(${messages.subject}, ${p.probe})`,
-      ),
-    )
-    .returning({ id: messages.id }),
-);
+const retitle = updateBy(messages, ["id"], ["subject"]);
 // From the log, because a task that was requeued no longer points to the notice of its death.
 const deaths = statement(() =>
   db
@@ -81,7 +65,8 @@ export function redactMessage(
   const message = requireMessage(tx, id);
   // Delayed mail is a copy of its draft.
   const draft = findMessage(tx, draftIdOf(tx, id) ?? 0);
-  scrubReasons(tx, [id]);
+  const requests = contactRequestsAmong(tx, [id]);
+  const quoting = quotingSubject(tx, draft ? [draft, message] : [message], message.subject);
   const warnings = [CLONES_KEEP_IT];
   const changed = new Set<number>();
   const stillUsed = new Map<string, number>();
@@ -103,12 +88,11 @@ export function redactMessage(
       changed.add(death.noticeId);
     }
   }
-  const probe = Array.from(message.subject).slice(0, SUBJECT_PROBE).join("");
-  if (probe !== "") {
-    for (const copy of retitle.all(tx, { threadId: threadOf(message), id, probe }))
-      changed.add(copy.id);
+  for (const copyId of quoting) {
+    retitle.run(tx, { id: copyId, subject: REDACTED });
+    changed.add(copyId);
   }
-  scrubCopies(tx, [...changed]);
+  scrubCopies(tx, [...changed], requests);
   emit(tx, "message.redacted", { ids: [...changed], reason, key_id: tx.caller.keyId });
 
   for (const [sha256, uses] of stillUsed) {

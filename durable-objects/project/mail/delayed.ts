@@ -21,6 +21,7 @@ import {
 import { findPin, pin } from "./pins.ts";
 import {
   type Letter,
+  notDelivered,
   notify,
   otherProjectsOf,
   type Posted,
@@ -102,7 +103,7 @@ export function sendDelayed(tx: Tx, draft: DelayedRow): Posted | undefined {
   const [recipients, lost] = recipientsNow(tx, draft, sender.name);
   if (lost > 0) {
     notify(tx, sender, {
-      subject: `Not delivered: ${message.subject}`,
+      subject: notDelivered(message.subject),
       // Anyone in the project can read this notice, so it names nobody: one may be in bcc.
       body: `Delayed message ${draft.id} missed ${lost} of its recipients, who can no longer be mailed.`,
       importance: "normal",

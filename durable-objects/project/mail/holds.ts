@@ -6,7 +6,7 @@ import { deleteBy, leastOf } from "../core/queries.ts";
 import { db, type Params, statement } from "../core/statement.ts";
 import type { TimedJob, Tx } from "../core/tx.ts";
 import { requireHead, summaryOf, threadOf } from "./messages.ts";
-import { deliver, listForNotice, notify } from "./post.ts";
+import { deliver, listForNotice, notDelivered, notify } from "./post.ts";
 import { holds } from "./schema.ts";
 
 const LAPSES_PER_RUN = 1000;
@@ -85,7 +85,7 @@ export const lapseHolds: TimedJob = {
         tx,
         { id: senderId, name: sender },
         {
-          subject: `Not delivered: ${subject}`,
+          subject: notDelivered(subject),
           body: `Message ${id} was held for agents that did not register in time:\n\n${listForNotice(names)}`,
           importance: "normal",
           threadId: threadOf(message),

@@ -1,5 +1,6 @@
 import { nameKey } from "../../../contract/access.ts";
 import type { Attachment } from "../../../contract/attachments.ts";
+import { oneLineJson } from "../../../contract/brief.ts";
 import type { ProjectRecord } from "../../../contract/call.ts";
 import type { JsonObject } from "../../../contract/fields.ts";
 import {
@@ -216,11 +217,16 @@ export function notify(
   return post(tx, { ...notice, sender: postmaster, recipients: [{ id, name, kind: "to" }] });
 }
 
+/** The subject, as it is stored, of a notice that a message missed a recipient. */
+export function notDelivered(subject: string): string {
+  return cutSubject(`Not delivered: ${subject}`);
+}
+
 const NAMES_IN_A_NOTICE = 50;
 
 /** A Markdown list for a notice, which stays short however many things it is about. */
 export function listForNotice(items: readonly string[]): string {
-  const lines = items.slice(0, NAMES_IN_A_NOTICE).map((item) => `- ${JSON.stringify(item)}`);
+  const lines = items.slice(0, NAMES_IN_A_NOTICE).map((item) => `- ${oneLineJson(item)}`);
   if (items.length > lines.length) lines.push(`- and ${items.length - lines.length} more`);
   return lines.join("\n");
 }
