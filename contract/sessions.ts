@@ -131,7 +131,9 @@ export const endSession = defineOperation({
   description: "Say that a session has ended, or that a sub-agent has finished.",
   route: ["DELETE", "/v1/projects/{project}/sessions/{session_id}"],
   input: inSession,
-  output: z.object({}),
+  output: z.object({
+    name_forgotten: z.boolean().describe("Its name was never used, and has left the roster."),
+  }),
 });
 
 const edit = z.object({

@@ -72,7 +72,6 @@ const likeClaude = {
       permissionDecisionReason,
     },
   }),
-  resume: (reason: string) => ({ decision: "block", reason }),
 };
 
 export const DIALECTS: Record<ClientName, Dialect> = {
@@ -90,6 +89,8 @@ export const DIALECTS: Record<ClientName, Dialect> = {
     editTools: "Edit|MultiEdit|Write|NotebookEdit",
     sessionVariable: "CLAUDE_CODE_SESSION_ID",
     headless: / (-p|--print)( |$)/,
+    // A stop that is blocked would show as an error, and its reason would reach the model twice.
+    resume: (text) => common.inform(text, "Stop"),
   },
   codex: {
     ...likeClaude,
@@ -99,6 +100,7 @@ export const DIALECTS: Record<ClientName, Dialect> = {
     editTools: "apply_patch",
     sessionVariable: "CODEX_THREAD_ID",
     headless: / (exec|e)( |$)/,
+    resume: (reason) => ({ decision: "block", reason }),
   },
   gemini: {
     ...common,

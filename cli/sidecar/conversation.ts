@@ -6,7 +6,7 @@ import type { HookEvent } from "../hooks/event.ts";
 import type { Replies, Requests } from "../hooks/link.ts";
 import { BY_PID, forget, type Memory, recall, remember } from "../hooks/memory.ts";
 import { noteWaking } from "../hooks/waking.ts";
-import { chooseName, leaveName } from "./naming.ts";
+import { chooseName, forgetName, leaveName, type Starting } from "./naming.ts";
 import { type Home, type Opening, Session } from "./session.ts";
 import { actorOf, isWork, Tools } from "./tools.ts";
 import { Trees } from "./trees.ts";
@@ -14,14 +14,10 @@ import { codexWaker, Turns } from "./turns.ts";
 import { Uplink } from "./uplink.ts";
 import { awayNote, briefingNote, forModel } from "./wording.ts";
 
-interface Start {
-  id: string;
+interface Start extends Omit<Starting, "client"> {
   /** Undefined for a client that runs no hooks. */
   client: ClientName | undefined;
   folder: string;
-  env: NodeJS.ProcessEnv;
-  headless: boolean;
-  pid: number;
   /** When the sidecar first heard of it. */
   moment: Moment;
 }
@@ -44,6 +40,8 @@ export class Conversation implements Home {
   readonly #start: Start;
   /** By the client's id for each. */
   readonly #subagents = new Map<string, Session>();
+  /** A client can set one of these to work again. */
+  readonly #finished = new Map<string, Session>();
   readonly #turns = new Turns(this.root);
   readonly #trees: Trees;
   readonly #tools: Tools;
@@ -53,6 +51,7 @@ export class Conversation implements Home {
   #needsBriefing = false;
   #alert: string | undefined;
   #dismissWaker: (() => void) | undefined;
+  #clearing: Promise<void> | undefined;
   #ended = false;
 
   constructor(start: Start) {
@@ -71,7 +70,10 @@ export class Conversation implements Home {
         await this.root.open(connection, options);
         return this.root.id;
       },
-      onConnected: () => this.#catchUp(),
+      onConnected: () => {
+        this.#alert = undefined;
+        return this.#catchUp();
+      },
       onNews: (id) => {
         for (const each of this.#sessions) each.mayHaveNews ||= id === undefined || id === each.id;
         this.#turns.considerWaking();
@@ -84,6 +86,13 @@ export class Conversation implements Home {
 
   get isIdle(): boolean {
     return this.root.state === "idle";
+  }
+
+  get canBeWoken(): boolean {
+    const { headless, env } = this.#start;
+    // `claude -p` would wait for the waking hook to end, and so would editors that read its settings.
+    if (this.client === "claude") return env.CLAUDE_CODE_SESSION_ATTENDED === "1";
+    return this.client === "codex" && !headless;
   }
 
   find(sessionId: string): Session | undefined {
@@ -101,9 +110,7 @@ export class Conversation implements Home {
     this.client = client;
     this.cleared = false;
     this.#needsBriefing = true;
-    // The model has forgotten its notices, so unread mail is told again.
-    this.root.told = {};
-    this.root.mayHaveNews = true;
+    this.#clearing = this.#turns.cleared().catch(() => {});
     this.onChanged();
   }
 
@@ -111,10 +118,11 @@ export class Conversation implements Home {
     const { moment, subagentId } = event;
     const dialect = DIALECTS[event.client];
     if (!subagentId) this.#model = event.model ?? this.#model;
+    await this.#clearing;
     if (moment === "idle") return { wake: await this.#untilWoken(event, caller) };
     const output = await (subagentId && moment === "subagent-stop"
       ? this.#finish(subagentId)
-      : this.#respond(this.#sessionFor(event), event, caller));
+      : this.#respond(await this.#sessionFor(event), event, caller));
     const alert = moment === "pause" || moment === "compact" ? undefined : this.#alert;
     if (alert === undefined) return { output };
     this.#alert = undefined;
@@ -127,7 +135,9 @@ export class Conversation implements Home {
     this.#turns.wakeWith(undefined);
     this.onChanged();
     if (this.uplink.isConnected) await this.#settle(this.root);
-    await this.root.end();
+    const wasUnused = await this.root.end();
+    // It must not hide a name that was left here before it.
+    if (wasUnused && this.#top && this.#leftAs) forgetName(this.#kind, this.#top, this.#leftAs);
     this.uplink.close();
     for (const tree of this.#trees.all()) tree.close();
   }
@@ -185,10 +195,12 @@ export class Conversation implements Home {
     return { ...knownAs, also: names.also, owners, chosen, told, ...process };
   }
 
-  #sessionFor({ subagentId }: HookEvent): Session {
+  async #sessionFor({ subagentId }: HookEvent): Promise<Session> {
     if (!subagentId) return this.root;
-    const session = this.#subagents.get(subagentId) ?? new Session(this, this.root);
+    const resumed = this.#finished.get(subagentId);
+    const session = this.#subagents.get(subagentId) ?? resumed ?? new Session(this, this.root);
     this.#subagents.set(subagentId, session);
+    if (this.#finished.delete(subagentId)) await resumed?.brief();
     return session;
   }
 
@@ -244,8 +256,7 @@ export class Conversation implements Home {
     if (session.state !== "idle") await session.update({ state: "idle", branch });
     // Someone who has just interrupted a turn does not want another to start by itself.
     if (event.moment === "pause") return undefined;
-    if (event.client === "codex" && !this.#start.headless)
-      this.#turns.wakeWith(codexWaker(this.id));
+    if (event.client === "codex" && this.canBeWoken) this.#turns.wakeWith(codexWaker(this.id));
     else this.#turns.considerWaking();
     return undefined;
   }
@@ -263,6 +274,7 @@ export class Conversation implements Home {
     if (!session) return undefined;
     await this.#settle(session);
     this.#subagents.delete(subagentId);
+    this.#finished.set(subagentId, session);
     await session.end();
     // Its name, with its files and its mail, is now the parent's to look after.
     await this.root.update({});
@@ -274,8 +286,7 @@ export class Conversation implements Home {
     this.#dismissWaker?.();
     const attended = this.#start.env.CLAUDE_CODE_SESSION_ATTENDED;
     if (client === "claude") noteWaking(attended !== undefined);
-    // `claude -p` would wait for the hook to end, and so would editors that read its settings.
-    if (client !== "claude" || attended !== "1") return Promise.resolve(undefined);
+    if (client !== "claude" || !this.canBeWoken) return Promise.resolve(undefined);
     return new Promise((resolve) => {
       const dismiss = (): void => {
         if (this.#dismissWaker !== dismiss) return;

@@ -94,7 +94,9 @@ export class Conversations {
     const attended = client === "claude" ? env.CLAUDE_CODE_SESSION_ATTENDED : undefined;
     const headless = attended ? attended !== "1" : !!DIALECTS[client].headless?.test(commandLine);
     const { startDir: folder, moment } = event;
-    return new Conversation({ id, client, folder, env, headless, pid: this.#pid, moment });
+    const isOrphan = event.cause === "clear" && this.#open.size === 0;
+    const pid = this.#pid;
+    return new Conversation({ id, client, folder, env, headless, pid, moment, isOrphan });
   }
 
   /** The conversation that a new id carries on, as after /clear. */

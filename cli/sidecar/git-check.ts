@@ -14,7 +14,7 @@ import type { Trees } from "./trees.ts";
 type Edits = Result<"list_edits">;
 
 /** More than this many are named by "YOUR_FILES". */
-const MOST_OWN_LISTED = 15;
+const MOST_LISTED = 15;
 
 /** One shell line's view of a working tree. */
 interface View {
@@ -40,22 +40,34 @@ async function committedBy(effect: Effect, view: View): Promise<string[]> {
   return [...new Set([...named, ...staged.map(({ path }) => path)])];
 }
 
+/** Paths as the command's shell would take them, unless there are none or too many. */
+function spelled(paths: string[], { folder }: Effect, { tree }: View): string | undefined {
+  if (paths.length === 0 || paths.length > MOST_LISTED) return undefined;
+  return shellCommand(paths.map((path) => relative(folder, join(tree.top, path))));
+}
+
 /** The same command, limited to the session's own files. */
-function ownForm(
-  { kind, command, folder }: Effect,
-  { tree, edits }: View,
-  reached: string[],
-): string {
+function ownForm(effect: Effect, view: View, reached: string[]): string {
+  const { kind, command } = effect;
+  const { edits } = view;
   const shared = edits.others.filter(({ superseded }) => kind === "discard" || !superseded);
   const usable = new Set(kind === "commit" ? edits.own.map(({ path }) => path) : reached);
   for (const { path } of shared) usable.delete(path);
   const own = [...new Set(edits.own.map(({ path }) => path))].filter((path) => usable.has(path));
-  const names = own.map((path) => relative(folder, join(tree.top, path)));
-  const files =
-    names.length === 0 || names.length > MOST_OWN_LISTED ? "YOUR_FILES" : shellCommand(names);
+  const files = spelled(own, effect, view) ?? "YOUR_FILES";
   if (kind === "commit") return `git add -- ${files} && git commit -m MESSAGE -- ${files}`;
   if (command === "stash") return `git stash push -u -- ${files}`;
   return command === "clean" ? `git clean -f -- ${files}` : `git restore -SW -- ${files}`;
+}
+
+function wayOut(effect: Effect, view: View, reached: string[], theirs: string[]): string {
+  const { kind, command, step } = effect;
+  // Git commits no part of a merge by itself.
+  const isWhole = step !== undefined || (kind === "commit" && view.tree.isMerging);
+  if (!isWhole) return `Limit it to your own files: ${ownForm(effect, view, reached)}`;
+  if (kind !== "commit") return "Mail that agent, and run it once those edits are committed.";
+  const files = spelled([...new Set(theirs)], effect, view) ?? "THOSE_FILES";
+  return `Stage only your own files, and then: git reset -q -- ${files} && git ${command} ${step ?? "--no-edit"}`;
 }
 
 function refusalOf(effect: Effect, view: View, reached: string[]): string | undefined {
@@ -73,7 +85,12 @@ function refusalOf(effect: Effect, view: View, reached: string[]): string | unde
   return [
     `git ${effect.command} would ${commits ? "commit" : "discard"} another agent's uncommitted edits in this checkout.`,
     ...lines.slice(0, 10),
-    `Limit it to your own files: ${ownForm(effect, view, reached)}`,
+    wayOut(
+      effect,
+      view,
+      reached,
+      harmed.map(({ path }) => path),
+    ),
   ].join("\n");
 }
 

@@ -2,8 +2,9 @@ import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { git, UNTIED } from "../git.ts";
-import { type Invocation, invocationsOf, UNKNOWN } from "./shell.ts";
+import { type Invocation, invocationsOf, withinGit } from "./shell.ts";
 import type { Dirty } from "./tree.ts";
+import { UNKNOWN } from "./words.ts";
 
 /** What one git command does to uncommitted files. */
 export interface Effect {
@@ -20,9 +21,13 @@ export interface Effect {
   withStaged?: boolean;
   /** For a push: the local side of each ref. */
   refs?: string[];
+  /** It goes on with a merge or the like, or gives it up, and takes no paths. */
+  step?: string;
 }
 
-type Reach = Pick<Effect, "kind" | "pathspecs" | "reaches" | "withStaged" | "refs">;
+type Reach = Omit<Effect, "command" | "folder" | "env"> & { folder?: string };
+
+type Awaitable<Value> = Value | Promise<Value>;
 
 interface Words {
   has(...flags: string[]): boolean;
@@ -34,6 +39,7 @@ interface Words {
 
 const any = (): boolean => true;
 const none = (): boolean => false;
+const staged = (file: Dirty): boolean => file.staged;
 const tracked = ({ untracked }: Dirty): boolean => !untracked;
 
 function discard(reaches: Effect["reaches"], pathspecs: string[] = []): Reach {
@@ -45,13 +51,22 @@ function stage({ has, positionals }: Words): Reach | undefined {
   return { kind: "stage", reaches: has("u", "update") ? tracked : any, pathspecs: positionals };
 }
 
-/** These put the working tree back as it was before the operation began. */
-function abort({ has }: Words): Reach | undefined {
-  return has("abort", "skip") ? discard(tracked) : undefined;
+/** To go on with a merge or the like commits what is staged. To give up undoes the `lost` files. */
+function nextStep({ has }: Words, lost: Effect["reaches"]): Reach | undefined {
+  const flag = ["continue", "abort", "skip"].find((name) => has(name));
+  if (!flag) return undefined;
+  const commit: Reach = { kind: "commit", reaches: none, pathspecs: [], withStaged: true };
+  return { ...(flag === "continue" ? commit : discard(lost)), step: `--${flag}` };
+}
+
+/** Git takes such a name, as of a branch `docs` beside a folder `docs`, for the commit. */
+async function isCommitAndFile(name: string | undefined, folder: string): Promise<boolean> {
+  if (name === undefined || !existsSync(resolve(folder, name))) return false;
+  return (await git(["rev-parse", "--verify", "--quiet", `${name}^{commit}`], folder, UNTIED)).ok;
 }
 
 /** For each command: its options that take a value, as short letters and long names, and its reach. */
-const COMMANDS: Record<string, [string[], (words: Words) => Reach | undefined]> = {
+const COMMANDS: Record<string, [string[], (words: Words) => Awaitable<Reach | undefined>]> = {
   stash: [
     ["m", "message"],
     ({ has, positionals: [verb = "push", ...rest], paths }) => {
@@ -59,24 +74,25 @@ const COMMANDS: Record<string, [string[], (words: Words) => Reach | undefined]> 
       if (!isPush && verb !== "save") return undefined;
       const all = has("u", "include-untracked", "a", "all") ? any : tracked;
       const pathspecs = paths ?? (isPush ? rest : []);
-      return discard(has("S", "staged") ? ({ staged }) => staged : all, pathspecs);
+      return discard(has("S", "staged") ? staged : all, pathspecs);
     },
   ],
   reset: [
     [],
     ({ has, positionals, paths, folder }) => {
       if (has("hard")) return discard(tracked);
-      if (has("merge")) return discard(({ staged }) => staged);
+      if (has("merge")) return discard(staged);
       const pathspecs = paths ?? positionals.filter((name) => existsSync(resolve(folder, name)));
       return has("soft", "keep") ? undefined : { kind: "unstage", reaches: any, pathspecs };
     },
   ],
   checkout: [
     ["b", "B", "orphan"],
-    ({ has, positionals, paths, folder }) => {
+    async ({ has, positionals, paths, folder }) => {
       if (paths?.length) return discard(tracked, paths);
       // A word that names no changed file is a branch, and git refuses to lose changes for that.
       const named = positionals.filter((name) => name !== UNKNOWN && name !== "-");
+      if (await isCommitAndFile(named[0], folder)) named.shift();
       const isPaths = named.some((name) => existsSync(resolve(folder, name)));
       if (has("f", "force") && !isPaths) return discard(tracked);
       return named.length > 0 && !has("b", "B") ? discard(tracked, named) : undefined;
@@ -107,8 +123,18 @@ const COMMANDS: Record<string, [string[], (words: Words) => Reach | undefined]> 
     ({ has, positionals }) => (has("f", "force") ? discard(tracked, positionals) : undefined),
   ],
   "read-tree": [[], ({ has }) => (has("u") && has("reset") ? discard(tracked) : undefined)],
-  rebase: [[], abort],
-  am: [[], abort],
+  worktree: [
+    [],
+    ({ has, positionals: [verb, path = UNKNOWN], folder }) =>
+      verb === "remove" && has("f", "force") && path !== UNKNOWN
+        ? { ...discard(any), folder: resolve(folder, path), step: verb }
+        : undefined,
+  ],
+  rebase: [[], (words) => nextStep(words, tracked)],
+  am: [[], (words) => nextStep(words, tracked)],
+  merge: [[], (words) => nextStep(words, staged)],
+  "cherry-pick": [[], (words) => nextStep(words, staged)],
+  revert: [[], (words) => nextStep(words, staged)],
   add: [[], stage],
   stage: [[], stage],
   commit: [
@@ -133,7 +159,7 @@ const COMMANDS: Record<string, [string[], (words: Words) => Reach | undefined]> 
 
 /** Git takes no alias for one of its own commands, so these need no look at its settings. */
 const HARMLESS =
-  /^(status|diff|log|show|branch|fetch|pull|merge|grep|blame|ls-files|rev-parse|remote|config|tag)$/;
+  /^(status|diff|log|show|branch|fetch|pull|grep|blame|ls-files|rev-parse|remote|config|tag)$/;
 
 function wordsOf(args: string[], valued: string[], folder: string): Words {
   const options = Object.fromEntries(
@@ -150,20 +176,13 @@ function wordsOf(args: string[], valued: string[], folder: string): Words {
 }
 
 async function effectsOf(invocation: Invocation, aliased = 0): Promise<Effect[]> {
-  const args = [...invocation.args];
-  let { folder } = invocation;
-  while (args[0]?.startsWith("-")) {
-    const flag = args.shift();
-    const value = /^(-C|-c|--git-dir|--work-tree)$/.test(flag ?? "") ? args.shift() : undefined;
-    if (flag === "-C" && value && value !== UNKNOWN) folder = resolve(folder, value);
-  }
-  const [command = UNKNOWN, ...rest] = args;
+  const { program: command, args: rest, folder } = withinGit(invocation);
   const [valued, reachOf] = (Object.hasOwn(COMMANDS, command) && COMMANDS[command]) || [];
   if (valued && reachOf) {
-    const reach = reachOf(wordsOf(rest, valued, folder));
+    const reach = await reachOf(wordsOf(rest, valued, folder));
     if (!reach) return [];
     const pathspecs = reach.pathspecs.includes(UNKNOWN) ? [] : reach.pathspecs;
-    return [{ ...reach, pathspecs, command, folder, env: invocation.env }];
+    return [{ folder, ...reach, pathspecs, command, env: invocation.env }];
   }
   if (command === UNKNOWN || HARMLESS.test(command) || aliased > 3) return [];
   const alias = (await git(["config", "--get", `alias.${command}`], folder, UNTIED)).stdout.trim();

@@ -11,6 +11,9 @@ export interface Starting {
   client: string;
   env: NodeJS.ProcessEnv;
   headless: boolean;
+  pid: number;
+  /** It began with /clear, and the sidecar that knew the conversation before it has died. */
+  isOrphan?: boolean;
 }
 
 export interface Naming {
@@ -34,9 +37,11 @@ function lastLeft(client: string, top: string): Memory | undefined {
 }
 
 /** The name to ask for: the one chosen, the one it had, the one last left here, or a new one. */
-export function chooseName({ id, client, env, headless }: Starting, top: string): Naming {
+export function chooseName(starting: Starting, top: string): Naming {
+  const { id, client, env, headless, pid, isOrphan } = starting;
   const chosen = variable("AGENT_NAME", env);
-  const had = recall(client, id);
+  const cleared = isOrphan && recallAll(leftIn(client, top)).find((each) => each.pid === pid);
+  const had = cleared ? { ...cleared, told: {} } : recall(client, id);
   const left = had || chosen || headless ? undefined : lastLeft(client, top);
   const memory = chosen && had?.chosen !== chosen ? undefined : (had ?? left);
   // The server may not have noticed yet that a killed client is gone.
@@ -48,6 +53,10 @@ export function chooseName({ id, client, env, headless }: Starting, top: string)
 
 /** Leaves the name for the next session of this client in this checkout. */
 export function leaveName(client: string, top: string, memory: Memory, before?: string): void {
-  if (before !== undefined && before !== memory.agent) forget(leftIn(client, top), before);
+  if (before !== undefined && before !== memory.agent) forgetName(client, top, before);
   remember(leftIn(client, top), memory.agent, memory);
+}
+
+export function forgetName(client: string, top: string, name: string): void {
+  forget(leftIn(client, top), name);
 }

@@ -12,6 +12,8 @@ type Update = Omit<Arguments<"update_session">, "session_id">;
 /** What a session needs of its conversation. */
 export interface Home {
   uplink: Uplink;
+  /** News can start a turn once the conversation is idle. */
+  canBeWoken: boolean;
   /** The facts to open it with, apart from a name that it already has. */
   openingOf(session: Session, connection: Connection): Opening;
   onOpened(session: Session, briefing: Briefing, warnings: string[]): void;
@@ -43,6 +45,10 @@ export class Session {
     this.#home = home;
     this.parent = parent;
     this.state = parent ? "working" : "idle";
+  }
+
+  get canBeWoken(): boolean {
+    return !this.parent && this.#home.canBeWoken;
   }
 
   /** Opens it, once for each connection. */
@@ -122,11 +128,13 @@ export class Session {
     return this.names && { id: this.id, agent: this.names.agent, ...this.#profile };
   }
 
-  async end(): Promise<void> {
-    if (!this.#opened || !this.#home.uplink.isConnected) return;
-    await this.#home.uplink.ask(({ mail }, options) =>
+  /** Gives true if its name was never used, and has gone with it. */
+  async end(): Promise<boolean> {
+    if (!this.#opened || !this.#home.uplink.isConnected) return false;
+    const ended = await this.#home.uplink.ask(({ mail }, options) =>
       mail.call("end_session", { session_id: this.id }, options),
     );
+    return ended?.name_forgotten ?? false;
   }
 
   #openingOn(connection: Connection): Arguments<"open_session"> {

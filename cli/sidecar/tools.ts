@@ -10,8 +10,8 @@ import { gitRefusal } from "./git-check.ts";
 import { gitEffects } from "./git-effects.ts";
 import type { Session } from "./session.ts";
 import { invocationsOf } from "./shell.ts";
-import { filesWrittenBy } from "./targets.ts";
-import type { Stamped, Tree } from "./tree.ts";
+import { filesWrittenBy, onlyReads } from "./targets.ts";
+import type { Stamped, Tree, Writes } from "./tree.ts";
 import type { Trees } from "./trees.ts";
 import { editedNote, reservedNote } from "./wording.ts";
 
@@ -38,6 +38,8 @@ interface Running {
   startedAtMs: number;
   /** For a shell command, where it runs. */
   folder: string | undefined;
+  /** What it may change besides its targets: a command that only reads changes nothing. */
+  writes: Writes | undefined;
   /** The files that it was allowed to edit. */
   targets: Target[];
   /** What its edits will change, in each tree. */
@@ -70,6 +72,7 @@ export class Tools {
     const running = runningOf(session, event);
     const line = shellLineOf(event);
     const invocations = line === undefined ? [] : invocationsOf(line, running.folder ?? event.cwd);
+    if (onlyReads(invocations)) running.writes = undefined;
     const env = Object.assign({ ...this.#env }, ...invocations.map((each) => each.env));
     const force = isBypassed(env) || onlyWarns(env);
 
@@ -77,7 +80,7 @@ export class Tools {
     let reason = await gitRefusal(session, this.#trees, effects, this.#env);
     if (reason === undefined || force) {
       const edits = isEdit(event) ? editsOf(event.tool, event.toolInput) : [];
-      const names = [...edits.map(({ file }) => file), ...filesWrittenBy(invocations)];
+      const names = [...edits.map(({ file }) => file), ...(await filesWrittenBy(invocations))];
       const targets = await this.#locate(names, edits, event);
       // A command's log or build output is nobody's edit, even under a reservation of `**`.
       running.targets = line === undefined ? targets : targets.filter(({ owned }) => owned);
@@ -110,14 +113,15 @@ export class Tools {
   }
 
   async #settle(running: Running): Promise<void> {
-    const { session, folder, startedAtMs, targets, pendings, unchecked } = running;
+    const { session, folder, startedAtMs, writes, targets, pendings, unchecked } = running;
     for (const pending of pendings) void pending.changes.settle(session, pending);
     for (const target of targets.filter(({ owned }) => owned)) {
-      if (unchecked) target.tree.noteActivity(session, startedAtMs);
+      if (unchecked) target.tree.noteActivity(session, startedAtMs, "any file");
       else target.tree.settle(session, target);
     }
     const tree = folder === undefined ? undefined : await this.#trees.at(folder);
-    tree?.noteActivity(session, startedAtMs);
+    if (writes) tree?.noteActivity(session, startedAtMs, writes);
+    else tree?.scanSoon();
     tree?.changes?.searchSoon(session);
   }
 
@@ -126,12 +130,12 @@ export class Tools {
     const files = await this.#trees.files();
     const editsByName = Map.groupBy(edits, ({ file }) => file);
     const located = await Promise.all(
-      [...new Set(names)].map(async (given) => {
+      [...new Set(names)].slice(0, limits.paths.max).map(async (given) => {
         const file = await files.locate(given, cwd);
         return file && { ...file, steps: editsByName.get(given)?.map(({ apply }) => apply) ?? [] };
       }),
     );
-    const inProject = located.filter((file) => !!file?.name).slice(0, limits.paths.max);
+    const inProject = located.filter((file) => !!file?.name);
     const targets: Target[] = [];
     for (const [tree, here] of Map.groupBy(inProject, (file) => file && this.#trees.of(file))) {
       const paths = here.map((file) => file?.name ?? "");
@@ -184,9 +188,9 @@ export class Tools {
     const { reserved, edited, changes, now_ts } = verdict;
     const reason =
       reserved.length > 0
-        ? reservedNote(reserved, Date.parse(now_ts))
+        ? reservedNote(reserved, Date.parse(now_ts), session.canBeWoken)
         : edited.length > 0
-          ? editedNote(edited)
+          ? editedNote(edited, session.canBeWoken)
           : undefined;
     if (reason === undefined || force) {
       for (const target of targets.filter(({ owned }) => owned)) {
@@ -233,7 +237,8 @@ function runningOf(session: Session, event: HookEvent): Running {
   const { toolId: id, toolInput, cwd } = event;
   const given = textOf(toolInput.dir_path) ?? textOf(toolInput.workdir) ?? ".";
   const folder = shellLineOf(event) === undefined ? undefined : resolve(cwd, given);
-  return { session, id, startedAtMs: Date.now(), folder, targets: [], pendings: [] };
+  const writes = folder === undefined ? "any file" : "clean files";
+  return { session, id, startedAtMs: Date.now(), folder, writes, targets: [], pendings: [] };
 }
 
 /** Whether a tool call is more than mail, and so shows that the session is not in a mail loop. */

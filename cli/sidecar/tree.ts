@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { type FSWatcher, lstatSync, readFileSync, watch } from "node:fs";
+import { existsSync, type FSWatcher, lstatSync, readFileSync, watch } from "node:fs";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { limits } from "../../contract/limits.ts";
@@ -15,6 +15,8 @@ import type { Session } from "./session.ts";
 const SCAN_EVERY_MS = 500;
 /** A file's time comes from a coarser clock than ours. */
 const CLOCK_SLACK_MS = 20;
+/** How long a commit's hooks, or `git pull --autostash`, may take to put an edit back. */
+const SET_ASIDE_MS = 120_000;
 
 /** A file that differs from the last commit. */
 export interface Dirty {
@@ -30,11 +32,18 @@ export interface Stamped {
   stamp: string;
 }
 
+/**
+ * Which of the files that change while a tool runs are its doing. A file that had changes before a
+ * command began is more likely being saved by the person who made them.
+ */
+export type Writes = "any file" | "clean files";
+
 /** A stretch of time in which a session may have changed files without saying which. */
 interface Span {
   session: Session;
   fromMs: number;
   toMs: number;
+  writes: Writes;
 }
 
 /** One working tree, and the uncommitted edits that the server has on record for it. */
@@ -50,8 +59,12 @@ export class Tree {
   readonly #known = new Map<string, Set<string>>();
   /** The paths of edits that were allowed, and may not have been made yet. */
   readonly #awaited = new Map<string, number>();
+  /** For each of the known files, its stamp when it was last seen to have its edit. */
+  readonly #seen = new Map<string, string>();
   #spans: Span[] = [];
-  #dirtyBefore = new Set<string>();
+  /** The files that were dirty at the last scan, and the earliest time that each is known to be. */
+  #dirtySince = new Map<string, number>();
+  #lookAgain: NodeJS.Timeout | undefined;
   #scans: Promise<void> = Promise.resolve();
   #isScanQueued = false;
   #scannedAtMs = 0;
@@ -79,6 +92,15 @@ export class Tree {
 
   get isGit(): boolean {
     return this.#gitDir !== undefined;
+  }
+
+  get isMerging(): boolean {
+    return this.#gitDir !== undefined && existsSync(join(this.#gitDir, "MERGE_HEAD"));
+  }
+
+  /** Another working tree has been made in its folder. */
+  get isReplaced(): boolean {
+    return existsSync(this.folder) && checkoutId(this.folder) !== this.id;
   }
 
   get branch(): string | undefined {
@@ -130,6 +152,7 @@ export class Tree {
   track(edits: readonly Stamped[]): void {
     for (const { path, stamp } of edits) {
       this.#known.set(path, (this.#known.get(path) ?? new Set<string>()).add(stamp));
+      if (!this.#seen.has(path)) this.#seen.set(path, this.stampOf(path));
     }
   }
 
@@ -144,6 +167,7 @@ export class Tree {
     const left = (this.#awaited.get(path) ?? 1) - 1;
     if (left > 0) this.#awaited.set(path, left);
     else this.#awaited.delete(path);
+    this.#seen.set(path, this.stampOf(path));
     if (taken && stamp === this.stampOf(path)) {
       this.#known.get(path)?.delete(stamp);
       const told = this.#tell(session, { failed: [{ path, stamp }] }).catch(() => {});
@@ -155,8 +179,8 @@ export class Tree {
   }
 
   /** The files that changed between these times are the session's, unless they have an owner. */
-  noteActivity(session: Session, fromMs: number): void {
-    this.#spans.push({ session, fromMs, toMs: Date.now() });
+  noteActivity(session: Session, fromMs: number, writes: Writes): void {
+    this.#spans.push({ session, fromMs, toMs: Date.now(), writes });
     this.scanSoon();
   }
 
@@ -184,21 +208,30 @@ export class Tree {
 
   close(): void {
     this.#watcher?.close();
+    clearTimeout(this.#lookAgain);
   }
 
   async #scan(): Promise<void> {
     const spans = this.#spans;
     const known = [...this.#known].filter(([path]) => !this.#awaited.has(path));
-    if (spans.length === 0 && known.length === 0) return;
     const stamps = known.flatMap(([path, all]) => [...all].map((stamp) => ({ path, stamp })));
     this.#spans = [];
+    // Taken before git looks, so that a stamp is never that of a file which has been set aside.
+    const before = new Map(known.map(([path]) => [path, this.stampOf(path)]));
     const dirty = (await this.dirty())?.map(({ path }) => path);
     if (!dirty) return;
     const isDirty = new Set(dirty);
-    const gone = stamps.filter(({ path }) => !isDirty.has(path));
+    for (const [path, stamp] of before) if (isDirty.has(path)) this.#seen.set(path, stamp);
+    const clean = stamps.filter(({ path }) => !isDirty.has(path));
+    const gone = clean.filter(({ path }) => !this.#mayBeSetAside(path, spans));
+    clearTimeout(this.#lookAgain);
+    if (gone.length < clean.length) {
+      this.#lookAgain = setTimeout(() => this.scanSoon(), SET_ASIDE_MS / 4);
+    }
     const bySession = Map.groupBy(dirty, (path) => this.#makerOf(path, spans));
     bySession.delete(undefined);
-    this.#dirtyBefore = isDirty;
+    const sinceMs = (path: string): number => this.#dirtySince.get(path) ?? this.#changedAtMs(path);
+    this.#dirtySince = new Map(dirty.map((path) => [path, sinceMs(path)]));
 
     for (let at = 0; at < gone.length; at += limits.paths.max) {
       const some = gone.slice(at, at + limits.paths.max);
@@ -206,6 +239,7 @@ export class Tree {
       for (const { path, stamp } of some) {
         if (this.#known.get(path)?.delete(stamp) && !this.#known.get(path)?.size) {
           this.#known.delete(path);
+          this.#seen.delete(path);
         }
       }
     }
@@ -228,19 +262,34 @@ export class Tree {
     );
   }
 
+  /** A commit leaves the file as it was. This one was rewritten, and not by our own command. */
+  #mayBeSetAside(path: string, spans: readonly Span[]): boolean {
+    const atMs = this.#stat(path)?.ctimeMs;
+    if (atMs === undefined || this.#seen.get(path) === this.stampOf(path)) return false;
+    return Date.now() - atMs < SET_ASIDE_MS && !spanAt(atMs, spans);
+  }
+
   #makerOf(path: string, spans: readonly Span[]): Session | undefined {
     if (spans.length === 0 || this.#awaited.has(path)) return undefined;
-    // A deletion shows only in its folder's time, which anything else in there changes too.
-    const facts =
-      this.#stat(path) ?? (this.#dirtyBefore.has(path) ? undefined : this.#stat(dirname(path)));
-    const atMs = facts?.ctimeMs ?? 0;
-    return spans.findLast(({ fromMs, toMs }) => fromMs - CLOCK_SLACK_MS <= atMs && atMs <= toMs + 1)
-      ?.session;
+    const sinceMs = this.#dirtySince.get(path);
+    const atMs = this.#stat(path)?.ctimeMs ?? sinceMs ?? this.#changedAtMs(path);
+    const span = spanAt(atMs, spans);
+    const wasDirty = sinceMs !== undefined && !this.#known.has(path) && !spanAt(sinceMs, spans);
+    return wasDirty && span?.writes === "clean files" ? undefined : span?.session;
+  }
+
+  /** A deletion shows only in a folder's time, which anything else in there changes too. */
+  #changedAtMs(path: string): number {
+    return this.#stat(path)?.ctimeMs ?? (path === "." ? 0 : this.#changedAtMs(dirname(path)));
   }
 
   #stat(path: string): ReturnType<typeof statOf> {
     return statOf(join(this.top, path));
   }
+}
+
+function spanAt(atMs: number, spans: readonly Span[]): Span | undefined {
+  return spans.findLast(({ fromMs, toMs }) => fromMs - CLOCK_SLACK_MS <= atMs && atMs <= toMs + 1);
 }
 
 function statOf(path: string): { ino: number; size: number; ctimeMs: number } | undefined {

@@ -28,7 +28,10 @@ export class Trees {
   }
 
   of(place: Pick<Place, "top" | "tree">): Tree {
-    const tree = this.#byFolder.get(place.tree) ?? new Tree(place, this.#root);
+    const known = this.#byFolder.get(place.tree);
+    if (known && !known.isReplaced) return known;
+    known?.close();
+    const tree = new Tree(place, this.#root);
     this.#byFolder.set(place.tree, tree);
     return tree;
   }

@@ -8,6 +8,9 @@ import { forModel, newsNote } from "./wording.ts";
 /** Mail stops starting turns after this many in a row in which the session did nothing else. */
 const MOST_MAIL_TURNS = 8;
 
+/** Claude Code passes on the report of a sub-agent or a background command as a prompt. */
+const REPORT = /^\s*<task-notification>/;
+
 /** Starts a turn of an idle session with these words. */
 export type Waker = (text: string) => Promise<void>;
 
@@ -22,6 +25,7 @@ export class Turns {
   readonly #session: Session;
   #mailTurns = 0;
   #braked = false;
+  #hasForgotten = false;
   /** The words with which news last started a turn. Clients hand them back as a prompt. */
   #lastWords: string | undefined;
   #waker: Waker | undefined;
@@ -34,11 +38,24 @@ export class Turns {
   /** A turn begins. */
   async prompted(prompt: string, branch: string | undefined): Promise<void> {
     const [firstLine] = this.#lastWords?.split("\n") ?? [];
-    const byPerson = firstLine === undefined || !prompt.includes(firstLine);
+    const isOurs = firstLine !== undefined && prompt.includes(firstLine);
+    const byPerson = !isOurs && !REPORT.test(prompt);
     this.#lastWords = undefined;
+    this.#waker = undefined;
+    if (this.#hasForgotten && byPerson) {
+      this.#session.told = {};
+      this.#session.mayHaveNews = true;
+      this.#hasForgotten = false;
+    }
     if (byPerson) [this.#mailTurns, this.#braked] = [0, false];
     const change = { prompted: byPerson, braked: this.#braked, branch };
     await this.#session.update({ state: "working", ...change });
+  }
+
+  /** After /clear, what it waited for wakes it no more, and its next prompt has all unread mail. */
+  async cleared(): Promise<void> {
+    this.#hasForgotten = true;
+    await this.#session.update({ prompted: true });
   }
 
   /** The session did something other than mail. */

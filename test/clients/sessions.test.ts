@@ -85,11 +85,29 @@ describe.each(CLIENTS)("a session of %s", (client) => {
       "Said thanks.",
     ];
     const { heard } = await session.prompt("Thank Bo.", ...Array(9).fill(round).flat());
-    expect(heard.filter((text) => text.includes("Thanks to you"))).toHaveLength(8);
+    expect(heard.join().match(/Thanks to you/g)).toHaveLength(8);
+    expect(session.screen).not.toContain("hook error");
     await expect
       .poll(async () => (await place.mail.call("list_sessions", {})).result[0].braked_ts)
       .not.toBeNull();
     expect((await session.prompt("What is new?")).text).toContain("Thanks to you");
+  });
+
+  it.skipIf(client === "gemini")("is woken for a task of a queue that it serves", async () => {
+    const place = await newCheckout(server);
+    const env = { AGENT_NAME: "Ada", AGENT_MAIL_QUEUES: "review" };
+    const session = await place.start(client, { env });
+    await session.prompt("Wait for work.");
+    const woken = session.nextTurn(mcp("claim_task", { queue: "review" }), (claim) =>
+      mcp("finish_task", { claim_id: /t\d+-\d+/.exec(claim)?.[0], body_md: "Looks right" }),
+    );
+    await place.mailAda("Review the parser", { to: ["queue:review"] });
+
+    const { heard } = await woken;
+    expect(heard[0]).toContain("Queue review has 1 task");
+    expect(heard[1]).toContain("Review the parser");
+    const { result } = await place.mail.call("fetch_inbox", { agent_name: "Bo" });
+    expect(result).toMatchObject([{ from: "Ada" }]);
   });
 
   it("works on the files that the first release's init wrote", async () => {

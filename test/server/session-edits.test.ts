@@ -1,4 +1,4 @@
-import { mkdir, symlink } from "node:fs/promises";
+import { chmod, mkdir, symlink } from "node:fs/promises";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { CLIENTS, type ClientName, working } from "../support/fake-client.ts";
@@ -133,18 +133,70 @@ describe("an uncommitted edit", () => {
       "rm b.ts",
       "mv b.ts d.ts",
       "cp person.ts b.ts",
+      "sed -i s/a/b/ [bp]*.ts",
+      "{ echo x; echo y; } > b.ts",
+      "git mv b.ts d.ts",
+      "mv b.{ts,js}",
+      'mv b.ts "$ELSEWHERE"',
     ];
     for (const line of writes)
       expect(await bo.mayRun(line), line).toContain("uncommitted changes in b.ts");
+    await ada.edit("src/new.ts");
+    for (const line of ["rm -rf src", "rm -r s*/", "mv src lib"])
+      expect(await bo.mayRun(line), line).toMatch(/uncommitted changes in .*src\/new.ts/);
     for (const line of [
       "cat b.ts > /dev/null",
       "sed -n 1p b.ts",
       "cp b.ts copy.log",
       "echo 'x > b.ts'",
+      "rm -f '*.ts'",
+      "rm -rf node_modules",
+      "mv copy.log src",
     ]) {
       expect(await bo.mayRun(line), line).toBe("");
     }
     expect(await bo.edit("person.ts")).toBe("");
+  });
+
+  it("is not a file that a person saves during a command that reads, or was already changing", async () => {
+    const { write, ada, bo } = await pair();
+    const during = (command: string, path: string) =>
+      ada.tool({ tool_name: "Bash", tool_input: { command } }, () => write({ [path]: command }));
+    await during("git log | head; sleep 5 2> /dev/null", "a.ts");
+    await ada.hook("stop");
+    await during("npm test", "a.ts");
+    await during("npm run generate", "b.ts");
+    await ada.hook("stop");
+    expect(await bo.mayRun("git reset --hard")).toContain("Ada (idle): b.ts\n");
+  });
+
+  it("stays its session's while another's git command sets it aside and puts it back", async () => {
+    const { user, repo, write, ada, bo } = await pair();
+    // The pre-commit framework does this, and so does `git pull --autostash`.
+    const hook = "git diff > ~/aside; git checkout -q -- .; sleep 1.5; git apply ~/aside";
+    await write({ ".git/hooks/pre-commit": `#!/bin/sh\n${hook}\n` });
+    await chmod(join(repo, ".git/hooks/pre-commit"), 0o755);
+    await ada.edit("a.ts");
+    await bo.edit("b.ts");
+    await bo.shell("git add b.ts && git commit -qm Mine");
+    expect(await bo.mayRun("git reset --hard")).toContain("Ada (working): a.ts");
+    expect(await ada.edit("a.ts")).toBe("");
+    expect(await user.git(repo, "show", "--name-only", "--format=")).toBe("b.ts");
+  });
+
+  it("is seen in a worktree that was removed and made again, and when it deletes a folder", async () => {
+    const { place, user, repo, ada } = await pair();
+    const cwd = join(repo, "../tree");
+    await user.git(repo, "worktree", "add", "--quiet", "--detach", cwd);
+    await ada.edit(join(cwd, "a.ts"));
+    await user.git(repo, "worktree", "remove", "--force", cwd);
+    await user.git(repo, "worktree", "add", "--quiet", "--detach", cwd);
+    await ada.edit(join(cwd, "b.ts"));
+    await ada.shell(`node -e 'fs.rmSync("src", { recursive: true })'`, { cwd: repo });
+    const cy = await working(place, "Cy", { bridged: true, cwd });
+    expect(await cy.mayEdit("b.ts")).toContain("Ada (working) has uncommitted changes");
+    expect(await cy.mayRun("git worktree remove -f .")).toContain("Ada (working): b.ts");
+    expect(await cy.mayRun("git checkout .", { cwd: repo })).toContain("Ada (working): src/c.ts");
   });
 
   it.each([
@@ -162,6 +214,7 @@ describe("a git command", () => {
   it("is refused if it would discard or commit another's edits, with a form that does not", async () => {
     const { user, repo, ada, bo } = await pair();
     await mkdir(join(repo, "docs"));
+    await user.git(repo, "branch", "src");
     await user.git(repo, "config", "alias.nuke", "reset --hard");
     for (const path of ["src/c.ts", "src/new.ts"]) await ada.edit(path);
     await bo.edit("b.ts");
@@ -186,6 +239,10 @@ describe("a git command", () => {
       "git nuke",
       "git restore $(git diff --name-only)",
       "git diff --name-only | xargs git checkout --",
+      "cd /tmp && ls && cd - && git stash",
+      "pushd /tmp; popd; git stash",
+      "eval 'git stash'",
+      'cd docs && cd "$(git rev-parse --show-toplevel)" && git checkout .',
     ];
     for (const line of discarding)
       expect(await bo.mayRun(line), line).toMatch(/would discard.*\n {2}Ada \(working\): src\//);
@@ -194,6 +251,9 @@ describe("a git command", () => {
       "git add -A && git commit -m x",
       'git add src; git commit -m "$(cat <<\'EOF\'\nIt\'s "done"\nEOF\n)"',
       "git commit -m x .",
+      "git add -A && git merge --continue",
+      "git add -A && GIT_EDITOR=true git rebase --continue",
+      "git add -u; git cherry-pick --continue",
     ];
     for (const line of committing)
       expect(await bo.mayRun(line), line).toMatch(/would commit.*\n {2}Ada \(working\): src\//);
@@ -205,6 +265,9 @@ describe("a git command", () => {
       "git checkout -b topic",
       "git checkout main",
       "git checkout $BRANCH",
+      "git checkout src",
+      "git merge --abort",
+      "git rebase --continue",
       "git restore --staged .",
       "git clean -n",
       "cd docs && git clean -fd",
@@ -218,6 +281,10 @@ describe("a git command", () => {
     for (const line of harmless) expect(await bo.mayRun(line), line).toBe("");
 
     await user.git(repo, "add", "src");
+    expect(await bo.mayRun("git merge --abort")).toContain("would discard");
+    expect(await bo.mayRun("git revert --continue")).toContain(
+      "git reset -q -- src/c.ts src/new.ts && git revert --continue",
+    );
     expect(await bo.mayRun("git stash")).toContain("your own files: git stash push -u -- b.ts");
     const form = /your own files: (.*)/.exec(await bo.mayRun("git commit -m x"))?.[1] ?? "";
     expect(await bo.shell(form)).toBe("");

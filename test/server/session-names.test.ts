@@ -62,6 +62,41 @@ it("gives a name that was left to no headless run, other client or second sessio
   expect(await presence(place, second.name)).toBe("unlisted");
 });
 
+it("takes up the name that was left here, and not a later one that was never used", async () => {
+  const place = await newWorkplace(server);
+  const [ada, visitor, next] = [await working(place, "Ada"), newClient(place), newClient(place)];
+  await visitor.hook("start");
+  await ada.quit();
+  await visitor.quit();
+  expect(await next.hook("start")).toContain("You are Ada");
+});
+
+it("keeps its name if its sidecar is killed, even if /clear comes next", async () => {
+  const place = await newWorkplace(server);
+  const session = newClient(place, { bridged: true });
+  await session.begin();
+  await session.mcp("file_reservation_paths", { paths: ["held.ts"] });
+  await session.killSidecar();
+  expect(await session.edit("held.ts")).not.toContain("refused");
+
+  await session.killSidecar();
+  await session.hook("end", { reason: "clear" });
+  session.id = crypto.randomUUID();
+  expect(await session.begin("clear")).toContain("You hold held.ts");
+});
+
+it("gives a sub-agent that is set to work again the name and files that it had", async () => {
+  const parent = await working(await newWorkplace(server), "Ada", { bridged: true });
+  const child = { agent_id: "1" };
+  await parent.hook("before-tool", { ...child, tool_name: "Read", tool_use_id: "call" });
+  const meta = { "claudecode/toolUseId": "call" };
+  await parent.mcp("file_reservation_paths", { paths: ["held.ts"] }, meta);
+  await parent.hook("subagent-stop", child);
+  expect(await parent.hook("subagent-start", child)).toContain("You hold held.ts");
+  expect(await parent.edit("held.ts", "text", child)).toBe("");
+  expect(await parent.mayRun("git clean -f", { agent_id: "2" })).toContain("(working): held.ts");
+});
+
 it("follows a prompt that says to register under a name, and nothing that only looks like it", async () => {
   const place = await newWorkplace(server);
   const session = newClient(place);

@@ -120,6 +120,50 @@ describe("waking", () => {
     expect(await session.hook("after-tool")).toBe("");
   });
 
+  it("is for a freed file after a background task's report, and not after /clear", async () => {
+    const { session, mail, mailAda, reserve } = await asAda({ bridged: true });
+    async function release(): Promise<void> {
+      await mail.call("release_file_reservations", { agent_name: "Bo" });
+      await session.mcp("list_agents");
+    }
+    await reserve("Bo", ["a.ts"]);
+    await session.mayEdit("a.ts");
+    await session.hook("prompt", { prompt: "<task-notification>\n<status>completed</status>" });
+    await release();
+    expect(await session.hook("stop")).toContain("a.ts is free now");
+
+    await reserve("Bo", ["b.ts"]);
+    await session.mayEdit("b.ts");
+    await mailAda("Told before");
+    await next(session);
+    await session.hook("end", { reason: "clear" });
+    session.id = crypto.randomUUID();
+    await session.hook("start", { source: "clear" });
+    await release();
+    expect(await session.hook("stop")).toBe("");
+    expect(await session.hook("prompt")).toMatch(/b.ts is free now.*Told before/s);
+  });
+
+  it("is not promised to a session that can't be woken", async () => {
+    const env = { CLAUDE_CODE_SESSION_ATTENDED: "0" };
+    const { place, session, reserve } = await asAda({ bridged: true, env });
+    const attended = await working(place, "Cy", { bridged: true });
+    await reserve("Bo", ["a.ts"]);
+    expect(await attended.mayEdit("a.ts")).toContain("end your turn");
+    expect(await attended.mayEdit("a.ts", { agent_id: "1" })).toContain("try again");
+    expect(await session.mayEdit("a.ts")).toContain("try again");
+  });
+
+  it("leaves Codex alone after the person has interrupted it", async () => {
+    const { user, write, session, mailAda } = await asAda({ client: "codex" });
+    await write({ ".bin/codex": "#!/bin/sh\n" }, user.home);
+    await chmod(join(user.home, ".bin/codex"), 0o755);
+    for (const moment of ["stop", "prompt", "pause"]) await session.hook(moment);
+    await mailAda("Later");
+    await session.mcp("list_agents");
+    expect(await session.hook("prompt")).toContain("Later");
+  });
+
   it("gives way to a newer waker or the session's end, and keeps no headless run waiting", async () => {
     const { place, user, repo, session } = await asAda();
     const wakers = [session.run("idle"), session.run("idle")];
@@ -205,6 +249,19 @@ describe("with something wrong", () => {
     expect(await next(session)).toContain("Still here");
     expect(await next(late)).toContain("You are");
     await expect.poll(() => late.mayRun("git clean -f")).toContain("Ada (working): a.ts");
+  });
+
+  it("says nothing of an outage that began and ended while the session was idle", async () => {
+    const { session, mailAda } = await asAda();
+    await session.hook("stop");
+    const woken = session.run("idle");
+    await server.stop();
+    await new Promise((done) => setTimeout(done, 500));
+    await server.restart();
+    await mailAda("Back");
+    await woken;
+    await session.hook("prompt");
+    expect(session.alerts).toEqual([]);
   });
 
   it("gives up on a server that hangs, and holds no later hook up", async () => {

@@ -1,9 +1,10 @@
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { writeFile } from "node:fs/promises";
 import { resolve } from "node:path";
 import { createInterface } from "node:readline";
-import { onTestFinished } from "vitest";
+import { expect, onTestFinished } from "vitest";
+import { isRunning } from "../../cli/hooks/processes.ts";
 import type { Environment, Ran } from "./cli.ts";
 import type { Workplace } from "./workplace.ts";
 
@@ -31,7 +32,6 @@ const likeClaude = {
   told: (answer) => answer.hookSpecificOutput?.additionalContext,
   refused: ({ hookSpecificOutput: output }) =>
     output?.permissionDecision === "deny" && output.permissionDecisionReason,
-  resumed: (answer) => answer.decision === "block" && answer.reason,
 };
 
 /** Each client's way to describe a call, and what it does with a hook's answer. */
@@ -39,6 +39,7 @@ export const CLIENTS = {
   claude: {
     ...likeClaude,
     variable: "CLAUDE_CODE_SESSION_ID",
+    resumed: likeClaude.told,
     edit: (file_path: string, content: string) => ({
       tool_name: "Write",
       tool_input: { file_path, content },
@@ -47,6 +48,7 @@ export const CLIENTS = {
   codex: {
     ...likeClaude,
     variable: "CODEX_THREAD_ID",
+    resumed: (answer) => answer.decision === "block" && answer.reason,
     edit: (path: string, content: string) => ({
       tool_name: "apply_patch",
       tool_input: { command: `*** Begin Patch\n*** Add File: ${path}\n+${content}\n*** End Patch` },
@@ -201,6 +203,11 @@ export function newClient(
     },
     async kill(): Promise<void> {
       if (child.kill("SIGKILL")) await once(child, "exit");
+    },
+    async killSidecar(): Promise<void> {
+      const pid = Number(execFileSync("pgrep", ["-f", `hook sidecar ${child.pid}:`]));
+      process.kill(pid, "SIGKILL");
+      await expect.poll(() => isRunning(pid)).toBe(false);
     },
     async quit(): Promise<void> {
       await self.run("end", { reason: "other" });

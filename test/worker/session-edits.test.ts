@@ -45,6 +45,22 @@ describe("a reserved file", () => {
     expect(await cy.news("waking")).toMatchObject({ wakes: true, notices: [expect.any(String)] });
   });
 
+  it("keeps a session's place in line while its machine sleeps, and holds nobody up for it", async () => {
+    const { project, holder, ada, bo } = await team("ada", "bo");
+    await holder.reserve(["a.ts", "b.ts"]);
+    for (const path of ["a.ts", "b.ts"]) await ada.edit(path);
+    await bo.edit("b.ts");
+    await passMinutes(3, bo);
+    expect((await project.call("list_refusals")).result).toMatchObject([{ agent: "bo" }]);
+    await holder.release({ paths: ["b.ts"] });
+    expect(await bo.news("waking")).toMatchObject({ wakes: true });
+    await bo.edit("b.ts");
+
+    const back = await openSession(project, { session_id: ada.id, agent_name: "ada" });
+    await holder.release();
+    expect((await back.news("waking")).notices).toEqual([expect.stringContaining("a.ts is free")]);
+  });
+
   it("wakes nobody after an hour, and tells a refused request when all its files are free", async () => {
     const { holder, ada } = await team("ada");
     await holder.reserve(["a.ts", "b.ts"], { ttl_seconds: 7200 });

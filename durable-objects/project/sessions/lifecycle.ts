@@ -25,12 +25,14 @@ import { giveUpTasks } from "../tasks/session-claims.ts";
 import { briefingOf } from "./briefing.ts";
 import { forgetOldEdits, passEditsOn, takeBackEdits } from "./edits.ts";
 import { agentOf, childrenOf, namesOf, requireSession } from "./records.ts";
-import { dropRefusalsOf, leaveLines } from "./refusals.ts";
+import { dropRefusalsOf, dropRefusalsOfLost, leaveLines, setRefusalsAside } from "./refusals.ts";
 
 type Opening = InputOf<typeof contract.openSession>;
 
 /** A session forgets the oldest of its other names, and of its finished sub-agents, past this. */
 const MOST_NAMES = 50;
+/** A session that comes back within this time still hears of the files that it was refused. */
+const REFUSALS_KEPT_MS = 24 * 3_600_000;
 
 function nameFor(tx: CallTx, { name_is, program, model }: Opening): AgentRow {
   const name = tx.actorName;
@@ -75,7 +77,7 @@ export function openSession(tx: CallTx, input: Opening): ResultOf<typeof contrac
     throw new MailError("FORBIDDEN", "Another key opened this session. Choose another session_id.");
   }
   const replaced = findSession(tx, input.replaces);
-  if (replaced) end(tx, replaced);
+  if (replaced) endSession(tx, { ...input, session_id: replaced.id });
   enforceLimit("sessions", sessionsOf(tx).size + 1, "This session");
   const parent = parent_id === undefined ? undefined : requireSession(tx, parent_id);
   const agent = nameFor(tx, input);
@@ -94,6 +96,7 @@ export function openSession(tx: CallTx, input: Opening): ResultOf<typeof contrac
     endsAtMs: null,
   });
   forgetOldEdits(tx, session.checkout);
+  dropRefusalsOfLost(tx, tx.nowMs - REFUSALS_KEPT_MS);
   join(tx, session, agent.id);
   const denied = input.name_is === "chosen" && tx.actorName === undefined && input.agent_name;
   const warnings = serve(tx, session, input.queues);
@@ -165,7 +168,7 @@ export function updateSession(
 function remove(tx: Tx, session: SessionRow): void {
   removeSession(tx, session);
   giveUpTasks(tx, session.id);
-  dropRefusalsOf(tx, session);
+  setRefusalsAside(tx, session);
   for (const id of agentIdsOf(session)) forgetIfUnused(tx, id);
 }
 
@@ -203,8 +206,11 @@ export function endSession(
   { session_id }: InputOf<typeof contract.endSession>,
 ): ResultOf<typeof contract.endSession> {
   const session = findSession(tx, session_id);
-  if (session) end(tx, session);
-  return {};
+  if (!session) return { name_forgotten: false };
+  const { name } = agentOf(tx, session);
+  dropRefusalsOf(tx, session);
+  end(tx, session);
+  return { name_forgotten: findAgent(tx, name) === undefined };
 }
 
 /** Ends the sessions that lost their socket and did not come back. */
@@ -220,4 +226,5 @@ export const endLostSessions: TimedJob = {
 /** Makes way for a restore, whose agents bring their own ids. The sessions then open again. */
 export function endEverySession(tx: Tx): void {
   for (const session of [...sessionsOf(tx).values()]) if (!session.parentId) end(tx, session);
+  dropRefusalsOfLost(tx, Infinity);
 }

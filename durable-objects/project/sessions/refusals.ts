@@ -64,6 +64,24 @@ export function dropRefusalsOf(tx: Tx, { id }: SessionRow): void {
   for (const row of refusalsIn(tx)) if (row.sessionId === id) dropRefusal(tx, row);
 }
 
+function isLost(tx: Tx, { sessionId }: RefusalRow): boolean {
+  return sessionId !== null && !sessionsOf(tx).has(sessionId);
+}
+
+/** Its machine may only be asleep. It keeps its place in line, which is looked at when it is back. */
+export function setRefusalsAside(tx: Tx, { id, parentId }: SessionRow): void {
+  const blocker = `session:${parentId ?? id}`;
+  for (const row of refusalsIn(tx)) {
+    if (row.sessionId === id) save(tx, { ...row, blocker, dueAtMs: null, wakes: 0 });
+  }
+}
+
+export function dropRefusalsOfLost(tx: Tx, beforeMs: number): void {
+  for (const row of refusalsIn(tx)) {
+    if (isLost(tx, row) && row.refusedAtMs < beforeMs) dropRefusal(tx, row);
+  }
+}
+
 /** Who asked: an agent, and its session if it has one. */
 export interface Asker {
   agent: Named;
@@ -165,7 +183,7 @@ function obstacleNow(tx: Tx, row: RefusalRow): Obstacle | undefined {
 /** Looks at these refusals again. Of those whose files have come free, the first in line wakes. */
 export function reconsider(tx: Tx, rows: readonly RefusalRow[]): void {
   const woken: Pattern[] = [];
-  for (const row of rows) {
+  for (const row of rows.filter((each) => !isLost(tx, each))) {
     const obstacle = obstacleNow(tx, row);
     if (obstacle) {
       const { key: blocker, dueAtMs = null } = obstacle;
@@ -208,7 +226,7 @@ export const lapseObstacles: TimedJob = {
 export function listRefusals(tx: Tx): ResultOf<typeof contract.listRefusals> {
   const recent = refusalsIn(tx).filter(({ refusedAtMs }) => tx.nowMs - refusedAtMs < IN_LINE_MS);
   const result = recent.flatMap((row) => {
-    const obstacle = obstacleNow(tx, row);
+    const obstacle = !isLost(tx, row) && obstacleNow(tx, row);
     if (!obstacle) return [];
     const paths: string[] = JSON.parse(row.paths);
     return {
