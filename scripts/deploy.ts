@@ -2,7 +2,7 @@ import { parseArgs } from "node:util";
 import { newRootToken } from "../cli/serve/credentials.ts";
 import { isToken } from "../cli/settings.ts";
 import { addressAmong, waitUntilReady } from "./deploy/readiness.ts";
-import { prepareDatabases, prepareNamespaces, upload } from "./deploy/resources.ts";
+import { checkR2, prepareDatabases, prepareNamespaces, upload } from "./deploy/resources.ts";
 import { ask, DeployError, stopping, wrangler } from "./deploy/wrangler.ts";
 import { readWranglerConfig } from "./wrangler-config.ts";
 
@@ -105,6 +105,7 @@ async function deploy(): Promise<void> {
 
   const given = givenToken();
   await signIn();
+  await checkR2();
   await prepareDatabases(config);
   const address = addressAmong(await upload(await prepareNamespaces(config)));
   const rootToken = await ensureRootToken(given, flags["replace-root-token"]);

@@ -10,6 +10,18 @@ type Namespaces = WranglerConfig["kv_namespaces"];
 /** Beside wrangler.toml, since the paths in it start where the file is. */
 const DEPLOY_CONFIG = join(ROOT, "wrangler.deploy.json");
 
+/** A new account has R2 switched off. The upload would find that out last, with the rest made. */
+export async function checkR2(): Promise<void> {
+  try {
+    await wrangler(["r2", "bucket", "list"], { quiet: true });
+  } catch (error) {
+    if (!(error instanceof DeployError)) throw error;
+    throw new DeployError(
+      "Cannot use R2 on this account, so nothing was made. Switch R2 on in the Cloudflare dashboard, which asks for a payment method even on the free plan. An API token also needs the permission Workers R2 Storage: Edit. Then run npm run deploy again.",
+    );
+  }
+}
+
 /** The upload could make the databases, but then code would run before its tables exist. */
 export async function prepareDatabases({ d1_databases }: WranglerConfig): Promise<void> {
   const existing = await ask<{ name: string }[]>(["d1", "list", "--json"]);

@@ -15,6 +15,8 @@ interface RunOptions {
   /** Sent on standard input, which other users of the machine can't read as they can arguments. */
   input?: string;
   env?: Record<string, string>;
+  /** Shows only its errors. */
+  quiet?: boolean;
 }
 
 async function run(
@@ -44,7 +46,7 @@ async function run(
 
 /** Runs wrangler on the user's terminal, where it may ask questions. */
 export async function wrangler(args: string[], options?: RunOptions): Promise<void> {
-  await run(args, "inherit", options);
+  await run(args, options?.quiet ? "pipe" : "inherit", options);
 }
 
 /** Runs a command that prints JSON. */

@@ -59,6 +59,14 @@ describe("against a fake account", () => {
     expect(ok, output).toBe(true);
   });
 
+  it("makes nothing on an account that has R2 switched off", async () => {
+    const { account, deploy, setAccount } = await fakeAccount(server);
+    setAccount({ ...account(), failing: "r2" });
+
+    expect(await deploy()).toEqual({ ok: false, output: expect.stringContaining("Switch R2 on") });
+    expect(account().calls).toEqual(["whoami --json", "r2 bucket list"]);
+  });
+
   it.each([
     ["a short token", [], { AGENT_MAIL_TOKEN: "dev" }, "32 or more"],
     ["an unknown flag", ["--force"], {}, "--help"],

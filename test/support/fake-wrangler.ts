@@ -35,6 +35,7 @@ function secrets(): Record<string, string> {
 
 const COMMANDS: Record<string, (argument: string) => void> = {
   "whoami --json": () => print({ loggedIn: true }),
+  "r2 bucket list": () => console.log("Listing buckets..."),
   "d1 list --json": () => print(account.databases.map((name) => ({ name }))),
   "d1 create (\\S+)"(name) {
     if (account.databases.includes(name)) refuse("The database already exists.");
