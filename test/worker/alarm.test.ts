@@ -21,7 +21,7 @@ it("leaves an idle project with no alarm, and a read sets none", async () => {
   await untilIdle(project);
   await project.ada.inbox();
 
-  expect(Date.now() - releasedAtMs).toBeLessThanOrEqual(60_000);
+  expect(Date.now() - releasedAtMs).toBeLessThanOrEqual(3_600_000);
   expect(await project.alarmAt()).toBeNull();
   expect((await project.call("project_status")).history).toEqual({ lag_events: 0, failures: 0 });
 });

@@ -40,6 +40,7 @@ async function storedText(project) {
 async function commitEach(project, count) {
   for (const index of range(count)) {
     await project.ada.send(["ada"], { subject: `Number ${index}` });
+    await new Clone(project.admin, project.slug).advertised();
     advanceSeconds(60);
     await project.runAlarm();
   }
@@ -75,14 +76,24 @@ function scrub(archive, storage) {
 }
 
 describe("batches", () => {
-  it("are committed unprompted, and leave no alarm", async () => {
+  it.each([
+    [1, 3600],
+    [40, 600],
+    [200, 30],
+  ])("of %i messages are committed unprompted within %i seconds", async (count, seconds) => {
     const project = await projectWith("ada");
-    await project.ada.send(["ada"], { body_md: "needle" });
+    for (let left = count; left > 0; left -= 100) {
+      const mail = { to: "ada", subject: "s", body_md: "needle" };
+      await project.ada.sendBatch(range(Math.min(left, 100)).map(() => mail));
+    }
     const sentAtMs = Date.now();
     expect(await keysOf(project)).toEqual([]);
+    await nextAlarm(project);
+    await evictDurableObject(project.stub());
+    expect(await keysOf(project), "Waking from hibernation starts no batch").toEqual([]);
     await untilIdle(project);
 
-    expect(Date.now() - sentAtMs).toBeLessThanOrEqual(60_000);
+    expect(Date.now() - sentAtMs).toBeLessThanOrEqual(seconds * 1000);
     expect(await keysOf(project)).toHaveLength(1);
     expect(await storedText(project)).toContain("needle");
   });

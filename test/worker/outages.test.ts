@@ -62,6 +62,7 @@ it.each(Object.keys(SINKS))(
     await project.ada.send(["ada"]);
     await project.ada.reserve(["a.ts"], { ttl_seconds: 100 });
     await project.ada.send(["ada@other"]);
+    advanceSeconds(3600);
     for (const _ of range(12)) await nextAlarm(project);
 
     const status = await project.call("project_status");

@@ -150,10 +150,9 @@ describe("presence", () => {
     const project = await projectWith();
     const chosen = (agent_name) => openSession(project, { agent_name, name_is: "chosen" });
     const [killed, blip] = [await chosen("killed"), await chosen("blip"), await chosen("lost")];
-    await untilIdle(project);
     killed.stream.socket.close(1001);
     blip.stream.socket.close(1001);
-    await eventually(async () => expect(await project.alarmAt()).not.toBeNull());
+    await eventually(async () => expect(await project.alarmAt()).toBe(Date.now() + 5000));
     await blip.connect();
     advanceSeconds(6);
     expect(await roster(project)).toEqual({ killed: "offline", blip: "working", lost: "working" });

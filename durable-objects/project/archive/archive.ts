@@ -1,8 +1,11 @@
+import { gt } from "drizzle-orm";
 import { toErrorBody } from "../../../common/failure.ts";
 import type { ProjectRecord } from "../../../contract/call.ts";
 import { MailError } from "../../../contract/errors.ts";
 import type { Slice } from "../../../git/pack.ts";
 import { Follower } from "../core/follower.ts";
+import { events } from "../core/schema.ts";
+import { db, type Params, statement } from "../core/statement.ts";
 import {
   commitsOfAgent,
   draftCommit,
@@ -31,9 +34,26 @@ declare module "../core/tx.ts" {
 
 export type { ArchiveReply, ArchiveRequest };
 
-const BATCH_DELAY_MS = 30_000;
 /** Within one request's CPU time and subrequests. The alarm drains a longer backlog. */
 const BATCHES_PER_FETCH = 150;
+
+const firstAfter = statement((p: Params<{ afterSeq: number }>) =>
+  db
+    .select({ atMs: events.atMs })
+    .from(events)
+    .where(gt(events.seq, p.afterSeq))
+    .orderBy(events.seq)
+    .limit(1),
+);
+
+/**
+ * A batch writes about 20 rows however little it holds, so a few events wait long for company.
+ * Many are written soon, so that a clone, which first writes what is waiting, has little to do.
+ */
+function batchDelayMs(waiting: number): number {
+  if (waiting >= 200) return 30_000;
+  return waiting >= 40 ? 600_000 : 3_600_000;
+}
 
 function rewritten(): MailError {
   return new MailError(
@@ -55,7 +75,8 @@ export class Archive {
     this.#upkeep = new PackUpkeep(storage, this.#packs);
     this.follower = new Follower(storage, {
       name: "archive",
-      delayMs: BATCH_DELAY_MS,
+      firstAtMs: (afterSeq) => firstAfter.get(storage, { afterSeq })?.atMs,
+      delayMs: batchDelayMs,
       write: (afterSeq) => this.#write(afterSeq),
       upkeep: this.#upkeep,
     });

@@ -4,6 +4,9 @@ import { selectBy, upsertInto } from "./queries.ts";
 import { cursors } from "./schema.ts";
 import type { Database } from "./statement.ts";
 
+/** Skipped events are read again at each wake-up, until this many make it worth a write. */
+const MOST_SKIPPED_UNSAVED = 50;
+
 const load = selectBy(cursors, "follower");
 const save = upsertInto(cursors);
 
@@ -17,8 +20,10 @@ export interface Upkeep {
 /** A store that is fed from the event log, off the path of any write. */
 export interface Sink {
   name: string;
-  /** How long events gather before a batch is written. */
-  delayMs: number;
+  /** The time of the first event after `seq` that it needs. Others cost no batch and no alarm. */
+  firstAtMs(afterSeq: number): number | undefined;
+  /** How long after the first of this many waiting events their batch is written. */
+  delayMs(waiting: number): number;
   /** Writes one bounded batch of the events after `seq`, and returns the last one written. */
   write(afterSeq: number): Promise<number>;
   upkeep?: Upkeep;
@@ -29,6 +34,7 @@ export class Follower {
   readonly #database: Database;
   readonly #sink: Sink;
   #cursor: typeof cursors.$inferSelect;
+  #savedSeq: number;
   #lastSeq = 0;
   #behindSinceMs = 0;
   #rewinds = 0;
@@ -44,6 +50,7 @@ export class Follower {
       failures: 0,
       retryAtMs: 0,
     };
+    this.#savedSeq = this.#cursor.seq;
   }
 
   get status(): { lag_events: number; failures: number } {
@@ -53,14 +60,25 @@ export class Follower {
   get dueAtMs(): number {
     const upkeepAtMs = this.#sink.upkeep?.dueAtMs ?? Number.POSITIVE_INFINITY;
     if (this.#cursor.seq >= this.#lastSeq) return upkeepAtMs;
-    const batchAtMs = Math.max(this.#cursor.retryAtMs, this.#behindSinceMs + this.#sink.delayMs);
+    const { seq, failures, retryAtMs } = this.#cursor;
+    const batchAtMs =
+      failures > 0 ? retryAtMs : this.#behindSinceMs + this.#sink.delayMs(this.#lastSeq - seq);
     return Math.min(batchAtMs, upkeepAtMs);
   }
 
-  /** Tells it that the log has grown to `lastSeq`, as of `atMs`. */
-  notice(lastSeq: number, atMs: number): void {
-    if (this.#cursor.seq >= this.#lastSeq) this.#behindSinceMs = atMs;
+  /** Tells it that the log has grown. Its wait is timed from the log, to outlast hibernation. */
+  notice(lastSeq: number): void {
+    const { seq } = this.#cursor;
+    const wasBehind = seq < this.#lastSeq;
     this.#lastSeq = lastSeq;
+    if (wasBehind || seq >= lastSeq) return;
+    const firstAtMs = this.#sink.firstAtMs(seq);
+    if (firstAtMs !== undefined) {
+      this.#behindSinceMs = Math.min(firstAtMs, Date.now());
+      return;
+    }
+    this.#cursor = { ...this.#cursor, seq: lastSeq };
+    if (lastSeq - this.#savedSeq >= MOST_SKIPPED_UNSAVED) this.#save();
   }
 
   /**
@@ -71,7 +89,7 @@ export class Follower {
     this.#rewinds += 1;
     this.#behindSinceMs = 0;
     this.#cursor = { ...this.#cursor, seq, failures: 0, retryAtMs: 0 };
-    save.run(this.#database, this.#cursor);
+    this.#save();
   }
 
   /** Like `drain`, and then does the sink's upkeep if that is due. */
@@ -108,7 +126,12 @@ export class Follower {
       this.#cursor = { ...this.#cursor, failures, retryAtMs: Date.now() + backOffMs(failures) };
       logFailure(`${this.#cursor.follower}.failed`, error, { failures });
     }
-    save.run(this.#database, this.#cursor);
+    this.#save();
     return this.#cursor.failures === 0;
+  }
+
+  #save(): void {
+    save.run(this.#database, this.#cursor);
+    this.#savedSeq = this.#cursor.seq;
   }
 }

@@ -71,7 +71,7 @@ export class Store {
     }
     this.#jobsDueAtMs = Math.min(this.#jobsDueAtMs, tx.dueAtMs);
     const last = tx.logged.at(-1);
-    if (last) this.#announce(last.seq, tx.nowMs);
+    if (last) this.#announce(last.seq);
     for (const listener of this.#listeners) listener.committed(tx);
     this.#bringAlarmForward();
     return result;
@@ -125,13 +125,12 @@ export class Store {
   reload(): void {
     this.#restoring = isRestoring(this);
     this.#jobsDueAtMs = this.#findJobsDueAtMs();
-    // After a restart, process pending events at once instead of waiting for a full batch.
-    this.#announce(lastSeqOf(this), 0);
+    this.#announce(lastSeqOf(this));
   }
 
-  #announce(lastSeq: number, sinceMs: number): void {
+  #announce(lastSeq: number): void {
     this.#lastSeq = lastSeq;
-    for (const follower of this.#followers) follower.notice(lastSeq, sinceMs);
+    for (const follower of this.#followers) follower.notice(lastSeq);
   }
 
   #findJobsDueAtMs(): number {

@@ -64,7 +64,7 @@ export class Outbox implements BackgroundJob {
     this.#database = database;
     this.#env = env;
     this.#store = store;
-    for (const { projectId } of backlog.all(database)) this.#notice(projectId, 0);
+    for (const { projectId } of backlog.all(database)) this.#notice(projectId);
   }
 
   get dueAtMs(): number {
@@ -81,9 +81,9 @@ export class Outbox implements BackgroundJob {
     }));
   }
 
-  committed({ changed, nowMs }: Tx): void {
+  committed({ changed }: Tx): void {
     for (const key of changed) {
-      if (key.startsWith("outbox:")) this.#notice(Number(key.slice("outbox:".length)), nowMs);
+      if (key.startsWith("outbox:")) this.#notice(Number(key.slice("outbox:".length)));
     }
   }
 
@@ -98,7 +98,7 @@ export class Outbox implements BackgroundJob {
     );
   }
 
-  #notice(projectId: number, atMs: number): void {
+  #notice(projectId: number): void {
     const last = lastOf.get(this.#database, { projectId });
     if (!last) return;
     let follower = this.#followers.get(projectId);
@@ -107,12 +107,13 @@ export class Outbox implements BackgroundJob {
       const write = (afterId: number): Promise<number> => this.#send(peer, afterId);
       follower = new Follower(this.#database, {
         name: `outbox.${projectId}`,
-        delayMs: DELAY_MS,
+        firstAtMs: () => Date.now(),
+        delayMs: () => DELAY_MS,
         write,
       });
       this.#followers.set(projectId, follower);
     }
-    follower.notice(last.id, atMs);
+    follower.notice(last.id);
   }
 
   async #send(peer: ProjectRecord, afterId: number): Promise<number> {

@@ -1,4 +1,4 @@
-import { eq, gt, inArray, sql } from "drizzle-orm";
+import { and, eq, gt, inArray, sql } from "drizzle-orm";
 import { logFailure } from "../../../common/log.ts";
 import type { ProjectRecord } from "../../../contract/call.ts";
 import { hasRoom, type Searchable, updateHistory } from "../../../history/write.ts";
@@ -36,11 +36,22 @@ const FAILURES_BEFORE_BLAME = 2;
 const MOST_REJECTED = 20;
 const RETRY_MS = 60_000;
 
+const ERASURES = ["message.redacted", "message.purged"] as const;
+
+const firstAboutMail = statement((p: Params<{ afterSeq: number }>) =>
+  db
+    .select({ atMs: events.atMs })
+    .from(events)
+    .where(and(gt(events.seq, p.afterSeq), inArray(events.type, ["message.sent", ...ERASURES])))
+    .orderBy(events.seq)
+    .limit(1),
+);
+
 /** Each event, with a JSON list of the messages that it adds, changes or deletes. */
 const logged = statement((p: Params<{ afterSeq: number }>) => {
   const ids = sql<string>`case
     when ${eq(events.type, "message.sent")} then json_array(${eventField("id")})
-    when ${inArray(events.type, ["message.redacted", "message.purged"])} then ${eventField("ids")}
+    when ${inArray(events.type, ERASURES)} then ${eventField("ids")}
     else '[]' end`;
   return db
     .select({ seq: events.seq, type: events.type, ids })
@@ -101,7 +112,8 @@ export class Indexer {
     this.#leftOut = storage.kv.get<LeftOut>(LEFT_OUT);
     this.follower = new Follower(storage, {
       name: "history",
-      delayMs: 1000,
+      firstAtMs: (afterSeq) => firstAboutMail.get(storage, { afterSeq })?.atMs,
+      delayMs: () => 1000,
       write: (afterSeq) => this.#write(afterSeq),
     });
     if (storage.kv.get(LAYOUT) !== CURRENT_LAYOUT) {
