@@ -20,7 +20,7 @@ function base64url(text: string): string {
 export async function* framesOf(
   url: string,
   { token, openSocket }: Dialer,
-  options: { signal: AbortSignal | undefined; onOpen(): void },
+  options: { signal: AbortSignal | undefined; onOpen(socket: WebSocket): void },
 ): AsyncGenerator<string> {
   const socket = await openSocket(url, [SOCKET_PROTOCOL, SOCKET_KEY_PREFIX + base64url(token)]);
   let frames: string[] = [];
@@ -32,7 +32,7 @@ export async function* framesOf(
     socket.close();
     wake();
   };
-  socket.addEventListener("open", options.onOpen);
+  socket.addEventListener("open", () => options.onOpen(socket));
   socket.addEventListener("message", ({ data }) => {
     heard = true;
     if (!ended && data !== "pong" && frames.push(data) >= MOST_BUFFERED) end();

@@ -60,13 +60,17 @@ export interface Wait {
   ticket: string;
   untilMs: number;
   /** `peek` says whether it would succeed, and takes nothing. `last` gives up its place. */
-  step: "try" | "peek" | "last";
+  step: "first" | "try" | "peek" | "last";
 }
 
-/** What a socket to a project's object is for. It travels in this header of the upgrade. */
+/**
+ * What a socket to a project's object is for. It travels in this header of the upgrade. A wait that
+ * brings its `call` gets a socket only if it must wait, and otherwise the `Outcome` as JSON.
+ */
 export const SOCKET_HEADER = "x-socket";
 export type SocketRequest = { project: ProjectRecord } & (
-  | { ticket: string }
+  | { ticket: string; call?: Omit<Call, "project"> }
+  | { listener: Pick<Call, "caller" | "actor">; queue: string | undefined }
   | { sessionId: string | null }
   | { caller: Caller; actor: string | undefined; after: number; agent: string | undefined }
 );

@@ -46,8 +46,7 @@ async function runInProject(
   const call = await prepareCall(connection, operation, input);
   const files = (input.messages ?? [input]).flatMap(({ attachments }) => attachments ?? []);
   if (files.length > 0) await storeAttachments(connection.env, call, files);
-  const answer = await askProject(connection.env, call);
-  if (!answer.pending || !input.wait_seconds) return answer;
+  if (!input.wait_seconds) return askProject(connection.env, call);
   const takes = writes(operation, input);
   return waitFor(connection, call, { seconds: input.wait_seconds, takes, response });
 }

@@ -5,7 +5,7 @@ interface Env {
   ARCHIVE: R2Bucket;
   OAUTH_KV: KVNamespace;
   ASSETS: Fetcher;
-  /** Only the local server has it. Webhooks use it to reach the internet and its own machine. */
+  /** Only the local server has it, so it also says where we run. Webhooks go out through it. */
   LOCAL_NETWORK?: Fetcher;
   [history: `HISTORY${string}`]: D1Database | undefined;
 

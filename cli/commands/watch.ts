@@ -40,21 +40,24 @@ export async function run(args: string[]): Promise<number> {
   return listen(values, async (listener) => {
     const { mail, agent, stopping } = listener;
     let exitCode: number = EXIT.ok;
+    const waiting = listener.waitingOn(`agents/${encodeURIComponent(agent)}/inbox/wait`, stopping);
     for (let left = listener.count; left > 0 && !stopping.aborted; ) {
       const asked = {
         agent_name: agent,
         after_id,
         thread_id: values.thread,
         message_type: values.type,
-        wait_seconds: listener.waitSeconds,
         // One at a time, since a command may itself deal with the mail that follows.
         limit: exec ? 1 : Math.min(left, 100),
       };
-      const page = await unlessAborted(stopping, (options) =>
-        mail.call("wait_for_mail", asked, options),
-      );
-      if (!page || (values.drain && page.result.length === 0)) break;
-      for (const message of page.result) {
+      const messages = await waiting.until(async (wait_seconds) => {
+        const page = await unlessAborted(stopping, (options) =>
+          mail.call("wait_for_mail", { ...asked, wait_seconds }, options),
+        );
+        return page?.result.length ? page.result : undefined;
+      });
+      if (!messages) break;
+      for (const message of messages) {
         if (!exec) show(values.json, message, () => `${letter(message)}\n`);
         const error = exec && (await handle(listener, exec, message, values));
         if (error) {

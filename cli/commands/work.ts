@@ -53,10 +53,11 @@ export async function run(args: string[]): Promise<number> {
   const terms = { command: values.exec, lease_seconds, onward, pacer };
 
   return listen(values, async (listener) => {
-    const { mail, agent, stopping, waitSeconds } = listener;
-    const asked = { agent_name: agent, queue, lease_seconds, wait_seconds: waitSeconds };
+    const { mail, agent, stopping } = listener;
     const broken = new AbortController();
     const ending = AbortSignal.any([stopping, broken.signal]);
+    const path = `queues/${encodeURIComponent(queue)}/claims?agent_name=${encodeURIComponent(agent)}`;
+    const waiting = listener.waitingOn(path, ending);
     let left = listener.count;
     let exitCode: number = EXIT.ok;
 
@@ -69,6 +70,16 @@ export async function run(args: string[]): Promise<number> {
       return true;
     }
 
+    /** Null if a pause has begun while it waited. */
+    async function claim(wait_seconds: number) {
+      if (pacer.secondsLeft > 0) return null;
+      const asked = { agent_name: agent, queue, lease_seconds, wait_seconds };
+      const claimed = await unlessAborted(ending, (options) =>
+        mail.call("claim_task", asked, options),
+      );
+      return claimed?.task ?? undefined;
+    }
+
     async function worker(): Promise<void> {
       while (left > 0 && !ending.aborted) {
         if (pacer.secondsLeft > 0) {
@@ -77,19 +88,13 @@ export async function run(args: string[]): Promise<number> {
         }
         // Counted before the wait, so that several workers can't claim more than --count.
         left -= 1;
-        const claim = await unlessAborted(ending, (options) =>
-          mail.call("claim_task", asked, options),
-        );
-        if (!claim?.task) {
+        const task = await waiting.until(claim);
+        if (!task) {
           left += 1;
           if (values.drain) return;
           continue;
         }
-        const { exitCode: commandCode = 0, ...report } = await performTask(
-          listener,
-          claim.task,
-          terms,
-        );
+        const { exitCode: commandCode = 0, ...report } = await performTask(listener, task, terms);
         const { task_id, state, error } = report;
         show(values.json, report, () =>
           safeLine(`Task ${task_id}: ${state}. ${error ?? ""}`.trim()),

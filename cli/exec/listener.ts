@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { AgentMailError } from "../../client/index.ts";
-import { LONGEST_WAIT_SECONDS } from "../../contract/limits.ts";
 import { seconds, wholeNumber } from "../flags.ts";
 import { AGENT_FLAGS, type AgentConnection, connectAsAgent, registerIfNew } from "../identity.ts";
 import { loadSettings } from "../settings.ts";
 import { toldToStop } from "../signals.ts";
 import { warn } from "../terminal.ts";
 import { type Job, type Outcome, runCommand } from "./run-command.ts";
+import { WakeUps } from "./wake-ups.ts";
 
 const NOTICE_STEP_MS = 60_000;
 /** One Ctrl-C arrives again from each parent that forwards it. */
@@ -40,7 +40,8 @@ interface Values {
 
 export interface Listener extends AgentConnection {
   count: number;
-  waitSeconds: number;
+  /** How to wait for what the call at `path` takes. With --drain, there is only one try. */
+  waitingOn(path: string, ending: AbortSignal): Pick<WakeUps, "until">;
   /** The first Ctrl-C: take nothing new. */
   stopping: AbortSignal;
   /** The second: give up what is under way. */
@@ -91,15 +92,19 @@ export async function listen(
     running += 1;
     return runCommand({ ...options, command, input, env, timeoutSeconds }).finally(() => running--);
   };
-  const waitSeconds = values.drain ? 0 : LONGEST_WAIT_SECONDS;
+  const done = new AbortController();
+  const waitingOn: Listener["waitingOn"] = (path, ending) =>
+    values.drain
+      ? { until: (take) => take(0) }
+      : new WakeUps(connection, path, AbortSignal.any([ending, done.signal]));
   return work({
     ...connection,
     count,
-    waitSeconds,
+    waitingOn,
     stopping: stop.signal,
     quitting: quit.signal,
     run,
-  });
+  }).finally(() => done.abort());
 }
 
 /** The call's result, or undefined if `signal` ended it. */

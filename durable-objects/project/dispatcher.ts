@@ -19,9 +19,16 @@ import { unreadNotice } from "./mail/notice.ts";
 import { Lookups, NEEDS_LOOKUP } from "./peers/lookups.ts";
 import { afterCall } from "./sessions/calls.ts";
 import type { SessionSockets } from "./sessions/sockets.ts";
+import type { ListenerSockets } from "./sockets/listener-sockets.ts";
 import type { WaitSockets } from "./sockets/wait-sockets.ts";
 
 type Rule = (tx: CallTx, input: Arguments) => object | Promise<object>;
+
+interface Sockets {
+  waits: WaitSockets;
+  listeners: ListenerSockets;
+  sessions: SessionSockets;
+}
 
 /** Thrown to roll back a write that was only asked whether it would succeed. */
 const WOULD_SUCCEED = Symbol("would succeed");
@@ -46,14 +53,12 @@ function withinLimit(answer: Answer): Answer {
 /** What every call shares: the actor's activity, the transaction, the receipt and the notice. */
 export class Dispatcher {
   readonly #store: Store;
-  readonly #waits: WaitSockets;
-  readonly #sessions: SessionSockets;
+  readonly #sockets: Sockets;
   readonly #services: Services;
   readonly #afterLookups = new CallBatcher();
 
-  constructor(store: Store, waits: WaitSockets, sessions: SessionSockets, services: Services) {
-    this.#sessions = sessions;
-    this.#waits = waits;
+  constructor(store: Store, sockets: Sockets, services: Services) {
+    this.#sockets = sockets;
     this.#store = store;
     this.#services = services;
   }
@@ -80,7 +85,8 @@ export class Dispatcher {
   async #runLookingUp(call: Call, lookups: Lookups): Promise<Answer> {
     for (;;) {
       try {
-        this.#sessions.look();
+        this.#sockets.sessions.look();
+        this.#sockets.listeners.look();
         this.#store.runDueJobs();
         return await this.#run(call, lookups);
       } catch (error) {
@@ -98,7 +104,7 @@ export class Dispatcher {
       throw new MailError("UNAVAILABLE", "The server is updating. Try again shortly.");
     // The Worker has validated the input against this same operation.
     const rule = rules[call.operation as keyof typeof rules] as Rule;
-    if (call.wait && !this.#waits.isOpen(call.wait.ticket)) {
+    if (call.wait && !this.#sockets.waits.isOpen(call.wait.ticket)) {
       throw new MailError("UNAVAILABLE", "The wait was interrupted, and took nothing. Call again.");
     }
     const reads = !writes(operation, call.input);
@@ -122,7 +128,7 @@ export class Dispatcher {
     // its socket passes the task on to the next waiter.
     if (call.wait && (tx.awaits !== undefined || tx.logged.length > 0)) {
       const wakeKey = call.wait.step === "last" ? undefined : tx.awaits;
-      this.#waits.watch(call.wait.ticket, wakeKey, tx.awaitsChanges);
+      this.#sockets.waits.watch(call.wait.ticket, wakeKey, tx.awaitsChanges);
     }
     return result;
   }

@@ -11,6 +11,7 @@ import { leaveLine, ticketsInLine } from "./reservations/line.ts";
 import { Indexer } from "./search/indexer.ts";
 import { SessionSockets } from "./sessions/sockets.ts";
 import { EventSockets } from "./sockets/event-sockets.ts";
+import { ListenerSockets } from "./sockets/listener-sockets.ts";
 import { WaitSockets } from "./sockets/wait-sockets.ts";
 import { WebhookSender } from "./webhooks/sender.ts";
 
@@ -20,6 +21,7 @@ export interface Parts {
   dispatcher: Dispatcher;
   streams: EventSockets;
   waits: WaitSockets;
+  listeners: ListenerSockets;
   sessions: SessionSockets;
 }
 
@@ -38,13 +40,14 @@ export function assemble(
   const scrubber = new Scrubber(storage, () => store, archive);
   const streams = new EventSockets(ctx, env, project);
   const waits = new WaitSockets(ctx);
+  const listeners = new ListenerSockets(ctx, env, () => store);
   const sessions = new SessionSockets(ctx, () => store);
   const webhooks = new WebhookSender(ctx, env, () => store);
   const store: Store = new Store(storage, project, {
     jobs: timedJobs,
     followers: [history.follower, archive.follower],
     backgroundJobs: [outbox, blobs, webhooks, scrubber],
-    listeners: [streams, waits, outbox, blobs, sessions, webhooks, scrubber],
+    listeners: [streams, waits, listeners, outbox, blobs, sessions, webhooks, scrubber],
     alarmAtMs,
   });
   // A restart closes sockets without calling webSocketClose, so their waiters are removed here.
@@ -56,7 +59,8 @@ export function assemble(
     services,
     streams,
     waits,
+    listeners,
     sessions,
-    dispatcher: new Dispatcher(store, waits, sessions, services),
+    dispatcher: new Dispatcher(store, { waits, listeners, sessions }, services),
   };
 }

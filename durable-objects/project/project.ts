@@ -39,9 +39,8 @@ export class Project extends DurableObject<Env> {
     });
   }
 
-  async call(call: Call): Promise<Outcome> {
-    await this.#batcher.join();
-    return this.#open(call.project)?.dispatcher.dispatch(call) ?? gone(call.project);
+  call(call: Call): Promise<Outcome> {
+    return this.#dispatch(call);
   }
 
   async archive(project: ProjectRecord, request: ArchiveRequest): Promise<ArchiveReply> {
@@ -74,21 +73,32 @@ export class Project extends DurableObject<Env> {
   }
 
   /** Sockets can't be opened by RPC. Only the Worker reaches this, with a request of its own. */
-  override fetch(request: Request): Response {
+  override async fetch(request: Request): Promise<Response> {
     const opening: SocketRequest = JSON.parse(
       decodeURIComponent(request.headers.get(SOCKET_HEADER) ?? ""),
     );
-    const parts = this.#open(opening.project);
-    if (!parts) return Response.json(gone(opening.project), { status: 404 });
+    const { project } = opening;
+    const parts = this.#open(project);
+    if (!parts) return Response.json(gone(project));
     const { 0: client, 1: server } = new WebSocketPair();
-    if ("ticket" in opening) parts.waits.accept(server, opening.ticket);
+    if ("ticket" in opening) {
+      const { ticket, call } = opening;
+      if (!call) parts.waits.accept(server, ticket);
+      else {
+        const attempt = (): Promise<Outcome> => this.#dispatch({ ...call, project });
+        const outcome = await parts.waits.offer(server, ticket, attempt);
+        if ("error" in outcome || !outcome.pending) return Response.json(outcome);
+      }
+    } else if ("listener" in opening) parts.listeners.accept(server, opening);
     else if ("sessionId" in opening) parts.sessions.accept(server, opening.sessionId);
     else parts.streams.accept(server, viewerOf(parts.store.begin(), opening), opening);
     return new Response(null, { status: 101, webSocket: client });
   }
 
-  /** Clients have nothing to say but pings, which the runtime answers without waking the object. */
-  override webSocketMessage(): void {}
+  /** Only listeners say anything but pings, which the runtime answers without waking the object. */
+  override async webSocketMessage(socket: WebSocket): Promise<void> {
+    await this.#parts?.listeners.heard(socket);
+  }
 
   override webSocketClose(socket: WebSocket): void {
     // Completes the closing handshake, which the runtime leaves to a hibernating object.
@@ -107,6 +117,11 @@ export class Project extends DurableObject<Env> {
     this.#parts?.sessions.look();
     await this.#parts?.store.alarm();
     if (!this.#parts && isDeleted(this.ctx.storage)) await cleanUp(this.ctx.storage, this.env);
+  }
+
+  async #dispatch(call: Call): Promise<Outcome> {
+    await this.#batcher.join();
+    return this.#open(call.project)?.dispatcher.dispatch(call) ?? gone(call.project);
   }
 
   #open(project: ProjectRecord): Parts | undefined {

@@ -4,6 +4,7 @@ import { type AddressInfo, connect, createServer, type Socket } from "node:net";
 /** Stands in front of a local server, adds to each round trip, and notes each request's line. */
 export async function startDelay(target: string, roundTripMs: number) {
   const requests: string[] = [];
+  const sent: string[] = [];
   const sockets = new Set<Socket>();
 
   function relay(from: Socket, to: Socket): void {
@@ -16,7 +17,9 @@ export async function startDelay(target: string, roundTripMs: number) {
   const proxy = createServer((client) => {
     const server = connect(Number(new URL(target).port), "127.0.0.1");
     client.on("data", (bytes) => {
-      requests.push(...(bytes.toString("latin1").match(/^[A-Z]+ \/\S*(?= HTTP)/gm) ?? []));
+      const text = bytes.toString("latin1");
+      sent.push(text);
+      requests.push(...(text.match(/^[A-Z]+ \/\S*(?= HTTP)/gm) ?? []));
     });
     relay(client, server);
     relay(server, client);
@@ -25,6 +28,7 @@ export async function startDelay(target: string, roundTripMs: number) {
   return {
     url: `http://127.0.0.1:${(proxy.address() as AddressInfo).port}`,
     requests,
+    sent,
     [Symbol.dispose](): void {
       proxy.close();
       for (const socket of sockets) socket.destroy();

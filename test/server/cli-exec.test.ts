@@ -2,6 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { open, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
+import { startDelay } from "../bench/delay.ts";
 import { sharedServer } from "../support/shared-server.ts";
 import { PATIENTLY, team } from "../support/team.ts";
 
@@ -68,6 +69,24 @@ it.each([
   expect(linesOf(join(cwd, "seen"))).toMatchObject([{ subject: text, body_md: text }]);
   expect(readFileSync(join(cwd, "shell"), "utf8")).not.toContain("touch ran");
   expect(existsSync(join(cwd, "ran"))).toBe(false);
+});
+
+it.each([
+  [["watch"], "Ada", /inbox\/wait/],
+  [["work", "jobs"], "queue:jobs", /claims/],
+])("%j waits on a socket, and not with requests", async (command, to, waitPath) => {
+  using link = await startDelay(server.url, 0);
+  const { start, send, cwd } = await team({ ...server, url: link.url });
+  const running = start([...command, "--count", "2", "--exec", "cat >> seen"]);
+  const asked = () => link.requests.filter((line) => waitPath.test(line));
+  await expect.poll(() => asked().length, PATIENTLY).toBeGreaterThan(1);
+  for (const count of [1, 2]) {
+    await send({ to: [to] });
+    await expect.poll(() => linesOf(join(cwd, "seen")), PATIENTLY).toHaveLength(count);
+  }
+
+  expect((await running.ended).code).toBe(0);
+  expect(link.sent.join("")).not.toMatch(/wait_seconds("?[:=])[1-9]/);
 });
 
 describe("work", () => {

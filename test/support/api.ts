@@ -1,6 +1,7 @@
 import { runDurableObjectAlarm, runInDurableObject } from "cloudflare:test";
 import { env, exports } from "cloudflare:workers";
 import { expect, onTestFinished, vi } from "vitest";
+import { startMeter } from "./meter.ts";
 import { clientFor } from "./requests.ts";
 import { eventually } from "./sockets.ts";
 
@@ -143,6 +144,15 @@ export async function rowsUsed(project, work) {
     read: cursors.reduce((rows, cursor) => rows + cursor.rowsRead, 0),
     written: cursors.reduce((rows, cursor) => rows + cursor.rowsWritten, 0),
   }));
+}
+
+/** All that Cloudflare would bill for `work`, in any project. */
+export async function usageOf(project, work) {
+  using meter = await runInDurableObject(project.stub(), (_, { storage }) =>
+    startMeter(env, storage),
+  );
+  await work();
+  return meter.usage;
 }
 
 /** Moves the clock to the alarm and runs it, as the platform would. */

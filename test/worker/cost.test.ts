@@ -1,5 +1,15 @@
+import { evictDurableObject } from "cloudflare:test";
 import { expect, it } from "vitest";
-import { advanceSeconds, projectWith, range, rowsUsed, stopClock } from "../support/api.ts";
+import {
+  advanceSeconds,
+  nextAlarm,
+  projectWith,
+  range,
+  rowsUsed,
+  stopClock,
+  untilIdle,
+  usageOf,
+} from "../support/api.ts";
 
 it("writes 5 rows for a send, at most 10 with every option, and 2 more with a key", async () => {
   stopClock();
@@ -11,6 +21,44 @@ it("writes 5 rows for a send, at most 10 with every option, and 2 more with a ke
   expect(await written({})).toBe(5);
   expect(await written(everything)).toBe(10);
   expect(await written({ ...everything, idempotency_key: "k" })).toBe(12);
+});
+
+it("writes at most 18 rows in all for each message, when they come minutes apart", async () => {
+  stopClock();
+  const project = await projectWith("ada", "bo");
+  await untilIdle(project);
+  async function sleepFor(seconds) {
+    const untilMs = Date.now() + seconds * 1000;
+    while (((await project.alarmAt()) ?? untilMs) < untilMs) await nextAlarm(project);
+    advanceSeconds((untilMs - Date.now()) / 1000);
+    await evictDurableObject(project.stub());
+  }
+  const { objectRowsWritten, d1RowsWritten, r2Writes } = await usageOf(project, async () => {
+    for (const _ of range(12)) {
+      await project.ada.send(["bo"]);
+      await sleepFor(120);
+      await project.bo.inbox({ mark_read: true });
+      await sleepFor(180);
+    }
+    await untilIdle(project);
+  });
+
+  expect((objectRowsWritten + d1RowsWritten) / 12).toBeLessThanOrEqual(18);
+  expect(r2Writes).toBe(1);
+});
+
+it.each([
+  ["wait_for_mail", {}],
+  ["claim_task", { queue: "jobs" }],
+  ["file_reservation_paths", { paths: ["held.ts"] }],
+])("makes 2 object requests for a %s that times out", async (operation, args) => {
+  const project = await projectWith("ada", "bo");
+  await project.ada.reserve(["held.ts"]);
+  const { objectRequests } = await usageOf(project, () =>
+    project.bo.call(operation, { ...args, wait_seconds: 1 }),
+  );
+
+  expect(objectRequests).toBe(2);
 });
 
 it("writes one row a minute for an agent that polls", async () => {

@@ -1,15 +1,19 @@
 import { evictDurableObject } from "cloudflare:test";
+import { env } from "cloudflare:workers";
 import { describe, expect, it } from "vitest";
+import { respondEarlyIfNeeded } from "../../worker/waits/early-response.ts";
 import {
   advanceSeconds,
   ids,
   projectWith,
   range,
   refused,
+  setVariable,
   stopClock,
   untilIdle,
   untilWaiting,
 } from "../support/api.ts";
+import { restRequest } from "../support/requests.ts";
 
 const CONFLICT = "FILE_RESERVATION_CONFLICT";
 const patiently = { wait_seconds: 50 };
@@ -297,5 +301,32 @@ describe("waiting for files", () => {
     expect(await project.bo.reserve(["a.ts"], { idempotency_key: "k", wait_seconds: 5 })).toEqual(
       first,
     );
+  });
+});
+
+describe("a response that waits", () => {
+  it.each([
+    ["on Cloudflare", undefined, /^\{/],
+    ["locally", env.LOCAL_NETWORK, /^ +\{/],
+  ])("starts with white space only where it must: %s", async (_, network, start) => {
+    setVariable("LOCAL_NETWORK", network);
+    const project = await projectWith("ada", "bo");
+    await project.ada.reserve(["a.ts"]);
+    const asked = { project_key: project.slug, agent_name: "bo", paths: ["a.ts"], ...patiently };
+    const { path, ...request } = restRequest("file_reservation_paths", asked);
+    const waiting = project.shared.http(path, request);
+    await untilWaiting(project, 1);
+    await project.ada.release();
+
+    expect(await (await waiting).text()).toMatch(start);
+  });
+
+  it("is cut off, and does not end as a success, if it is refused after its status has gone", async () => {
+    const response = await respondEarlyIfNeeded({ env, heartbeats: false }, async (early) => {
+      await early.probe();
+      return Response.json({ code: CONFLICT }, { status: 409 });
+    });
+
+    await expect(response.text()).rejects.toThrow();
   });
 });

@@ -45,7 +45,7 @@ async function serve(c: Context<HonoEnv>): Promise<Response> {
     brief: answers === "brief",
     retryKey: c.req.header("idempotency-key"),
   };
-  return respondEarlyIfNeeded({ heartbeats: true }, (response) =>
+  return respondEarlyIfNeeded({ env: c.env, heartbeats: true }, (response) =>
     serveMcp(c.req.raw, body, createServer({ ...request, response }, tools === "all")),
   );
 }

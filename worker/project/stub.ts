@@ -27,20 +27,35 @@ export async function withProject<Result>(
   }
 }
 
-export async function askProject(env: Env, call: Call): Promise<Answer> {
-  const outcome = await withProject<Outcome>(env, call.project, (stub) => stub.call(call));
+export function answerIn(outcome: Outcome): Answer {
   if ("error" in outcome) throw MailError.from(outcome.error);
   return outcome;
 }
 
-export function openSocket(env: Env, request: SocketRequest): Promise<WebSocket> {
-  const headers = {
-    upgrade: "websocket",
-    [SOCKET_HEADER]: encodeURIComponent(JSON.stringify(request)),
-  };
-  return withProject(env, request.project, async (stub) => {
-    const { webSocket, status } = await stub.fetch("https://project/", { headers });
-    if (!webSocket) throw new Error(`The upgrade got status ${status}.`);
-    return webSocket;
+export async function askProject(env: Env, call: Call): Promise<Answer> {
+  return answerIn(await withProject<Outcome>(env, call.project, (stub) => stub.call(call)));
+}
+
+export function socketHeaderOf(request: SocketRequest): string {
+  return encodeURIComponent(JSON.stringify(request));
+}
+
+/** Gives the socket, or else what the object answered in its place. */
+export function upgrade(
+  env: Env,
+  project: ProjectRecord,
+  header: string,
+): Promise<WebSocket | Outcome> {
+  const headers = { upgrade: "websocket", [SOCKET_HEADER]: header };
+  return withProject(env, project, async (stub) => {
+    const response = await stub.fetch("https://project/", { headers });
+    return response.webSocket ?? response.json<Outcome>();
   });
+}
+
+export async function openSocket(env: Env, request: SocketRequest): Promise<WebSocket> {
+  const opened = await upgrade(env, request.project, socketHeaderOf(request));
+  if (opened instanceof WebSocket) return opened;
+  answerIn(opened);
+  throw new Error("The project answered a request for a socket with a result.");
 }

@@ -75,10 +75,15 @@ for (const { operation, route } of routed) {
   const [method, path] = route;
   const parameters = pathParameters({ route });
   const openStream = streams[operation.name];
-  restRoutes.on(method, path.replace(/\{(\w+)\}/g, ":$1"), async (c) => {
-    if (openStream && c.req.header("upgrade")?.toLowerCase() === "websocket") {
-      return openStream(c, await argumentsOf(c, operation, parameters), operation);
-    }
+  const pattern = path.replace(/\{(\w+)\}/g, ":$1");
+  if (openStream) {
+    restRoutes.get(pattern, async (c, next) =>
+      c.req.header("upgrade")?.toLowerCase() === "websocket"
+        ? openStream(c, await argumentsOf(c, operation, parameters), operation)
+        : next(),
+    );
+  }
+  restRoutes.on(method, pattern, async (c) => {
     const connection = await connect(c);
     const given = await argumentsOf(c, operation, parameters);
     if (operation.bytes) {
@@ -92,7 +97,7 @@ for (const { operation, route } of routed) {
         : responseOf(await upload(c.env, call, c.req.raw));
     }
     // The status tells a grant from a conflict, so it can't be sent before the outcome is known.
-    return respondEarlyIfNeeded({ heartbeats: false }, async (response) =>
+    return respondEarlyIfNeeded({ env: c.env, heartbeats: false }, async (response) =>
       responseOf(await dispatch(connection, operation, given, response)),
     );
   });

@@ -4,6 +4,7 @@ import type { Operation } from "../../contract/operation.ts";
 import type { AnyOperation } from "../../contract/operations.ts";
 import type { HonoEnv } from "../access/connection.ts";
 import { streamEvents } from "./event-stream.ts";
+import { streamWakeUps } from "./listener-stream.ts";
 import { streamSessions } from "./session-stream.ts";
 
 type OpenStream = (
@@ -17,4 +18,6 @@ export const streams: Readonly<Record<string, OpenStream>> = {
   list_events: streamEvents,
   watch_news: streamSessions,
   list_sessions: streamSessions,
+  wait_for_mail: streamWakeUps,
+  claim_task: streamWakeUps,
 } satisfies Partial<Record<AnyOperation["name"], OpenStream>>;

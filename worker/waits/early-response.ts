@@ -1,5 +1,3 @@
-import { toErrorBody } from "../../common/failure.ts";
-
 /** Two pauses, so that the reset which a write to a closed connection draws is seen in between. */
 const PAUSES_MS = [3, 3];
 
@@ -14,11 +12,15 @@ export interface EarlyResponse {
   probe(): Promise<void>;
 }
 
-/** Gives `produce`'s JSON response as it is, unless a probe has started the response already. */
+/**
+ * Gives `produce`'s JSON response as it is, unless a probe has started the response already.
+ * Cloudflare tells a Worker when its caller leaves, so there nothing probes, and the status is real.
+ */
 export function respondEarlyIfNeeded(
-  { heartbeats }: { heartbeats: boolean },
-  produce: (response: EarlyResponse) => Promise<Response>,
+  { env, heartbeats }: { env: Env; heartbeats: boolean },
+  produce: (response?: EarlyResponse) => Promise<Response>,
 ): Promise<Response> {
+  if (env.LOCAL_NETWORK === undefined) return produce();
   const { promise, resolve, reject } = Promise.withResolvers<Response>();
   let body: ReadableStreamDefaultController<Uint8Array> | undefined;
 
@@ -46,12 +48,18 @@ export function respondEarlyIfNeeded(
     }
   }
 
+  /** Status 200 has gone out, so only a broken transfer can still tell `curl -f` of a refusal. */
+  function cutOff(): void {
+    body?.error(new Error("A wait was refused after its response had started."));
+  }
+
   produce({ heartbeats, probe }).then(
-    async (response) => (body ? write(await response.bytes(), true) : resolve(response)),
-    (error: unknown) =>
-      body
-        ? write(Buffer.from(JSON.stringify({ error: toErrorBody(error) })), true)
-        : reject(error),
+    async (response) => {
+      if (!body) resolve(response);
+      else if (response.ok) write(await response.bytes(), true);
+      else cutOff();
+    },
+    (error: unknown) => (body ? cutOff() : reject(error)),
   );
   return promise;
 }

@@ -2,10 +2,12 @@ import type { Answer, Call, Wait } from "../../contract/call.ts";
 import { MailError } from "../../contract/errors.ts";
 import { isStillAllowed } from "../../directory/keys.ts";
 import type { Connection } from "../access/connection.ts";
-import { askProject, openSocket } from "../project/stub.ts";
+import { answerIn, askProject, openSocket, socketHeaderOf, upgrade } from "../project/stub.ts";
 import type { EarlyResponse } from "./early-response.ts";
 
 const HEARTBEAT_MS = 1000;
+/** The least that Cloudflare has documented for one header. */
+const HEADER_BYTES = 16_000;
 
 /** The Worker's end of a wait's socket. The object keeps the wait's place while it is open. */
 class Line {
@@ -15,7 +17,7 @@ class Line {
   #closed = false;
   #onEvent: () => void = () => {};
 
-  private constructor(ticket: string, socket: WebSocket, signal: AbortSignal) {
+  constructor(ticket: string, socket: WebSocket, signal: AbortSignal) {
     this.ticket = ticket;
     this.#socket = socket;
     socket.accept();
@@ -26,6 +28,7 @@ class Line {
     socket.addEventListener("close", () => this.close());
     socket.addEventListener("error", () => this.close());
     signal.addEventListener("abort", () => this.close());
+    if (signal.aborted) this.close();
   }
 
   static async open({ env, signal }: Connection, { project }: Call): Promise<Line> {
@@ -66,12 +69,36 @@ interface Terms {
   response: EarlyResponse | undefined;
 }
 
+/** Makes the first try. The request that carries it also opens the line, if the call must wait. */
+async function begin(connection: Connection, call: Call, untilMs: number): Promise<Answer | Line> {
+  const { env, signal } = connection;
+  const { project, ...rest } = call;
+  const ticket = crypto.randomUUID();
+  const wait = { ticket, untilMs, step: "first" } as const;
+  const header = socketHeaderOf({ project, ticket, call: { ...rest, wait } });
+  if (header.length <= HEADER_BYTES) {
+    const opened = await upgrade(env, project, header);
+    return opened instanceof WebSocket ? new Line(ticket, opened, signal) : answerIn(opened);
+  }
+  // An upgrade has no body, so a long call follows in a request of its own.
+  const line = new Line(ticket, await openSocket(env, { project, ticket }), signal);
+  let answer: Answer | undefined;
+  try {
+    answer = await askProject(env, { ...call, wait });
+    return answer.pending ? line : answer;
+  } finally {
+    if (!answer?.pending) line.close();
+  }
+}
+
 /** Holds a pending call here, so that the object can sleep, and tries it again when told to. */
 export async function waitFor(connection: Connection, call: Call, terms: Terms): Promise<Answer> {
   const { env, signal } = connection;
   const { takes, response } = terms;
   const untilMs = Date.now() + terms.seconds * 1000;
-  let line = await Line.open(connection, call);
+  const first = await begin(connection, call, untilMs);
+  if (!(first instanceof Line)) return first;
+  let line = first;
 
   async function attempt(step: Wait["step"]): Promise<Answer> {
     if (signal.aborted) throw new MailError("UNAVAILABLE", "The caller left, so the wait ended.");
@@ -94,16 +121,15 @@ export async function waitFor(connection: Connection, call: Call, terms: Terms):
   }
 
   try {
-    let answer = await attempt("try");
-    while (answer.pending) {
-      if (!(await wokenInTime())) return await attempt("last");
+    while (await wokenInTime()) {
       if (takes && response) {
         if ((await attempt("peek")).pending) continue;
         await response.probe();
       }
-      answer = await attempt("try");
+      const answer = await attempt("try");
+      if (!answer.pending) return answer;
     }
-    return answer;
+    return await attempt("last");
   } finally {
     line.close();
   }

@@ -1,7 +1,7 @@
 import { gt, ne } from "drizzle-orm";
 import type { z } from "zod";
 import { didYouMean, nearNames } from "../../../common/suggest.ts";
-import { hasRole, nameKey, OVERSEER, POSTMASTER } from "../../../contract/access.ts";
+import { type Caller, hasRole, nameKey, OVERSEER, POSTMASTER } from "../../../contract/access.ts";
 import type * as contract from "../../../contract/agents.ts";
 import { MailError, quoted } from "../../../contract/errors.ts";
 import { toTimestamp } from "../../../contract/time.ts";
@@ -102,14 +102,20 @@ export function requireRegistered(tx: Tx, agent: AgentRow): AgentRow {
   );
 }
 
-export function recordActivity(tx: CallTx, agent: AgentRow): void {
+/** Gives the agent as it now is. */
+export function noteActive(tx: Tx, caller: Caller, agent: AgentRow, stepMs: number): AgentRow {
   // Someone looking on with a read key says nothing about the agent, unless the key is its own.
-  if (!hasRole(tx.caller, "write") && tx.caller.agent === null) return;
-  if (tx.nowMs - agent.activeAtMs < ACTIVITY_STEP_MS) return;
+  if (!hasRole(caller, "write") && caller.agent === null) return agent;
+  if (tx.nowMs - agent.activeAtMs < stepMs) return agent;
   const active = { ...agent, activeAtMs: tx.nowMs };
   saveAgent(tx, active);
+  return active;
+}
+
+export function recordActivity(tx: CallTx, agent: AgentRow): void {
+  const active = noteActive(tx, tx.caller, agent, ACTIVITY_STEP_MS);
   // A rule that goes on to save its actor must not bring the old time back.
-  if (tx.actor?.id === agent.id) tx.actor = active;
+  if (active !== agent && tx.actor?.id === agent.id) tx.actor = active;
 }
 
 export function agentView(tx: Tx, agent: AgentRow): z.output<typeof contract.agent> {

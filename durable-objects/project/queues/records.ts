@@ -7,7 +7,7 @@ import { ACTIVITY_STEP_MS } from "../agents/records.ts";
 import type { Complete } from "../core/complete.ts";
 import { emit } from "../core/log.ts";
 import { excluded, selectBy, upsertInto } from "../core/queries.ts";
-import { db, type Params, statement } from "../core/statement.ts";
+import { type Database, db, type Params, statement } from "../core/statement.ts";
 import { scheduleAt, type Tx } from "../core/tx.ts";
 import { recordAttempt } from "./attempts.ts";
 import { addDependencies, type Dependency } from "./dependencies.ts";
@@ -202,8 +202,12 @@ function lastWorkedAtMs(tx: Tx, queue: string): number | undefined {
   return queueNamed.get(tx, { name: queue })?.workedAtMs ?? undefined;
 }
 
-export function recordWorker(tx: Tx, queue: string): void {
-  if (tx.nowMs - (lastWorkedAtMs(tx, queue) ?? 0) < ACTIVITY_STEP_MS) return;
+export function readyCountOf(database: Database, queue: string): number {
+  return queueNamed.get(database, { name: queue })?.ready ?? 0;
+}
+
+export function recordWorker(tx: Tx, queue: string, stepMs = ACTIVITY_STEP_MS): void {
+  if (tx.nowMs - (lastWorkedAtMs(tx, queue) ?? 0) < stepMs) return;
   saveWorked.run(tx, { queue, nowMs: tx.nowMs });
 }
 

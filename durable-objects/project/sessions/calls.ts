@@ -44,7 +44,7 @@ export function afterCall(store: Store, tx: CallTx, operation: Operation): void 
   const refused = !!outcome?.conflicts.length;
   const asker = { agent, session };
   // A try in the middle of a wait has nothing to add to the first.
-  if (outcome && (refused ? !tx.wait : hasRefusals(tx, asker))) {
+  if (outcome && (refused ? (tx.wait?.step ?? "first") === "first" : hasRefusals(tx, asker))) {
     store.write((next) => noteOutcome(next, asker, outcome));
   }
   // To register another agent, or to look at its inbox, is not to act as it.

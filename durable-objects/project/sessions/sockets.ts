@@ -1,5 +1,4 @@
 import type { NewsFrame } from "../../../contract/sessions.ts";
-import { PING_SECONDS } from "../../../contract/sockets.ts";
 import {
   inChargeOf,
   rootIdOf,
@@ -10,13 +9,12 @@ import {
 import type { SessionRow } from "../agents/schema.ts";
 import type { Store } from "../core/store.ts";
 import { scheduleAt, type Tx } from "../core/tx.ts";
+import { isSilent } from "../sockets/silence.ts";
 import { end } from "./lifecycle.ts";
 import { reconsider, refusalsTouchedBy } from "./refusals.ts";
 
 /** A session whose socket has gone has this long to come back, as after a deploy. */
 const GRACE_MS = 5000;
-/** A socket that has missed three pings is on a lost network. */
-const SILENT_MS = 3.5 * PING_SECONDS * 1000;
 const LOOK_EVERY_MS = 1000;
 
 const SESSIONS = "sessions";
@@ -79,7 +77,7 @@ export class SessionSockets {
       if (session.parentId !== null || session.endsAtMs !== null) continue;
       const [socket] = this.#socketsOf(session.id);
       if (!socket) store.write((tx) => startGrace(tx, session));
-      else if (nowMs - this.#heardAtMs(socket) > SILENT_MS) store.write((tx) => end(tx, session));
+      else if (isSilent(this.#ctx, socket)) store.write((tx) => end(tx, session));
     }
   }
 
@@ -115,11 +113,6 @@ export class SessionSockets {
 
   #open(tag: string): WebSocket[] {
     return this.#ctx.getWebSockets(tag).filter(({ readyState }) => readyState === WebSocket.OPEN);
-  }
-
-  #heardAtMs(socket: WebSocket): number {
-    const { openedAtMs }: Attached = socket.deserializeAttachment();
-    return Math.max(openedAtMs, Number(this.#ctx.getWebSocketAutoResponseTimestamp(socket)));
   }
 }
 

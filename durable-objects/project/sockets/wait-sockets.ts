@@ -22,6 +22,9 @@ export class WaitSockets {
   /** Changes that a waiter still sleeps through. Hibernation forgets them, so it wakes early. */
   readonly #changesLeft = new WeakMap<WebSocket, number>();
 
+  /** By ticket, the sockets that are accepted only if their first try must wait. */
+  readonly #offered = new Map<string, WebSocket>();
+
   constructor(ctx: DurableObjectState) {
     this.#ctx = ctx;
     for (const socket of ctx.getWebSockets(WAITS)) {
@@ -35,12 +38,29 @@ export class WaitSockets {
     socket.serializeAttachment({ ticket } satisfies Waiter);
   }
 
+  /** Makes a wait's first try. If that starts to watch a key, the socket is accepted. */
+  async offer<Result>(
+    socket: WebSocket,
+    ticket: string,
+    attempt: () => Promise<Result>,
+  ): Promise<Result> {
+    this.#offered.set(ticket, socket);
+    try {
+      return await attempt();
+    } finally {
+      this.#offered.delete(ticket);
+    }
+  }
+
   isOpen(ticket: string): boolean {
+    if (this.#offered.has(ticket)) return true;
     return this.#ctx.getWebSockets(ticket)[0]?.readyState === WebSocket.OPEN;
   }
 
   /** With no key, the waiter needs no more wake-ups. */
   watch(ticket: string, wakeKey: WakeKey | undefined, changes = 1): void {
+    const offered = this.#offered.get(ticket);
+    if (offered && wakeKey) this.accept(offered, ticket);
     const [socket] = this.#ctx.getWebSockets(ticket);
     if (!socket) return;
     this.#remove(socket, socket.deserializeAttachment());

@@ -1,0 +1,10 @@
+import { PING_SECONDS } from "../../../contract/sockets.ts";
+
+const SILENT_MS = 3.5 * PING_SECONDS * 1000;
+
+/** Whether a socket has missed three pings, and so is on a lost network. */
+export function isSilent(ctx: DurableObjectState, socket: WebSocket): boolean {
+  const { openedAtMs }: { openedAtMs: number } = socket.deserializeAttachment();
+  const pingedAtMs = Number(ctx.getWebSocketAutoResponseTimestamp(socket));
+  return Date.now() - Math.max(openedAtMs, pingedAtMs) > SILENT_MS;
+}
