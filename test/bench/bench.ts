@@ -3,7 +3,14 @@ import { AGENTS, Project } from "./project.ts";
 import { Prose } from "./prose.ts";
 import type { Random } from "./random.ts";
 import type { Report } from "./report.ts";
-import { type Product, type Server, startFloor, startProduct } from "./servers.ts";
+import {
+  type Metered,
+  type Product,
+  type Server,
+  startFloor,
+  startMetered,
+  startProduct,
+} from "./servers.ts";
 
 /** What each file in suites/ exports as `run`. It throws on a wrong answer, and on nothing else. */
 export type Suite = (bench: Bench) => Promise<void>;
@@ -19,7 +26,7 @@ export class Bench {
   readonly report: Report;
   /** A check that everything runs: a suite makes its large inputs a tenth of the size. */
   readonly quick: boolean;
-  readonly #servers: Server[] = [];
+  readonly #servers: Pick<Server, "stop">[] = [];
 
   constructor(random: Random, report: Report, quick: boolean) {
     this.random = random;
@@ -31,6 +38,10 @@ export class Bench {
   /** `vars` are the Worker's variables. */
   async startProduct(vars?: Record<string, string>): Promise<Product> {
     return this.#keep(await startProduct(vars));
+  }
+
+  async startMetered(): Promise<Metered> {
+    return this.#keep(await startMetered());
   }
 
   async startFloor(): Promise<Server> {
@@ -57,7 +68,7 @@ export class Bench {
     await Promise.all(this.#servers.map((server) => server.stop()));
   }
 
-  #keep<Started extends Server>(server: Started): Started {
+  #keep<Started extends Pick<Server, "stop">>(server: Started): Started {
     this.#servers.push(server);
     return server;
   }

@@ -2,6 +2,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Pool } from "undici";
+import { newRootToken } from "../../cli/serve/credentials.ts";
 import { startRuntime } from "../../cli/serve/runtime.ts";
 import { startServer } from "../../cli/serve/server.ts";
 import { loadWorkerBuild } from "../../cli/serve/worker-build.ts";
@@ -28,6 +29,9 @@ export interface Product extends Server {
   /** Like `settle`, but leaves the archive behind. */
   settleSearch(key: string): Promise<void>;
 }
+
+/** The product inside `day/worker.ts`. */
+export type Metered = Pick<Product, "url" | "rootToken" | "stop">;
 
 const HOST = "127.0.0.1";
 const PATIENCE_MS = 120_000;
@@ -103,6 +107,19 @@ export async function startProduct(vars: Record<string, string> = {}): Promise<P
     settleSearch: (key) => catchUp(key, false),
     stop: () => pool.destroy().then(stop),
   };
+}
+
+export async function startMetered(): Promise<Metered> {
+  const rootToken = newRootToken();
+  const script = await bundleWorker("test/bench/day/worker.ts");
+  const { url, stop } = await startRuntime({
+    host: HOST,
+    port: 0,
+    stateDir: mkdtempSync(join(scratch, "metered-")),
+    worker: { ...(await loadWorkerBuild()), script },
+    vars: { AGENT_MAIL_TOKEN: rootToken },
+  });
+  return { url, rootToken, stop };
 }
 
 export async function startFloor(): Promise<Server> {
