@@ -57,7 +57,9 @@ function bootstrap(...args: string[]): { status: number | null; calls: string[];
 beforeEach(() => {
   fromNpm = {};
   checkout = realpathSync(mkdtempSync(join(tmpdir(), "agent-mail-")));
-  cpSync(join(ROOT, "scripts/bootstrap.mjs"), join(checkout, "scripts/bootstrap.mjs"));
+  for (const script of ["scripts/bootstrap.mjs", "scripts/global-from-git.mjs"]) {
+    cpSync(join(ROOT, script), join(checkout, script));
+  }
   write("package-lock.json", JSON.stringify({ packages: LOCKED }));
   recordInstalled({ ...LOCKED, "node_modules/fsevents": undefined });
   fake("bin/node", "v24.0.0");

@@ -157,12 +157,17 @@ it("has help for each command, and only serve can load the server's code", async
     return code;
   }
   const serving: string[] = [];
+  const slowToStart: string[] = [];
   for (const name of names) {
     expect((await user.run([name, "--help"])).stdout).toContain(`Usage: agent-mail ${name}`);
     const atStart = await codeOf(name, /(?:from|import) "\.\/([\w-]+-\w{8}\.js)"/g);
-    expect(atStart).not.toContain("node_modules/zod/");
+    if (atStart.includes("node_modules/zod/")) slowToStart.push(name);
     const ever = await codeOf(name, /"\.\/([\w-]+-\w{8}\.js)"/g);
-    if (/"miniflare"|^\/\/ (worker|cli\/serve)\//m.test(ever)) serving.push(name);
+    // The bridge lists the tools itself while the server is away.
+    const server = /"miniflare"|^\/\/ (worker|cli\/serve)\/(?!mcp\/(tools|instructions)\.ts)/m;
+    if (server.test(ever)) serving.push(name);
   }
   expect(serving).toEqual(["serve"]);
+  // These two read the list of tools, and no agent waits for them.
+  expect(slowToStart.toSorted()).toEqual(["doctor", "init"]);
 });

@@ -22,7 +22,7 @@ export const overlapping: readonly Pair[] = [
 
   // Spellings of one path.
   ["server/db/pool.go", "./server//db/./pool.go"],
-  ["server/db/pool.go", "/server/db/pool.go"],
+  ["src/db/pool.go", "/src/db/pool.go"],
   ["server/db/pool.go", "server\\db\\pool.go"],
   ["server/db/pool.go", "Server/DB/pool.GO"],
   ["server/db/pool.go", "server/http/../db/pool.go"],
