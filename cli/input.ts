@@ -1,7 +1,8 @@
 import { readFileSync } from "node:fs";
 import { buffer } from "node:stream/consumers";
+import { alteredNumberIn } from "../common/numbers.ts";
 import { CliError, codeOf, EXIT } from "./exit.ts";
-import { decodeText } from "./text.ts";
+import { decodeText, parseObject } from "./text.ts";
 
 const REASONS: Record<string, string> = {
   ENOENT: "there is no such file",
@@ -25,4 +26,12 @@ export async function readBytes(path: string): Promise<Buffer> {
 
 export async function readText(path: string): Promise<string> {
   return decodeText(await readBytes(path), nameOf(path));
+}
+
+/** Parses JSON that is to be sent on. The server can't refuse a number that was already altered here. */
+export function parseToSend(text: string, source: string): Record<string, unknown> {
+  const value = parseObject(text, source);
+  const problem = alteredNumberIn(text);
+  if (problem) throw new CliError(`${source}: ${problem}`, EXIT.usage);
+  return value;
 }

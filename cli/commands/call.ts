@@ -6,10 +6,9 @@ import { clientFor, connect } from "../connect.ts";
 import { EXIT } from "../exit.ts";
 import { misuse, parseFlags } from "../flags.ts";
 import { AGENT_FLAGS, agentOf } from "../identity.ts";
-import { nameOf, readText } from "../input.ts";
+import { nameOf, parseToSend, readText } from "../input.ts";
 import { loadSettings } from "../settings.ts";
 import { print } from "../terminal.ts";
-import { parseObject } from "../text.ts";
 
 const TOOLS = Object.entries(routes).flatMap(([name, { bytes }]) => (bytes ? [] : [name]));
 
@@ -32,8 +31,8 @@ function isTool(name: string): name is OperationName {
 async function readArguments(given: string): Promise<Record<string, unknown>> {
   const path = given === "-" ? given : /^@(.+)/s.exec(given)?.[1];
   return path
-    ? parseObject(await readText(path), nameOf(path))
-    : parseObject(given, "The argument");
+    ? parseToSend(await readText(path), nameOf(path))
+    : parseToSend(given, "The argument");
 }
 
 export async function run(args: string[]): Promise<number | undefined> {

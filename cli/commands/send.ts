@@ -45,7 +45,7 @@ export async function run(args: string[]): Promise<undefined> {
     delay_seconds: values.delay ? seconds("--delay", values.delay) : undefined,
     depends_on: values["depends-on"]
       ?.flatMap((list) => list.split(","))
-      .map((id) => wholeNumber("--depends-on", id.trim())),
+      .map((id) => wholeNumber("--depends-on", id.trim().replace(/^#/, ""))),
     ...(await readDraft(values)),
   };
   const connection = await connectAsAgent(values);

@@ -75,20 +75,21 @@ export async function performTask(listener: Listener, task: Task, terms: Terms):
       listener.mail.call("finish_task", { ...claim, ...ending }, options),
     );
     if (ending.error === undefined) pacer.succeeded(task.id);
-    else if (ending.retry_in_seconds === undefined) pacer.failed(task.id);
     return { task_id: task.id, state: "abandoned", ...result, error: ending.error };
+  }
+  const startedAtMs = Date.now();
+  async function fail(error: string, exitCode?: number): Promise<Report> {
+    const retry_in_seconds =
+      exitCode === TRY_LATER ? pacer.askedForLater() : pacer.failed(task, Date.now() - startedAtMs);
+    return { ...(await finish({ error, retry_in_seconds })), exitCode };
   }
   try {
     const outcome = await runWhileClaimed(listener, task, terms);
-    if (outcome.error !== undefined) {
-      const { error, exitCode } = outcome;
-      const retry_in_seconds = exitCode === TRY_LATER ? pacer.askedForLater() : undefined;
-      return { ...(await finish({ error, retry_in_seconds })), exitCode };
-    }
+    if (outcome.error !== undefined) return await fail(outcome.error, outcome.exitCode);
     return await finish({ ...outcome.content, ...terms.onward }).catch((error: unknown) => {
       if (!isRejection(error)) throw error;
       const reason = error.message.slice(0, REASON_CHARACTERS).toWellFormed();
-      return finish({ error: `The result was refused. ${error.code}: ${reason}` });
+      return fail(`The result was refused. ${error.code}: ${reason}`);
     });
   } catch (error) {
     if (!isRefusal(error, "CLAIM_LOST")) throw error;

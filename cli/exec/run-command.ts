@@ -1,4 +1,5 @@
 import { once } from "node:events";
+import { alteredNumberIn } from "../../common/numbers.ts";
 import { limits } from "../../contract/limits.ts";
 import { CliError, codeOf } from "../exit.ts";
 import { safeText } from "../terminal.ts";
@@ -76,8 +77,10 @@ export async function runCommand(job: Job): Promise<Outcome> {
   const how =
     cutShort ??
     (child.signalCode ? `was ended by ${child.signalCode}` : `exited with ${child.exitCode}`);
+  // Some programs say why they failed on standard output, which nobody would see otherwise.
+  const said = complaint.trim() || Buffer.concat(chunks).subarray(-REASON_CHARACTERS).toString();
   return {
-    error: `The command ${how}. ${complaint.toWellFormed()}`.trim(),
+    error: `The command ${how}. ${said.toWellFormed()}`.trim(),
     exitCode: cutShort === undefined ? (child.exitCode ?? undefined) : undefined,
   };
 }
@@ -107,7 +110,10 @@ function contentOf(text: string): Content {
   for (const start of starts) {
     const payload = objectIn(text.slice(start));
     const body_md = text.slice(0, start).trimEnd();
-    if (payload) return body_md ? { payload, body_md } : { payload };
+    if (!payload) continue;
+    const problem = alteredNumberIn(text.slice(start));
+    if (problem) throw new CliError(`The command's output was refused. ${problem}`);
+    return body_md ? { payload, body_md } : { payload };
   }
   return text ? { body_md: text } : {};
 }

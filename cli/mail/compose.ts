@@ -1,9 +1,8 @@
 import type { Arguments, Result } from "../../client/index.ts";
 import type { Client } from "../connect.ts";
 import { CliError, EXIT } from "../exit.ts";
-import { nameOf, readText } from "../input.ts";
+import { nameOf, parseToSend, readText } from "../input.ts";
 import { when } from "../output.ts";
-import { parseObject } from "../text.ts";
 
 /** What `send` and `reply` share. */
 export const COMPOSE_FLAGS = {
@@ -90,7 +89,7 @@ export async function readDraft(values: Values, hasOtherContent = false): Promis
     cc: names(values.cc),
     bcc: names(values.bcc),
     body_md: text ?? (values.attach && json === undefined ? "" : undefined),
-    payload: json === undefined ? undefined : parseObject(json, nameOf(payloadFile ?? "--payload")),
+    payload: json === undefined ? undefined : parseToSend(json, nameOf(payloadFile ?? "--payload")),
     message_type: values.type,
     // The server checks it, and names the levels.
     importance: values.importance as Draft["importance"],

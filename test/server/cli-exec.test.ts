@@ -118,6 +118,8 @@ describe("work", () => {
 
   it.each([
     [["-x", "echo Out of paper >&2; exit 7"], "exited with 7. Out of paper"],
+    [["-x", "echo Usage limit reached; exit 1"], "exited with 1. Usage limit reached"],
+    [["-x", `echo '{"id": 1234567890123456789}'`], "can't be kept exactly"],
     [["-x", "sleep 60", "--timeout", "1"], "ran for over 1 seconds"],
     [["-x", "yes"], "printed over"],
     [["-x", "yes | head -c 300000"], "The result was refused. LIMIT_EXCEEDED"],
@@ -169,6 +171,19 @@ describe("work", () => {
 
     expect((await working.ended).code).toBe(0);
     expect((await mail.call("list_queues", {})).result).toMatchObject([counts]);
+  });
+
+  it("uses no attempt of a task once it takes itself to be broken", async () => {
+    const { start, send, mail } = await team(server);
+    for (let sent = 0; sent < 3; sent += 1) await send({ ...JOB, max_attempts: 9 });
+
+    const working = start(["work", "jobs", "-x", "exit 1"]);
+    await expect.poll(() => working.output.stderr, PATIENTLY).toContain("Pausing for");
+    working.child.kill("SIGINT");
+    await working.ended;
+
+    const { task } = await mail.call("get_message", { message_id: 3 });
+    expect(task).toMatchObject({ attempt: 0, attempts: [{ outcome: "postponed" }] });
   });
 
   it("takes its command, and all that the command started, with it at SIGKILL", async () => {
@@ -234,7 +249,7 @@ it("tasks lists, shows, cancels and requeues", async () => {
   const { run, json, mail } = await team(server);
   const job = ["send", "--to", "queue:jobs", "--body", "Text", "--attempts", "1", "--subject"];
   await run([...job, "Build"]);
-  await run([...job, "Ship\u001b[2J", "--depends-on", "1"]);
+  await run([...job, "Ship\u001b[2J", "--depends-on", "#1"]);
   expect((await run([...job, "Later", "--delay", "1h"])).stdout).toMatch(
     /^Scheduled message 3 .* in 60m/,
   );
@@ -260,4 +275,17 @@ it("tasks lists, shows, cancels and requeues", async () => {
   expect(await json(["tasks", "requeue", "--dead"])).toEqual({ task_ids: [1] });
   expect((await run(["tasks", "cancel", "3"])).stdout).toBe("Task 3 is cancelled.\n");
   expect((await mail.call("list_queues", {})).result).toMatchObject([{ depth: 1, delayed: 0 }]);
+});
+
+it("sends no number that it has altered", async () => {
+  const { run, inbox } = await team(server);
+  const letter = '{"to": ["Bo"], "subject": "Id", "payload": {"n": 1e999}}';
+
+  for (const args of [
+    ["send", "--to", "Bo", "--payload", '{"id": 1234567890123456789}'],
+    ["call", "send_message", letter],
+  ]) {
+    expect(await run(args)).toMatchObject({ code: 2, stderr: expect.stringContaining("a string") });
+  }
+  expect(await inbox("Bo")).toEqual([]);
 });

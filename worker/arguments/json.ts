@@ -1,4 +1,5 @@
-import { MailError, quoted } from "../../contract/errors.ts";
+import { alteredNumberIn } from "../../common/numbers.ts";
+import { MailError } from "../../contract/errors.ts";
 import { limitExceeded, limits } from "../../contract/limits.ts";
 import { readBody } from "./body.ts";
 
@@ -17,31 +18,9 @@ export function enforceDepth(value: unknown, levels: number, subject: string): v
 export function parseJson(text: string): unknown {
   const value: unknown = JSON.parse(text);
   enforceDepth(value, limits.json_depth.max + ENVELOPE_DEPTH, "The request");
-  if (MAY_OVERFLOW.test(text)) refuseAlteredNumbers(text);
+  const problem = alteredNumberIn(text);
+  if (problem) throw new MailError("INVALID_ARGUMENT", problem);
   return value;
-}
-
-const MAY_OVERFLOW = /[:,[]\s*-?(\d{16}|[\d.]+e\+?\d{3})/i;
-const QUOTE_OR_LARGE_NUMBER = /\\.|"|(?<![\d.])-?(?:\d{16}|[\d.]+e\+?\d{3})[\d.e+-]*/gi;
-
-/** Scans valid JSON. A reviver would be called for every value, which takes a second on 4 MB. */
-function refuseAlteredNumbers(text: string): void {
-  let inString = false;
-  for (const [token] of text.matchAll(QUOTE_OR_LARGE_NUMBER)) {
-    if (token === '"') inString = !inString;
-    else if (!inString) refuseIfAltered(token);
-  }
-}
-
-/** JavaScript would silently change a 64-bit id, and turn a number too large for it into null. */
-function refuseIfAltered(source: string): void {
-  const value = Number(source);
-  if (Math.abs(value) <= Number.MAX_SAFE_INTEGER) return;
-  if (Number.isFinite(value) && (/[.e]/i.test(source) || JSON.stringify(value) === source)) return;
-  throw new MailError(
-    "INVALID_ARGUMENT",
-    `The number ${quoted(source)} can't be kept exactly. Send it as a string.`,
-  );
 }
 
 const utf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: false });
