@@ -24,6 +24,8 @@ export interface ConnectOptions {
   settings?: Settings | undefined;
   /** With false, a checkout that has no project is refused with NOT_FOUND and none is made. */
   create?: boolean | undefined;
+  /** Says a doubt about the project every time, and not only when it is new. */
+  repeatsDoubt?: boolean | undefined;
   /** The default is 2. */
   retries?: number | undefined;
   onRetry?: ((error: AgentMailError) => void) | undefined;
@@ -84,7 +86,7 @@ export async function connect(options: ConnectOptions = {}): Promise<Connection>
   const joining: Joining = { named, create, signal };
   const joined = await joinProject(server, found, joining);
   const { project, checkout, doubt } = joined;
-  if (isNewDoubt(joined)) warn(`Agent Mail: ${doubt}`);
+  if (options.repeatsDoubt ? doubt : isNewDoubt(joined)) warn(`Agent Mail: ${doubt}`);
   const files = new ProjectFiles(checkout, (clone) => isCheckoutOf(server, clone, project));
   return { mail: server.inProject(project), project, checkout, files, settings, doubt };
 }

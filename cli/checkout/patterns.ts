@@ -1,4 +1,4 @@
-import { dirname, isAbsolute, join, sep } from "node:path";
+import { basename, dirname, isAbsolute, join, sep } from "node:path";
 import { unescape as unescaped } from "node:querystring";
 import { invalid } from "../../client/error.ts";
 import { MailError, quoted } from "../../contract/errors.ts";
@@ -21,6 +21,8 @@ export interface Start {
 }
 
 const WILDCARD = /[*?]/;
+/** A variable for a folder, which no shell has filled in. */
+const VARIABLE = /^(\$[A-Z_]+|\$\{\w+\}|%\w+%)$/;
 
 /** Spells each path or glob as git names the files. Throws if one would protect nothing. */
 export async function resolvePatterns(
@@ -79,6 +81,7 @@ class Resolver {
     if (isResource(pattern) || /^(!|\s*$|\\\\)/.test(pattern)) return [pattern];
     if (!this.#exists(pattern) && looksLikeSeveral(pattern)) return [pattern];
     const text = pattern.replaceAll("\\", "/");
+    this.#refuseStrayStart(text, given);
     const spellings = expandBraces(text);
     const each: string[] = [];
     for (const spelling of spellings) each.push(...(await this.#names(spelling, given)));
@@ -91,6 +94,18 @@ class Resolver {
 
   #exists(path: string): boolean {
     return [this.#start.folder, this.#top].some((folder) => entryAt(from(folder, path)));
+  }
+
+  /** A diff's `a/` or `b/`, the checkout's own name or a variable, in front of a real path. */
+  #refuseStrayStart(text: string, given: string): void {
+    const [, first = "", rest = ""] = /^([^/]+)\/+(.+)$/s.exec(text) ?? [];
+    const isKnown = ["a", "b", basename(this.#top)].includes(first);
+    const isStray = VARIABLE.test(first) || (isKnown && depthOnDisk(this.#top, rest) > 0);
+    if (!isStray || this.#exists(first)) return;
+    throw refusal(
+      given,
+      `starts with ${first}/, which is no folder of this repository. Write '${rest}', or './${text}' if you are about to make that folder.`,
+    );
   }
 
   /** A name that only looks decorated, such as `@types/node.d.ts`, is told by the disk. */

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { text as readAll } from "node:stream/consumers";
 import { variable } from "../environment.ts";
 import { CliError, EXIT } from "../exit.ts";
@@ -24,6 +25,9 @@ AGENT_MAIL_BYPASS=1 skips the check, and AGENT_MAIL_GUARD_MODE=warn only reports
 async function check(push: boolean, mend: boolean): Promise<number> {
   if (variable(PROBE.variable)) throw new CliError(PROBE.answer, EXIT.conflict);
   if (mend) await (await import("../guard/install.ts")).addHooks(".");
+  if (existsSync(".gitmodules")) {
+    await (await import("../guard/install.ts")).guardNewSubmodules(process.cwd());
+  }
   const { exitCode, text } = await judge({
     folder: process.cwd(),
     committers,

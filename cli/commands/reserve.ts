@@ -57,7 +57,7 @@ export async function run(args: string[]): Promise<number | undefined> {
     take_over: values["take-over"],
   };
   const untilMs = Date.now() + seconds("--wait", values.wait) * 1000;
-  const connection = await connectAsAgent(values);
+  const connection = await connectAsAgent(values, { repeatsDoubt: true });
   const { mail, agent, files } = connection;
   const asked = {
     agent_name: agent,

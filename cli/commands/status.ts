@@ -12,7 +12,7 @@ export async function run(args: string[]): Promise<undefined> {
     about: "Shows the server, your key and agent, and what is going on in the project.",
     flags: AGENT_FLAGS,
   });
-  const { mail, settings } = await connect({ project: values.project });
+  const { mail, settings } = await connect({ project: values.project, repeatsDoubt: true });
   const [key, project, { result: agents }, { result: reservations }, { result: queues }] =
     await Promise.all([
       mail.call("health_check", {}),

@@ -4,7 +4,7 @@ import { basename, dirname, join, resolve } from "node:path";
 import { findCheckout } from "../checkout/checkout.ts";
 import { isActionable } from "../exit.ts";
 import { git } from "../git.ts";
-import { readScript, withSubmodules } from "../guard/install.ts";
+import { readScript, treesOf } from "../guard/install.ts";
 import { HOOK_NAMES, hasGuard, PROBE } from "../guard/script.ts";
 import { isBypassed, onlyWarns } from "../guard/verdict.ts";
 import { faultOf, wordsOf } from "../setup/command.ts";
@@ -50,11 +50,9 @@ export async function diagnoseGuard(): Promise<Finding[]> {
 
 /** The hooks that git would run, and from which the guard does not answer. */
 async function silentHooks(top: string): Promise<string[]> {
-  const { stdout } = await git(["worktree", "list", "--porcelain"], top);
-  const worktrees = Array.from(stdout.matchAll(/^worktree (.+)$/gm), ([, path = ""]) => path);
-  const trees = [top, ...worktrees].filter((path) => existsSync(join(path, ".git")));
+  const { worktrees, submodules } = await treesOf(top);
   const answers = new Map<string, boolean>();
-  for (const tree of new Set(trees.flatMap(withSubmodules))) {
+  for (const tree of [...worktrees, ...submodules]) {
     const folder = resolve(
       tree,
       (await git(["rev-parse", "--git-path", "hooks"], tree)).stdout.trim(),

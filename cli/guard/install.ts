@@ -2,12 +2,12 @@ import { isUtf8 } from "node:buffer";
 import { existsSync, lstatSync, readFileSync, statSync } from "node:fs";
 import { mkdir, rename, rm } from "node:fs/promises";
 import { dirname, isAbsolute, join, resolve, sep } from "node:path";
-import { destinationOf, isInside, nameIn, submodulesOf } from "../checkout/disk.ts";
-import { CliError, EXIT } from "../exit.ts";
+import { commonDirOf, destinationOf, isInside, nameIn, submodulesOf } from "../checkout/disk.ts";
+import { CliError, EXIT, isActionable } from "../exit.ts";
 import { replaceFile } from "../files.ts";
 import { git, UNTIED } from "../git.ts";
 import { ownCommand, shellCommand } from "../setup/command.ts";
-import { print } from "../terminal.ts";
+import { print, warn } from "../terminal.ts";
 import { gitOutput } from "./diffs.ts";
 import { installRelay, RELAY_FOLDER, removeRelay } from "./relay.ts";
 import {
@@ -33,6 +33,9 @@ interface HooksFolder {
   serves: "repository" | "worktree" | "many repositories";
 }
 
+/** A project's set-up, such as npm install, points core.hooksPath at one of these. It may be yet to run. */
+const TRACKED_HOOKS = [".husky", ".githooks"];
+
 /** The repository's own hooks, which a relay of the guard's may stand in front of. */
 async function findHooksFolder(folder: string): Promise<HooksFolder> {
   const asked = ["--path-format=absolute", "--show-toplevel", "--git-common-dir"];
@@ -49,15 +52,16 @@ async function findHooksFolder(folder: string): Promise<HooksFolder> {
   const husky = hooks.endsWith(`${sep}.husky${sep}_`);
   const isRelative = chosen !== undefined && !isAbsolute(chosen);
   const serves = isInside(commonDir, hooks) ? "repository" : "many repositories";
+  const isInTree =
+    serves === "repository"
+      ? TRACKED_HOOKS.some((name) => existsSync(join(top, name)))
+      : isInside(top, hooks);
   return {
     top,
     commonDir,
     path: husky ? dirname(hooks) : hooks,
     husky,
-    serves:
-      isRelative || husky || (serves !== "repository" && isInside(top, hooks))
-        ? "worktree"
-        : serves,
+    serves: isRelative || husky || isInTree ? "worktree" : serves,
   };
 }
 
@@ -102,8 +106,12 @@ async function removeFrom(path: string, husky: boolean): Promise<void> {
   else if (rest !== script.text) await replaceFile(path, rest, script.mode);
 }
 
+async function removeHooks(folder: string, husky: boolean): Promise<void> {
+  for (const name of [...HOOK_NAMES, BACKSTOP]) await removeFrom(join(folder, name), husky);
+}
+
 /** The working tree, and each submodule in it that is checked out. */
-export function withSubmodules(top: string): string[] {
+function withSubmodules(top: string): string[] {
   const inner = submodulesOf(top)
     .map((name) => join(top, name))
     .filter((path) => path !== top && isInside(top, path) && destinationOf(path) === path)
@@ -111,10 +119,20 @@ export function withSubmodules(top: string): string[] {
   return [top, ...inner.flatMap(withSubmodules)];
 }
 
+/** Each worktree of the repository, `top` first, and then their submodules, which have hooks of their own. */
+export async function treesOf(top: string): Promise<{ worktrees: string[]; submodules: string[] }> {
+  const { stdout } = await git(["worktree", "list", "--porcelain"], top, UNTIED);
+  const listed = Array.from(stdout.matchAll(/^worktree (.+)$/gm), ([, path = ""]) => resolve(path));
+  const worktrees = [...new Set([top, ...listed])].filter((path) => existsSync(join(path, ".git")));
+  return { worktrees, submodules: worktrees.flatMap((tree) => withSubmodules(tree).slice(1)) };
+}
+
 /** Puts the guard in one repository's hooks, and gives the folder that git runs it from. */
 export async function addHooks(folder: string): Promise<{ path: string; isShared: boolean }> {
   const { top, commonDir, path, husky, serves } = await findHooksFolder(folder);
   if (serves === "worktree") {
+    // The relay would run a guard that an earlier install left in git's own folder a second time.
+    if (isInside(commonDir, path)) await removeHooks(path, husky);
     return { path: await installRelay(top, commonDir, path), isShared: false };
   }
   await removeRelay(top, commonDir);
@@ -123,36 +141,61 @@ export async function addHooks(folder: string): Promise<{ path: string; isShared
   return { path, isShared: serves === "many repositories" };
 }
 
+async function installIn(tree: string, command: string): ReturnType<typeof addHooks> {
+  const hooks = await addHooks(tree);
+  await gitOutput(["config", "--local", COMMAND_SETTING, command], tree, UNTIED);
+  return hooks;
+}
+
 export async function install(): Promise<void> {
   const { top } = await findHooksFolder(".");
-  for (const tree of withSubmodules(top)) {
-    const { path, isShared } = await addHooks(tree);
-    // An editor's git often lacks the shell's PATH, so the command is named in full.
-    await gitOutput(
-      ["config", "--local", COMMAND_SETTING, shellCommand(ownCommand())],
-      tree,
-      UNTIED,
-    );
-    if (tree !== top) {
-      print(`It also checks those in the submodule ${nameIn(top, tree)}.`);
-      continue;
-    }
-    print(`The guard now checks commits and pushes. Its hooks are in ${path}.`);
-    if (isShared) {
-      print("Other repositories that use that folder stay unguarded until you install it in them.");
+  // An editor's git often lacks the shell's PATH, so the command is named in full.
+  const command = shellCommand(ownCommand());
+  const { path, isShared } = await installIn(top, command);
+  print(`The guard now checks commits and pushes. Its hooks are in ${path}.`);
+  if (isShared) {
+    print("Other repositories that use that folder stay unguarded until you install it in them.");
+  }
+  const { submodules } = await treesOf(top);
+  for (const tree of submodules) {
+    await installIn(tree, command);
+    print(`It also checks those in the submodule ${nameIn(top, tree)}.`);
+  }
+  for (const name of submodulesOf(top).filter((each) => !submodules.includes(join(top, each)))) {
+    print(`The submodule ${name} is not checked out. Once it is, install the guard again.`);
+  }
+}
+
+/** Read from the file, because every commit waits for this and a repository may have many submodules. */
+function isInstalledIn(tree: string): boolean {
+  const config = join(commonDirOf(tree), "config");
+  return existsSync(config) && /^\s*command = .*agent-mail/m.test(readFileSync(config, "utf8"));
+}
+
+/** Git runs no hook of a repository when it checks a submodule out, so the next check catches up. */
+export async function guardNewSubmodules(top: string): Promise<void> {
+  const bare = withSubmodules(top).filter((tree) => !isInstalledIn(tree));
+  if (bare.includes(top)) return;
+  for (const tree of bare) {
+    const name = nameIn(top, tree);
+    try {
+      await installIn(tree, shellCommand(ownCommand()));
+      warn(`Agent Mail: the guard now also checks the submodule ${name}.`);
+    } catch (error) {
+      if (!isActionable(error)) throw error;
+      warn(`Agent Mail: the submodule ${name} is not guarded. ${error.message}`);
     }
   }
 }
 
 export async function uninstall(): Promise<void> {
-  for (const [index, tree] of withSubmodules((await findHooksFolder(".")).top).entries()) {
+  const { top } = await findHooksFolder(".");
+  for (const [index, tree] of [top, ...(await treesOf(top)).submodules].entries()) {
     const { commonDir, path, husky, serves } = await findHooksFolder(tree);
     const unset = ["config", "--local", "--unset-all", COMMAND_SETTING];
     const installed = (await git(unset, tree, UNTIED)).ok;
     await removeRelay(tree, commonDir);
-    if (serves !== "many repositories") {
-      for (const name of [...HOOK_NAMES, BACKSTOP]) await removeFrom(join(path, name), husky);
-    }
+    if (serves !== "many repositories") await removeHooks(path, husky);
     if (index > 0) continue;
     print(installed ? "The guard is off in this repository." : "The guard was not installed here.");
     if (installed && serves === "many repositories") {

@@ -57,6 +57,13 @@ it("names each path as git does, or says why it can't", async () => {
     ["packages/ui/x.ts", /where you typed it/, "packages/ui", true],
     ["out/notes.md", /not in this project's repository/],
     ["nested/stranger/a.ts", /not in this project's repository/],
+    ["b/src/a.ts", /Write 'src\/a.ts'/],
+    ["my app/src/**", /Write 'src\/\*\*'/],
+    ["$PWD/src/new.ts", /Write 'src\/new.ts'/],
+    ["%CD%\\AGENTS.md", /Write 'AGENTS.md'/],
+    ["./b/src/a.ts", ["b/src/a.ts"]],
+    ["b/new.ts", ["b/new.ts"]],
+    ["my app/*.py", ["my app/*.py"]],
     ["loop", /leads to itself/],
   ] as const) {
     const wanted = expected instanceof RegExp ? expect.stringMatching(expected) : expected;
@@ -116,7 +123,9 @@ describe("a repository's project", () => {
     const said = async (...args: string[]) => Object.values(await user.run(args, { cwd })).join();
 
     expect(await said("agents")).toContain(`agent-mail join ${slug}'`);
-    expect(await said("doctor")).toContain(`agent-mail join ${slug}'`);
+    for (const args of [["doctor"], ["status"], ["reserve", "--as", "Cy", "a.ts"]]) {
+      expect(await said(...args)).toContain(`agent-mail join ${slug}'`);
+    }
     expect(await said("join", "--new")).toContain(`${slug}-blog, apart from ${slug}.`);
     expect(await said("doctor")).not.toContain("agent-mail join");
     await said("join", slug);

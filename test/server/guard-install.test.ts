@@ -1,6 +1,7 @@
 import { chmod, readdir, readFile, readlink, rename, rm, symlink } from "node:fs/promises";
 import { join } from "node:path";
 import { expect, it } from "vitest";
+import { CHECKOUTS, furnishRepository } from "../support/layouts.ts";
 import { sharedServer } from "../support/shared-server.ts";
 import { newWorkplace } from "../support/workplace.ts";
 
@@ -132,6 +133,38 @@ it("stands in front of husky, in every worktree, with HUSKY=0, and after a move"
   await guard("uninstall");
   expect(await read(".husky/pre-commit")).toBe("echo linted\n");
   expect(await settingsIn(repo)).toBe(config);
+});
+
+it("stays when the project's set-up points git at its tracked hooks afterwards", async () => {
+  const { user, repo, guard, script, commit } = await setUp();
+  await script(".githooks/pre-commit", "#!/bin/sh\necho linted\n");
+  await guard("install");
+  await user.git(repo, "config", "core.hooksPath", ".githooks");
+
+  expect(await commit("free.ts")).toMatchObject({ code: 0, stderr: "linted\n" });
+  expect((await commit("held.ts")).stderr).toContain("Bo holds");
+});
+
+it("reaches the submodules of every worktree, and those that are checked out later", async () => {
+  const place = await setUp();
+  const { user, guard, reserve, commit } = place;
+  await furnishRepository(place);
+  await reserve("Bo", ["vendor/lib/src/core.ts"]);
+  const refusalIn = async (top: string) =>
+    (await commit("src/core.ts", join(top, "vendor/lib"))).stderr;
+  const early = await CHECKOUTS["a worktree beside it"](place);
+  await guard("install");
+  expect(await refusalIn(early)).toContain("Bo holds");
+
+  const late = await CHECKOUTS["a worktree in any folder"](place);
+  expect((await commit("free.ts", late)).stderr).toContain("now also checks the submodule");
+  expect((await commit("free.ts", late)).stderr).toBe("");
+  expect(await refusalIn(late)).toContain("Bo holds");
+  await guard("uninstall");
+  expect(await refusalIn(late)).toBe("");
+
+  await user.git(place.repo, "submodule", "--quiet", "deinit", "--all");
+  expect((await guard("install")).stdout).toContain("vendor/lib is not checked out");
 });
 
 it("comes back after a hook manager has written its hooks anew", async () => {
