@@ -108,12 +108,16 @@ export async function findOrMake(server: Client, keys: (string | undefined)[]): 
     const found = project_key && (await ifFound(server.call("project_status", { project_key })));
     if (found) return found.slug;
   }
-  const [key = ""] = keys;
-  if (parseProjectKey(key).kind === "name") {
+  const [key = "", remote] = keys;
+  const { kind } = parseProjectKey(key);
+  if (kind === "name") {
     return (await server.call("ensure_project", { human_key: key })).slug;
   }
+  // A repository with no remote has its own path as one, which a bare path would not restore.
+  const path = kind === "path" && remote === key ? key : undefined;
   // `ensure_project` would join a project whose remote is spelled alike, or whose folder holds this one.
-  return (await server.call("join_checkout", { remote: key, move_out: true })).project?.slug ?? key;
+  const { project } = await server.call("join_checkout", { path, remote: key, move_out: true });
+  return project?.slug ?? key;
 }
 
 function* chunksOf(entries: Iterable<RestoreEntry>): Generator<RestoreEntry[]> {

@@ -119,6 +119,18 @@ it("restores a project beside one whose remote is spelled alike, or whose checko
   }
 });
 
+it("restores a repository that has no remote as a repository, whose sub-folders it keeps", async () => {
+  const { json, user } = await team(source);
+  const [from, to] = [adminOf(source), adminOf(target)];
+  const path = "/srv/alone";
+  const { slug } = await from.rest("ensure_project", { human_key: path, git_remote: path });
+
+  await json(["export", `../${slug}`, "--project", slug], { env: from.env });
+  await json(["restore", join(user.home, slug)], { env: to.env });
+
+  expect(await to.rest("ensure_project", { human_key: `${path}/pkg` })).toMatchObject({ slug });
+});
+
 it("drops what was erased when it exports again, and overwrites nothing else", async () => {
   const { json, run, send, user, remote } = await team(source);
   const { env, rest } = adminOf(source);
