@@ -23,6 +23,13 @@ export interface Answer {
 /** The statuses under 500 with which a proxy or gateway says "later". */
 const LATER = [408, 429];
 
+/** The client only uses routes of its own version, so a server that lacks one is older. */
+function explained(error: ErrorBody, origin: string): ErrorBody {
+  if (!/^There is no (GET|POST|PUT|DELETE) '\/v1\//.test(error.message)) return error;
+  const message = `The server at ${origin} is older than this program, so upgrade it. ${error.message}`;
+  return { ...error, message };
+}
+
 /** Gives the result, or throws the refusal. Whatever a gateway says in their place is neither. */
 export async function resultOf<Value>(response: Answer, origin: string): Promise<Value> {
   const { ok, status, headers } = response;
@@ -31,7 +38,7 @@ export async function resultOf<Value>(response: Answer, origin: string): Promise
     | undefined;
   // A message's own `error` is text. A wait that has begun its response refuses with status 200.
   if (typeof answer?.error === "object" && typeof answer.error?.retryable === "boolean") {
-    throw new AgentMailError(answer.error);
+    throw new AgentMailError(explained(answer.error, origin));
   }
   if (answer && (ok || answer.code === "FILE_RESERVATION_CONFLICT")) return answer as Value;
   if (status === 403 && (headers.get("cf-mitigated") ?? headers.get("cf-ray")) !== null) {

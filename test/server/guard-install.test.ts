@@ -99,6 +99,22 @@ it("keeps a linked hook linked, and a disabled one disabled", async () => {
   expect((await commit("held.ts")).code).toBe(1);
 });
 
+it("keeps the guard that the first release installed working, and replaces or removes it", async () => {
+  const { user, repo, guard, script, read, commit } = await setUp();
+  const released = JSON.parse(await readFile("test/stored-data/guard-0.1.0.json", "utf8"));
+  for (const [name, text] of Object.entries<string>(released)) await script(name, text);
+  await user.git(repo, "config", "agent-mail.command", "agent-mail");
+
+  expect((await commit("held.ts")).stderr).toContain("Bo holds held.ts");
+  expect(await commit("free.ts")).toMatchObject({ code: 0, stderr: "mine\n" });
+  await guard("install");
+  expect((await commit("held.ts")).stderr.match(/Bo holds/g)).toHaveLength(1);
+  await guard("uninstall");
+
+  expect(await read(".git/hooks/pre-commit")).toBe("#!/bin/sh\necho mine\n");
+  expect(await read(".git/hooks/pre-push")).toBe(released[".git/hooks/pre-push.before-agent-mail"]);
+});
+
 it("overwrites no hook that it kept earlier", async () => {
   const { guard, read, script } = await setUp();
   await script(".git/hooks/pre-commit", "#!/usr/bin/perl\n# first\n");

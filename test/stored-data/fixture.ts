@@ -20,10 +20,19 @@ export const KEYED_SEND = {
 };
 export const KEYED_KEY = { name: "bound", project: PROJECT, agent: "cy", idempotency_key: "key-1" };
 
-/** A format's data folder, and what the server that wrote it answered. */
-export function filesOf(format: string): { data: string; answers: string } {
+export const CHECKOUT = { remote: "git@host.test:team/other.git", first_commit: "1".repeat(40) };
+
+/** What the version that had this format wrote. */
+export function filesOf(format: string) {
   const stem = join(import.meta.dirname, `format-${format}`);
-  return { data: `${stem}.tar.gz`, answers: `${stem}.json` };
+  return {
+    data: `${stem}.tar.gz`,
+    /** What its server showed of that data folder. */
+    answers: `${stem}.json`,
+    /** Its `export --all` of that data folder, which holds a clone of each archive. */
+    export: `${stem}-export.tar.gz`,
+    surface: `${stem}-api.json`,
+  };
 }
 
 export function connect(server: TestServer, token = server.rootToken) {
@@ -47,10 +56,15 @@ export async function answersOf(server: TestServer) {
   const { last_seq, paths, history, archive } = await root.rest("project_status", {
     project_key: PROJECT,
   });
+  const keys = (await root.rest("list_keys")).result;
+  const filtered = { query: "from:ada to:bo topic:API" };
   return {
     status: { last_seq, paths, history, archive },
     projects: (await root.rest("list_projects")).result,
-    keys: (await root.rest("list_keys")).result,
+    keys: keys.map(({ last_used_ts: _, ...key }) => key),
+    aliases: await root.rest("list_project_aliases", { project_key: "/srv/checkout" }),
+    webhooks: (await root.rest("list_webhooks", { project_key: PROJECT })).result,
+    history: (await root.rest("search_workspace", filtered)).result,
     project: await everythingIn(root, PROJECT),
     neighbour: await everythingIn(root, "other"),
     head: await new Clone(root, PROJECT).advertised(),
@@ -58,7 +72,7 @@ export async function answersOf(server: TestServer) {
   };
 }
 
-async function sortedCloneOf(server: TestServer) {
+export async function sortedCloneOf(server: TestServer) {
   const clone = await cloneOf(server, PROJECT);
   clone.messages.sort((a, b) => Number(a.frontMatter.id) - Number(b.frontMatter.id));
   return clone;

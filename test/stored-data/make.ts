@@ -1,65 +1,28 @@
-// Writes a stored-data fixture with today's server: node test/stored-data/make.ts FORMAT
+// Writes all the files of a stored-data format with today's code: node test/stored-data/make.ts FORMAT
 import { execFileSync } from "node:child_process";
 import { glob, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
-import { setTimeout as sleep } from "node:timers/promises";
+import { operations } from "../../contract/operations.ts";
 import { build } from "../../scripts/build.ts";
-import { busyProject } from "../support/busy-project.ts";
-import { Clone } from "../support/git.ts";
+import { newUser } from "../support/cli.ts";
 import { startTestServer, type TestServer } from "../support/server.ts";
-import {
-  answersOf,
-  connect,
-  filesOf,
-  KEYED_KEY,
-  KEYED_SEND,
-  openCopy,
-  PROJECT,
-} from "./fixture.ts";
+import { answersOf, filesOf, openCopy } from "./fixture.ts";
+import { populate } from "./populate.ts";
+import { surfaceOf } from "./surface.ts";
 
 const CENTURY_MS = 100 * 365 * 24 * 3600 * 1000;
 
-/** Gives what only the writer is told, which a later server must still honour. */
-async function populate(server: TestServer) {
-  const root = connect(server);
-  const git_remote = "git@host.test:team/other.git";
-  await root.rest("ensure_project", { human_key: PROJECT });
-  await root.rest("macro_start_session", {
-    human_key: "other",
-    agent_name: "zed",
-    program: "test",
-    model: "none",
-  });
-  await root.rest("ensure_project", { human_key: "/srv/checkout", git_remote });
-  const { file } = await busyProject(root, PROJECT, (seconds: number) => sleep(seconds * 1000));
-  // A fetch makes a commit, so the archive has more than one pack.
-  await new Clone(root, PROJECT).advertised();
-
-  const sent = await root.rest("send_message", KEYED_SEND);
-  const bound = await root.rest("create_key", KEYED_KEY);
-  const revoked = await root.rest("create_key", { name: "revoked" });
-  await root.rest("revoke_key", { id: revoked.id });
-  const claim = { project_key: PROJECT, agent_name: "bo", queue: "work" };
-  const { task } = await root.rest("claim_task", claim);
-
-  await root.rest("search_workspace", { query: "body" });
-  for (const { slug } of (await root.rest("list_projects")).result) {
-    await new Clone(root, slug).advertised();
-  }
-  return { file, sent, bound, revoked, claimId: task.claim_id, agentKey: server.agentKey };
-}
-
 /**
- * The only edit to what the server wrote. No reservation, claim, hold or receipt can be asked to
- * last over a week, and the fixture has to show live ones for as long as its format is read.
+ * The only edit to what the server wrote. No reservation, claim, delay or receipt can be asked to
+ * last for years, and the fixture has to show live ones for as long as its format is read.
  */
 async function postponeDeadlines(dataDir: string): Promise<void> {
   for await (const file of glob("**/*.sqlite", { cwd: dataDir })) {
     const database = new DatabaseSync(join(dataDir, file));
     const deadlines = database.prepare(`select t.name as owner, c.name as deadline
       from sqlite_master t join pragma_table_info(t.name) c
-      where t.type = 'table' and c.name in ('expiresAtMs', 'dueAtMs')`);
+      where t.type = 'table' and c.name in ('expiresAtMs', 'dueAtMs', 'notBeforeMs')`);
     for (const { owner, deadline } of deadlines.all()) {
       database.exec(`update ${owner} set ${deadline} = ${deadline} + ${CENTURY_MS}
         where ${deadline} > ${Date.now()}`);
@@ -68,8 +31,21 @@ async function postponeDeadlines(dataDir: string): Promise<void> {
   }
 }
 
+async function writeExport({ url, rootToken }: TestServer, path: string): Promise<void> {
+  const admin = await newUser({ url, agentKey: rootToken });
+  try {
+    const { code, stderr } = await admin.run(["export", "all", "--all"]);
+    if (code !== 0) throw new Error(stderr);
+    // The clones' sample hooks are git's, and their logs name this machine.
+    const leftOut = ["--exclude=.git/hooks", "--exclude=.git/logs"];
+    execFileSync("tar", ["-czf", path, ...leftOut, "-C", join(admin.home, "all"), "."]);
+  } finally {
+    await admin.dispose();
+  }
+}
+
 const [format] = process.argv.slice(2);
-if (!format || !/^\d+$/.test(format)) throw new Error("Give the format's number, such as 1.");
+if (!format || !/^\d+$/.test(format)) throw new Error("Give the format's number, such as 2.");
 const files = filesOf(format);
 
 await build();
@@ -87,7 +63,9 @@ try {
 const reader = await openCopy(format);
 try {
   await writeFile(files.answers, `${JSON.stringify({ given, shown: await answersOf(reader) })}\n`);
+  await writeExport(reader, files.export);
 } finally {
   await reader.dispose();
 }
-console.log(`Wrote ${files.data} and ${files.answers}.`);
+await writeFile(files.surface, `${JSON.stringify(surfaceOf(operations))}\n`);
+console.log(`Wrote ${Object.values(files).join(", ")}.`);

@@ -1,3 +1,6 @@
+import { taskStates } from "../../contract/mail.ts";
+import { storesMessage } from "../../git/archive-format.ts";
+
 /** Gives a project some of every kind of record. The project `other` must have the agent `zed`. */
 export async function busyProject(admin, project_key, passSeconds) {
   const call = (name, args) => admin.rest(name, { project_key, ...args });
@@ -81,7 +84,7 @@ export async function busyProject(admin, project_key, passSeconds) {
 export async function everythingIn(admin, project_key) {
   const list = async (name, args) =>
     (await admin.rest(name, { project_key, limit: 1000, ...args })).result;
-  const agents = await list("list_agents");
+  const agents = await list("list_agents", { include_gone: true });
   const queues = await list("list_queues");
   const types = await list("list_message_types");
   const shown = {
@@ -103,7 +106,7 @@ export async function everythingIn(admin, project_key) {
       });
   }
   for (const { name: queue } of queues) {
-    for (const state of ["ready", "claimed", "forwarded", "dead"])
+    for (const state of taskStates)
       shown[`${queue} ${state}`] = await list("list_tasks", { queue, state });
   }
   for (const agent_name of ["overseer", ...agents.map(({ name }) => name)]) {
@@ -111,7 +114,7 @@ export async function everythingIn(admin, project_key) {
     shown[`${agent_name} contacts`] = await list("list_contacts", { agent_name });
   }
   for (const { type, id } of await list("list_events")) {
-    if (type !== "message.sent") continue;
+    if (!storesMessage(type)) continue;
     shown[`message ${id}`] = await admin
       .rest("get_message", { project_key, message_id: id })
       .catch(({ code }) => code);
