@@ -61,7 +61,11 @@ export type Commit = z.output<typeof commit>;
 export const position = z.object({
   target: label.optional().describe("Left out if it is not known. It then matches any target."),
   branch: label.optional(),
-  base: commit.optional().describe("The newest commit of the target that the checkout contains."),
+  base: commit
+    .optional()
+    .describe(
+      "The newest commit of the target that the checkout contains. It has all from before time.",
+    ),
   tip: commit.optional().describe("The newest commit of the target that it has fetched."),
 });
 export type Position = z.output<typeof position>;
@@ -139,6 +143,9 @@ export const reportChanges = defineOperation({
       .describe(
         "Worktrees of the same clone that are gone, and their uncommitted changes with them.",
       ),
+    landed: limited(z.array(z.object({ checkout, path, result: blob })), "paths")
+      .default([])
+      .describe("Other checkouts' changes that the target has at position.tip."),
     went_ahead: limited(z.array(z.object({ path, checkout })), "paths")
       .default([])
       .describe("Edits made in spite of a warning. The other agent is told."),
@@ -157,7 +164,13 @@ export const compareChanges = defineOperation({
   role: "read",
   effect: "read",
   route: ["POST", "/v1/projects/{project}/changes/compare"],
-  input: { ...inProject, ...plannedEdit.shape },
+  input: {
+    ...inProject,
+    ...plannedEdit.shape,
+    unmerged_in: limited(z.array(path), "paths")
+      .default([])
+      .describe("Also gives every change to these files that is not known to be merged."),
+  },
   output: z.object({ changes: z.array(othersChange) }),
 });
 

@@ -1,6 +1,6 @@
 import { CHANGE_LIMITS, MERGED } from "../../contract/change-terms.ts";
 import type { ChangeState } from "../../contract/changes.ts";
-import { recentDoings, type Step, stepsBetween, stepsOf } from "./history.ts";
+import { type Doings, recentDoings, type Step, stepsBetween, stepsOf } from "./history.ts";
 import type { LineDiff } from "./line-diff.ts";
 import { labelOf, mergeBase, type Standing } from "./position.ts";
 import type { Version } from "./versions.ts";
@@ -28,8 +28,16 @@ export function basesOf([first = "", ...later]: Lineage, result: string): string
   return [first, ...passed.slice(1 - CHANGE_LIMITS.diffsPerFile)];
 }
 
-/** The files that differ between two commits, with the versions that each had on the way. */
-export async function lineages(top: string, from: string | undefined, to: string | undefined) {
+/**
+ * The files that differ between two commits, with the versions that each had on the way. With
+ * `made`, it is only those that one of these commits changed.
+ */
+export async function lineages(
+  top: string,
+  from: string | undefined,
+  to: string | undefined,
+  made?: Doings["commits"],
+) {
   if (!from || !to || from === to) return new Map<string, Lineage>();
   const [net, steps] = await Promise.all([
     stepsBetween(top, from, to),
@@ -37,9 +45,10 @@ export async function lineages(top: string, from: string | undefined, to: string
   ]);
   const byPath = Map.groupBy(steps.reverse(), ({ path }) => path);
   return new Map<string, Lineage>(
-    net.map((file) => {
-      const passed = byPath.get(file.path)?.map((step) => step.new) ?? [];
-      return [file.path, [file.old, ...passed, file.new]];
+    net.flatMap((file) => {
+      const passed = byPath.get(file.path) ?? [];
+      if (made && !passed.some(({ commit }) => made.has(commit))) return [];
+      return [[file.path, [file.old, ...passed.map((step) => step.new), file.new]]];
     }),
   );
 }
@@ -53,17 +62,21 @@ function outlineOf(
   return { ...rest, path, bases: basesOf(lineage, id), result: { id } };
 }
 
-/** A branch that the checkout has left still has to be merged, unless it has been deleted. */
-async function onLeftBranches(top: string, standing: Standing, left: Map<string, number>) {
+/**
+ * What the checkout committed on a branch that it has left still has to be merged, unless that has
+ * been deleted. A branch that it only looked at is not its work.
+ */
+async function onLeftBranches(top: string, standing: Standing, { commits, leftBranches }: Doings) {
+  if (commits.size === 0) return [];
   const { refs, remote, position } = standing;
-  const branches = [...left].flatMap(([name, changedAtMs]) => {
+  const branches = [...leftBranches].flatMap(([name, changedAtMs]) => {
     const ref = refs.get(`refs/heads/${name}`) ?? refs.get(`refs/remotes/${remote}/${name}`);
     const isOpen = ref && !ref.inUse && ref.commit.id !== position.tip?.id;
     return isOpen ? [{ source: labelOf(name) ?? "", changedAtMs, heads: [ref.commit.id] }] : [];
   });
   const outlines = branches.slice(0, LEFT_BRANCHES).map(async (branch) => {
     const base = position.tip && (await mergeBase(top, position.tip.id, branch.heads));
-    return Array.from(await lineages(top, base, branch.heads[0]), ([path, lineage]) =>
+    return Array.from(await lineages(top, base, branch.heads[0], commits), ([path, lineage]) =>
       outlineOf(path, lineage, { ...branch, state: "committed" }),
     );
   });
@@ -126,10 +139,10 @@ export async function changesElsewhere(
 ): Promise<Outline[]> {
   const { tip } = standing.position;
   if (!tip) return [];
-  const { commits, leftBranches } = await recentDoings(top);
+  const doings = await recentDoings(top);
   const found = await Promise.all([
-    onLeftBranches(top, standing, leftBranches),
-    merged(top, tip.id, commits, diff),
+    onLeftBranches(top, standing, doings),
+    merged(top, tip.id, doings.commits, diff),
   ]);
   return found.flat();
 }

@@ -19,15 +19,24 @@ export interface Subject {
   whole: boolean;
 }
 
+/** A file as it stands, with no change in mind. */
+export function subjectAt(path: string, now: Version, base: string, heads: string[]): Subject {
+  return { path, before: now, after: now, shown: now, base, heads, whole: true };
+}
+
 export interface Finding {
   other: OthersChange;
   /** Empty for the whole file. */
   lines: string;
+  /** The rest of the lines that the other checkout has changed in the file, if there are any. */
+  otherLines: string;
   /** False if this checkout lacks the version that the other change began at. */
   certain: boolean;
   /** The blob that the file has where this checkout left its target. */
   base: string;
 }
+
+const WHOLE_FILE = { lines: "", otherLines: "" };
 
 /** How many of a file's past versions are searched for another's hunks. */
 const VERSIONS_SEARCHED = 10;
@@ -86,15 +95,14 @@ export class Judge {
     );
     const findings = new Map(subjects.map((subject) => [subject, [] as Finding[]]));
     for (const { subject, other, diff, past, certain } of cases) {
-      const lines = certain ? await this.#linesInConflict(subject, diff, past) : "";
-      if (lines !== undefined)
-        findings.get(subject)?.push({ other, lines, certain, base: subject.base });
+      const lines = certain ? await this.#linesInConflict(subject, diff, past) : WHOLE_FILE;
+      if (lines) findings.get(subject)?.push({ other, ...lines, certain, base: subject.base });
     }
     return [...findings.values()];
   }
 
   async #linesInConflict(subject: Subject, { base, hunks }: Diff, past: string[]) {
-    if (!hunks || subject.whole) return "";
+    if (!hunks || subject.whole) return WHOLE_FILE;
     const { diff } = this.#scanner;
     const [before = [], after, shown] = await diff.between(
       [subject.before, subject.after, subject.shown].map((version) => [base, version]),
@@ -106,7 +114,9 @@ export class Judge {
       base,
       past,
     );
-    return met.length > 0 ? describeLines(met, shown) : undefined;
+    if (met.length === 0) return undefined;
+    const rest = await this.#neverHad(without(theirs, met), base, past);
+    return { lines: describeLines(met, shown), otherLines: describeLines(rest, shown) };
   }
 
   /** A squash, a rebase or a cherry-pick brings a hunk here without the file that it was made in. */
@@ -123,21 +133,32 @@ export class Judge {
   /** The changes of which the checkout lacks some part. Each subject's `after` is its copy now. */
   async lacked(subjects: Subject[], others: OthersChange[]): Promise<OthersChange[]> {
     await this.#recall(subjects);
+    const byPath = new Map(subjects.map((subject) => [subject.path, subject]));
+    const cases = others.flatMap((other) => {
+      const subject = byPath.get(other.path);
+      const past = subject ? this.#pastOf(subject) : [];
+      const diff = commonDiff(other, past);
+      if (!subject || !diff || other.result === subject.after.id) return [];
+      return hasResult(other, past) ? [] : [{ other, now: subject.after, diff, past }];
+    });
+    const own = await this.#scanner.diff.between(
+      cases.map(({ diff, now }) => [diff.hunks ? diff.base : "", now]),
+    );
     const lacked: OthersChange[] = [];
-    for (const other of others) {
-      const subject = subjects.find(({ path }) => path === other.path);
-      if (subject && (await this.#lacks(subject, other))) lacked.push(other);
+    for (const [at, { other, diff, past }] of cases.entries()) {
+      const rest = diff.hunks && without(diff.hunks, own[at] ?? []);
+      if (!rest || (await this.#neverHad(rest, diff.base, past)).length > 0) lacked.push(other);
     }
     return lacked;
   }
 
-  async #lacks(subject: Subject, other: OthersChange): Promise<boolean> {
-    const past = this.#pastOf(subject);
-    const diff = commonDiff(other, past);
-    if (!diff || other.result === subject.after.id || hasResult(other, past)) return false;
-    if (!diff.hunks) return true;
-    const [own = []] = await this.#scanner.diff.between([[diff.base, subject.after]]);
-    return (await this.#neverHad(without(diff.hunks, own), diff.base, past)).length > 0;
+  /** The changes that the subjects' history has gone through, from their beginning to their end. */
+  async passedThrough(subjects: Subject[], others: OthersChange[]): Promise<OthersChange[]> {
+    const lacked = new Set(await this.lacked(subjects, others));
+    const pasts = new Map(subjects.map((subject) => [subject.path, this.#pastOf(subject)]));
+    return others.filter(
+      (other) => !lacked.has(other) && pasts.get(other.path)?.includes(other.diffs[0]?.base ?? ""),
+    );
   }
 
   #pastOf({ heads, path, before, base }: Subject): string[] {

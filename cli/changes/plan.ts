@@ -37,7 +37,7 @@ export async function planOf(
   const standing = await scanner.standing();
   const [units, bases, onDisk] = await Promise.all([
     countedPaths(top, paths),
-    scanner.firstBlobs(standing, paths),
+    scanner.blobsAt(standing.from, paths),
     versions.onDisk(paths),
   ]);
   const subjects: Subject[] = [];

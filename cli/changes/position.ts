@@ -57,10 +57,18 @@ export async function mergeBase(top: string, tip: string, heads: string[]) {
   return (await gitLines(top, ["merge-base", tip, ...heads]))[0];
 }
 
-async function commitOf(top: string, id: string | undefined): Promise<Commit | undefined> {
-  if (!id) return undefined;
-  const [line = ""] = await gitLines(top, ["rev-list", "--timestamp", "--max-count=1", id, "--"]);
-  return { id, time: Number.parseInt(line, 10) || 0 };
+/**
+ * The server takes the checkout to have every commit of the target from before this one's time. A
+ * branch that was itself merged into the target is its own base, yet lacks what came in meanwhile.
+ */
+async function baseAt(top: string, id: string, tip: Commit): Promise<Commit> {
+  if (id === tip.id) return tip;
+  const lines = await Promise.all([
+    gitLines(top, ["rev-list", "--timestamp", "--max-count=1", id, "--"]),
+    gitLines(top, ["rev-list", "--timestamp", "--first-parent", `${id}..${tip.id}`, "--"]),
+  ]);
+  const times = lines.flat().map((line) => Number.parseInt(line, 10) || 0);
+  return { id, time: times.reduce((a, b) => Math.min(a, b), tip.time) };
 }
 
 async function readStanding(top: string, gitDir: string): Promise<Standing> {
@@ -79,7 +87,7 @@ async function readStanding(top: string, gitDir: string): Promise<Standing> {
   const tip = target?.ref?.commit;
   const branch = current?.replace("refs/heads/", "");
   const baseId = tip && heads.length > 0 ? await mergeBase(top, tip.id, heads) : undefined;
-  const base = tip && baseId === tip.id ? tip : await commitOf(top, baseId);
+  const base = tip && baseId ? await baseAt(top, baseId, tip) : undefined;
   // A shallow clone may not reach back to the target. What it has not pushed can still be known.
   const pushed = base ? undefined : refs.get(`refs/remotes/${remotes[0]}/${branch}`)?.commit.id;
   return {

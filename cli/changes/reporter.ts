@@ -27,7 +27,10 @@ function hashOf(value: unknown): string {
 }
 
 export interface Update
-  extends Pick<Report, "agent_name" | "went_ahead" | "conflicts" | "settled" | "removed"> {
+  extends Pick<
+    Report,
+    "agent_name" | "went_ahead" | "conflicts" | "settled" | "removed" | "landed"
+  > {
   position: Position;
   changes: Change[];
 }
@@ -67,7 +70,7 @@ export class Reporter {
     const digest = hashOf([rest.position, Array.from(places.values(), ({ hash }) => hash).sort()]);
     const latest = this.#sent && (this.#readShared() ?? this.#sent.digest);
     if (latest === digest) this.#sent = { digest, places };
-    const hasMore = [rest.settled, rest.went_ahead, rest.removed, rest.conflicts].some(
+    const hasMore = [rest.settled, rest.went_ahead, rest.removed, rest.landed, rest.conflicts].some(
       (list) => list?.length,
     );
     if (latest === digest && !hasMore) return [];

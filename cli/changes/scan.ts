@@ -95,10 +95,10 @@ export class Scanner {
     });
   }
 
-  /** The blob that each path has in the commit that changes are measured from. */
-  async firstBlobs({ from }: Standing, paths: string[]): Promise<string[]> {
-    const found = await this.versions.find(from ? paths.map((path) => `${from}:${path}`) : []);
-    return paths.map((path) => found.get(`${from}:${path}`)?.id ?? "");
+  /** The blob that each path has in a commit. */
+  async blobsAt(commit: string | undefined, paths: string[]): Promise<string[]> {
+    const found = await this.versions.find(commit ? paths.map((path) => `${commit}:${path}`) : []);
+    return paths.map((path) => found.get(`${commit}:${path}`)?.id ?? "");
   }
 
   async #readCommitted(standing: Standing) {
@@ -126,7 +126,7 @@ export class Scanner {
     const added = dirty.filter((path) => !here.has(path));
     const [onDisk, first] = await Promise.all([
       this.versions.onDisk(dirty),
-      this.firstBlobs(standing, added),
+      this.blobsAt(standing.from, added),
     ]);
     const firstOf = new Map(added.map((path, at) => [path, first[at] ?? ""]));
     return files.map(({ path, changedAtMs }): Outline => {

@@ -2,11 +2,13 @@ import { touchedBy, without } from "../../common/hunks.ts";
 import { CHANGE_LIMITS, MERGED, WORKING_TREE } from "../../contract/change-terms.ts";
 import type { Diff, FileEdit, OthersChange, Place, Position } from "../../contract/changes.ts";
 import { checkoutId } from "./checkout-id.ts";
-import { type Finding, Judge, type Subject } from "./judge.ts";
+import { type Finding, Judge, type Subject, subjectAt } from "./judge.ts";
+import { landedSince } from "./landings.ts";
 import { type NamedEdit, type Plan, planOf } from "./plan.ts";
 import type { Standing } from "./position.ts";
 import { editOf, keyOf, Reporter, type Server, type Update } from "./reporter.ts";
 import { type Change, Scanner } from "./scan.ts";
+import { ABSENT } from "./versions.ts";
 import { WorktreeNotes } from "./worktrees.ts";
 
 export interface Refresh extends Pick<Update, "agent_name" | "went_ahead" | "settled"> {
@@ -42,6 +44,7 @@ export class ChangeTracker {
   readonly #worktrees: WorktreeNotes;
   /** The changes that were last found to conflict. */
   readonly #conflicted = new Set<string>();
+  #seenTip: string | undefined;
   #judgedAt: Position | undefined;
   #lastDiffs: Map<string, Diff | undefined> | undefined;
   #turn: Promise<unknown> = Promise.resolve();
@@ -95,6 +98,7 @@ export class ChangeTracker {
   /** After a lost connection, the server may be another or have been restored. */
   reconnected(): void {
     this.#reporter.forget();
+    this.#seenTip = undefined;
   }
 
   /** Every conflict of this checkout. With `reporting`, the server is told of its changes too. */
@@ -112,14 +116,12 @@ export class ChangeTracker {
   async lacked(paths: string[]): Promise<OthersChange[]> {
     const standing = await this.#scanner.standing();
     const [bases, onDisk] = await Promise.all([
-      this.#scanner.firstBlobs(standing, paths),
+      this.#scanner.blobsAt(standing.from, paths),
       this.#scanner.versions.onDisk(paths),
     ]);
-    const subjects = paths.map((path, at): Subject => {
-      const now = onDisk.get(path) ?? { id: "" };
-      const [base, heads] = [bases[at] ?? "", standing.heads];
-      return { path, before: now, after: now, shown: now, base, heads, whole: true };
-    });
+    const subjects = paths.map((path, at) =>
+      subjectAt(path, onDisk.get(path) ?? ABSENT, bases[at] ?? "", standing.heads),
+    );
     const files = subjects.map(({ path, base, after }) => ({
       path,
       result: after.id,
@@ -131,7 +133,13 @@ export class ChangeTracker {
   async #report(standing: Standing, update: Update): Promise<Place[]> {
     this.#worktrees.leave(this.checkout, standing);
     const removed = await this.#worktrees.removed(standing);
-    const contested = await this.#reporter.send({ ...update, removed });
+    const { checkout } = this;
+    const parts = { checkout, mail: this.#mail, scanner: this.#scanner, judge: this.#judge };
+    const landed = (await landedSince(parts, standing.position, this.#seenTip)).map(
+      ({ checkout, path, result }) => ({ checkout, path, result }),
+    );
+    const contested = await this.#reporter.send({ ...update, removed, landed });
+    this.#seenTip = standing.position.tip?.id;
     this.#worktrees.told(removed);
     return contested;
   }

@@ -104,13 +104,22 @@ export class Versions {
       const known = this.#onDisk.get(path);
       const text = known?.stamp === stamp ? undefined : readLatin1(join(this.#top, path));
       if (text === undefined) versions.set(path, known?.stamp === stamp ? known.version : ABSENT);
-      else fresh.push({ path, stamp, id: await this.#idOf(text), crlf: mayConvert(text) });
+      else {
+        const id = await this.#idOf(text);
+        // The agent's next edit may be on the disk by the time that this version's lines are read.
+        if (hasLines(text)) this.#texts.set(id, text);
+        fresh.push({ path, stamp, id, crlf: mayConvert(text) });
+      }
     }
     const crlf = fresh.filter(({ crlf }) => crlf).map(({ path }) => `./${path}`);
     const converted = await this.#forEach(["hash-object", "--stdin-paths"], crlf);
     for (const { path, stamp, id, crlf } of fresh) {
       const stored = (crlf && converted.shift()) || id;
-      const version = versionOf(stored, id, () => readLatin1(join(this.#top, path)));
+      const version = versionOf(
+        stored,
+        id,
+        () => this.#texts.get(id) ?? readLatin1(join(this.#top, path)),
+      );
       this.#onDisk.set(path, { stamp, version });
       versions.set(path, version);
     }

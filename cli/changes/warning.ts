@@ -16,14 +16,16 @@ export function distinct(findings: Finding[]): Finding[] {
   return [...new Map(ordered.map((finding) => [keyOf(finding), finding])).values()];
 }
 
-function lineOf({ other, lines, certain }: Finding): string {
+function lineOf({ other, lines, otherLines, certain }: Finding): string {
   const [path, who] = [term(other.path), authorOf(other)];
   if (!certain)
     return `${path}: ${who} changed a version of it that you don't have. Pull, so that lines can be compared.`;
   if (other.result === "") return `${path}: ${who} deleted or renamed it.`;
   if (other.diffs[0]?.base === "" && lines === "")
     return `${path}: ${who} added a file of that name.`;
-  return `${path}: ${who} changed ${extentOf(lines)}.`;
+  // The session won't be stopped in this file again, so it has to know what else to avoid.
+  const also = otherLines && `, and away from this edit ${extentOf(otherLines)}`;
+  return `${path}: ${who} changed ${extentOf(lines)}${also}.`;
 }
 
 /** What the other checkouts changed, and what can be done about it. */

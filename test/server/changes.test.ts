@@ -199,6 +199,69 @@ describe("a change", () => {
     expect(await told(bo, 30)).toEqual([]);
   });
 
+  it.each(["--squash", "--no-ff"])(
+    "is known to be merged by %s once anyone fetches that, though its author has gone",
+    async (how) => {
+      const { origin, add, ada, bo } = await clones();
+      const cy = await add("Cy");
+      ada.change("b.ts", line(5));
+      ada.git("checkout", "-b", "one");
+      ada.change(APP, line(30));
+      await ada.report();
+      ada.git("commit", "--message", "By a person", APP);
+      ada.git("push", "origin", "one");
+      const host = origin.clone("host");
+      const longer = (path) => ({ [path]: `${host.read(path)}more\n` });
+      host.commit({ ...longer(APP), ...longer("b.ts") });
+      host.git("merge", how, "origin/one");
+      host.commit(longer(APP));
+      host.git("push");
+      cy.git("pull");
+      await cy.report();
+
+      expect(await told(bo, 30)).toEqual(["Ada merged 30"]);
+      expect(await told(bo, 5, "b.ts")).toEqual(["Ada uncommitted 5"]);
+      expect(await told(await add("Di", "--depth=1"), 30)).toEqual([]);
+      const asked = { agent_name: "Cy", paths: ["**"] };
+      expect((await cy.mail.call("check_file_reservations", asked)).changes).toMatchObject([
+        { path: "b.ts" },
+      ]);
+    },
+  );
+
+  it("matters to a branch that was merged into the target after it, and goes on", async () => {
+    const { origin, ada, bo } = await clones();
+    ada.change(APP, line(30));
+    ada.commit();
+    ada.git("push");
+    await ada.report();
+    bo.git("checkout", "-b", "two");
+    bo.change("b.ts", line(1));
+    const later = `@${Math.floor(Date.now() / 1000) + 60} +0000`;
+    bo.gitWith({ GIT_COMMITTER_DATE: later }, "commit", "--all", "--message", "Later");
+    bo.git("push", "origin", "two");
+    const host = origin.clone("host");
+    host.gitWith({ GIT_COMMITTER_DATE: later }, "merge", "--no-ff", "origin/two");
+    host.git("push");
+    bo.git("fetch");
+
+    expect(await told(bo, 30)).toEqual(["Ada merged 30"]);
+  });
+
+  it("is not taken from a branch that a checkout only looked at", async () => {
+    const { origin, ada, bo } = await clones();
+    const person = origin.clone("person");
+    person.commit({ [APP]: "rewritten\n" });
+    person.git("push", "origin", "HEAD:old-release");
+    await commitOn(ada, "one", line(10));
+    ada.git("fetch");
+    ada.git("checkout", "old-release");
+    ada.git("checkout", "main");
+    await ada.report();
+
+    expect([await told(bo, 10), await told(bo, 30)]).toEqual([["Ada committed 10"], []]);
+  });
+
   it("is compared from where a stacked branch began", async () => {
     const { ada, bo } = await clones();
     ada.git("checkout", "-b", "one");
@@ -306,6 +369,17 @@ it("sends no file's content, and nothing at all when nothing has changed", async
 
   expect(sent).toMatchObject([{ changed: { length: 2 } }]);
   expect(JSON.stringify(sent)).not.toMatch(/secret|line \d/);
+});
+
+it("names all of the other checkout's lines in the one warning that a session gets", async () => {
+  const { ada, bo } = await clones();
+  for (const number of [5, 30, 50, 51]) ada.change(APP, line(number));
+  await ada.report();
+  bo.change(APP, { at: 20, removed: 0, added: ["one more"] });
+
+  expect(new Warnings().refusal(await bo.askEdit(APP, line(31)))).toContain(
+    "changed line 31, and away from this edit lines 5, 51-52.",
+  );
 });
 
 it("warns a session again only of what a pull has made new", async () => {

@@ -15,8 +15,14 @@ const GIT_ENV = {
 };
 
 export function workingTree(top: string) {
-  const git = (...args: string[]) =>
-    execFileSync("git", args, { cwd: top, env: GIT_ENV, encoding: "utf8", stdio: "pipe" });
+  const gitWith = (env: NodeJS.ProcessEnv, ...args: string[]) =>
+    execFileSync("git", args, {
+      cwd: top,
+      env: { ...GIT_ENV, ...env },
+      encoding: "utf8",
+      stdio: "pipe",
+    });
+  const git = (...args: string[]) => gitWith({}, ...args);
   const read = (path: string) => readFileSync(join(top, path), "utf8");
   function write(files: Files): void {
     for (const [path, content] of Object.entries(files)) {
@@ -29,7 +35,7 @@ export function workingTree(top: string) {
     git("add", "--all");
     git("commit", "--quiet", "--allow-empty", "--message", crypto.randomUUID());
   }
-  return { top, git, read, write, commit };
+  return { top, git, gitWith, read, write, commit };
 }
 
 export type WorkingTree = ReturnType<typeof workingTree>;

@@ -51,22 +51,33 @@ export function* rivalsOf(tx: Tx, asker: Asker, file: FileEdit): Generator<Other
 }
 
 /** What would not fit in one answer with its lines is given as a change of the whole file. */
-export function rivalsOfAll(tx: Tx, asker: Asker, files: readonly FileEdit[]): OthersChange[] {
+function fitted(changes: OthersChange[]): OthersChange[] {
   let room = limits.page_bytes.max / 2;
-  return files.flatMap((file) =>
-    rivalsOf(tx, asker, file)
-      .take(CHANGE_LIMITS.rivalsPerFile)
-      .map((change) => {
-        for (const { hunks = [] } of change.diffs) room -= hunks.length * BYTES_PER_HUNK;
-        return room > 0 ? change : { ...change, diffs: change.diffs.map(({ base }) => ({ base })) };
-      })
-      .toArray(),
+  return changes.map((change) => {
+    for (const { hunks = [] } of change.diffs) room -= hunks.length * BYTES_PER_HUNK;
+    return room > 0 ? change : { ...change, diffs: change.diffs.map(({ base }) => ({ base })) };
+  });
+}
+
+export function rivalsOfAll(tx: Tx, asker: Asker, files: readonly FileEdit[]): OthersChange[] {
+  return fitted(
+    files.flatMap((file) => rivalsOf(tx, asker, file).take(CHANGE_LIMITS.rivalsPerFile).toArray()),
   );
+}
+
+function* unmergedIn(tx: Tx, asker: Asker, paths: string[]): Generator<OthersChange> {
+  for (const path of paths) {
+    for (const row of rowsFor(tx, path)) {
+      const change = !row.mergedIn && lackedBy(tx, asker, { ...row, planned: null });
+      if (change) yield change;
+    }
+  }
 }
 
 export function compareChanges(
   tx: Tx,
-  { checkout, position, files }: InputOf<typeof contract.compareChanges>,
+  { files, unmerged_in, ...asker }: InputOf<typeof contract.compareChanges>,
 ): ResultOf<typeof contract.compareChanges> {
-  return { changes: rivalsOfAll(tx, { checkout, position }, files) };
+  const unmerged = unmergedIn(tx, asker, unmerged_in).take(limits.paths.max);
+  return { changes: fitted([...rivalsOfAll(tx, asker, files), ...unmerged]) };
 }

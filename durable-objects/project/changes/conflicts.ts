@@ -46,6 +46,7 @@ function conflictsIn(tx: Tx, path: string): FileConflicts["conflicts"] {
       const other = versions.get(`${checkout} ${result}`);
       const pair = [change.checkout, checkout].sort().join();
       if (!other || pairs.get(pair)?.certain) continue;
+      if (change.state === "merged" && other.state === "merged") continue;
       pairs.set(pair, { between: [change, other].map(authorView), lines, certain });
     }
   }

@@ -53,9 +53,13 @@ function lackedIn(tx: Tx, asker: Asker, pathKey: string): OthersChange[] {
   const rows = rowsByKey.all(tx, { pathKey });
   const row = rows.find((row) => row.checkout === asker.checkout && row.source === WORKING_TREE);
   const own = row && changeView(tx, row);
-  return rows
+  const lacked = rows
     .flatMap((row) => lackedBy(tx, asker, row) ?? [])
     .filter((change) => !(own && buildsOn(own, change)));
+  // A change that was squashed into the target is on record for its branch too.
+  const keyOf = ({ checkout, path, branch, state }: OthersChange) =>
+    JSON.stringify([checkout, path, branch, state]);
+  return [...new Map(lacked.toReversed().map((each) => [keyOf(each), each])).values()].reverse();
 }
 
 function noteOf(change: OthersChange): ChangeNote {

@@ -1,4 +1,4 @@
-import { CHANGE_LIFE_SECONDS, MERGED, WORKING_TREE } from "../../../contract/change-terms.ts";
+import { CHANGE_LIFE_SECONDS, WORKING_TREE } from "../../../contract/change-terms.ts";
 import type { Commit, FileEdit, OthersChange, Place, Position } from "../../../contract/changes.ts";
 import { toTimestamp } from "../../../contract/time.ts";
 import { defineCache } from "../core/cache.ts";
@@ -115,16 +115,19 @@ export function changeView(tx: Tx, row: ChangeRow): OthersChange | undefined {
     planned ?? (live ? JSON.parse(row.contents ?? "") : undefined);
   const reporter = findReporter(tx, row.checkout);
   if (!contents || !reporter) return undefined;
-  const branch = row.source === MERGED ? reporter.target : row.source;
+  const commit: Commit | undefined =
+    !planned && row.mergedIn ? JSON.parse(row.mergedIn) : undefined;
+  const state = planned ? "uncommitted" : commit ? "merged" : row.state;
+  const branch = row.source === WORKING_TREE ? reporter.branch : row.source;
   return {
     checkout: row.checkout,
     agent: planned ? planned.agent : row.agent,
-    branch: row.source === WORKING_TREE ? reporter.branch : branch,
-    state: planned ? "uncommitted" : row.state,
+    branch: state === "merged" ? reporter.target : branch,
+    state,
     path: row.path,
     result: contents.result,
     diffs: contents.diffs,
     changed_ts: toTimestamp(planned ? tx.nowMs : row.changedAtMs),
-    commit: row.mergedIn ? (JSON.parse(row.mergedIn) as Commit) : undefined,
+    commit,
   };
 }

@@ -28,13 +28,17 @@ function keyOf({ path, source }: Place): string {
   return `${source}\0${path}`;
 }
 
+function endsIn({ contents }: ChangeRow, result: string): boolean {
+  return !!contents?.startsWith(`{"result":"${result}"`);
+}
+
 /** Whoever made a change keeps it, when another session of the checkout is the one to report it. */
 function authorOf(tx: CallTx, checkout: string, { path, result }: FileChange): string | null {
   for (const row of records.rowsFor(tx, path)) {
     if (row.checkout !== checkout) continue;
     const planned = records.plannedIn(tx, row);
     if (planned) return planned.agent;
-    if (row.agent && row.contents?.startsWith(`{"result":"${result}"`)) return row.agent;
+    if (row.agent && endsIn(row, result)) return row.agent;
   }
   return tx.actor?.name ?? records.findReporter(tx, checkout)?.agent ?? null;
 }
@@ -86,27 +90,40 @@ function end(tx: Tx, report: Report): void {
   for (const { path } of settled) revise({ path, source: WORKING_TREE }, {});
 }
 
+/** A pull request is often merged after its author has gone, so whoever fetches it says so. */
+function markLanded(tx: Tx, { landed, position: { tip } }: Report): void {
+  for (const { checkout, path, result } of tip ? landed : []) {
+    for (const row of records.rowsFor(tx, path)) {
+      if (row.checkout !== checkout || row.mergedIn || !endsIn(row, result)) continue;
+      records.saveChange(tx, { ...row, mergedIn: JSON.stringify(tip) }, row);
+    }
+  }
+}
+
 function endRemoved(tx: Tx, { removed }: Report): void {
   for (const { checkout, commits_too } of removed) {
     for (const place of placesOf.all(tx, { checkout })) {
       const row = place.source === WORKING_TREE && records.findChange(tx, checkout, place);
-      if (row && (commits_too || row.state === "uncommitted")) records.removeChange.run(tx, row);
+      if (!row || row.mergedIn) continue;
+      if (commits_too || row.state === "uncommitted") records.removeChange.run(tx, row);
     }
   }
 }
 
 function tellOthers(tx: CallTx, { went_ahead }: Report): void {
   const met = went_ahead.flatMap(({ path, checkout }) =>
-    records.rowsFor(tx, path).filter((row) => row.checkout === checkout),
+    records
+      .rowsFor(tx, path)
+      .flatMap((row) => (row.checkout === checkout && records.changeView(tx, row)) || []),
   );
   const who = tx.actor?.name ?? "Someone";
-  for (const [name, rows] of Map.groupBy(met, (row) => records.changeView(tx, row)?.agent)) {
+  for (const [name, own] of Map.groupBy(met, ({ agent }) => agent)) {
     const agent = name ? findAgent(tx, name) : undefined;
     if (!agent || agent.deregisteredAtMs !== null) continue;
-    const files = some([...new Set(rows.map(({ path }) => term(path)))]);
+    const files = some([...new Set(own.map(({ path }) => term(path)))]);
     const sentence = `${who} was warned and went on to edit lines of ${files} that you have changed. Whoever merges second may get a conflict.`;
     // An agent whose change is merged has nothing to do about it, and should not be woken.
-    tell(tx, agent, sentence, rows.every(({ source }) => source === MERGED) ? "low" : "normal");
+    tell(tx, agent, sentence, own.every(({ state }) => state === "merged") ? "low" : "normal");
   }
 }
 
@@ -123,6 +140,7 @@ export function reportChanges(tx: CallTx, report: Report): ResultOf<typeof contr
 
   const news = report.changed.filter((change) => record(tx, report, change));
   end(tx, report);
+  markLanded(tx, report);
   endRemoved(tx, report);
   for (const { with: clashes, ...place } of report.conflicts) {
     const row = records.findChange(tx, checkout, place);
