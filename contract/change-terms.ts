@@ -19,6 +19,8 @@ export const CHANGE_LIMITS = {
   files: 5000,
   /** How many earlier versions of a file a change is described against. */
   diffsPerFile: 4,
+  /** How many of the target's versions from before those, for checkouts that have not fetched. */
+  earlierPerFile: 4,
   rivalsPerFile: 100,
   filesCompared: 100,
 } as const;

@@ -40,6 +40,11 @@ const contents = {
     .describe(
       "From each earlier version to result, oldest first. A stacked branch has a later one.",
     ),
+  earlier: z
+    .array(diff)
+    .max(CHANGE_LIMITS.earlierPerFile)
+    .optional()
+    .describe("The same from the target's versions before those, newest first."),
 };
 export const fileEdit = z.object(contents);
 export type FileEdit = z.output<typeof fileEdit>;

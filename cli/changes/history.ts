@@ -43,6 +43,14 @@ export function stepsOf(top: string, revisions: string[], input?: string): Promi
   return stepsFrom(top, args, input);
 }
 
+/** What the target went through while a change lasts, newest first. A merge is one step. */
+export function recentSteps(top: string, tip: string): Promise<Step[]> {
+  const since = `--max-age=${Math.floor(Date.now() / 1000) - CHANGE_LIFE_SECONDS}`;
+  // A shallow clone's oldest commit has no parent, and would seem to add every file.
+  const walk = ["-m", "--first-parent", "--min-parents=1", `--max-count=${COMMITS_SEARCHED}`];
+  return stepsFrom(top, [...LOG, ...walk, since, tip, "--"]);
+}
+
 /** For each path, the blobs that it has had in the history of `heads`, newest first. */
 export async function pastVersions(top: string, heads: string[], paths: string[]) {
   // With --sparse, every commit counts towards the limit, and not only those that change a path.

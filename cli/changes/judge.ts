@@ -72,7 +72,9 @@ export class Judge {
   async compare(subjects: Subject[], others: OthersChange[]): Promise<Finding[][]> {
     const byPath = Map.groupBy(others, ({ path }) => path);
     const contested = subjects.filter(({ path }) => byPath.has(path));
-    const bases = others.flatMap(({ diffs }) => diffs.map(({ base }) => base));
+    const bases = others.flatMap(({ diffs, earlier = [] }) =>
+      [...diffs, ...earlier].map(({ base }) => base),
+    );
     const [stored] = await Promise.all([
       this.#scanner.versions.find(bases),
       this.#recall(contested),
@@ -84,7 +86,9 @@ export class Judge {
         const { id } = subject.after;
         const agree = other.result === id || diff?.base === id || hasResult(other, past);
         const certain = diff?.base === "" || stored.has(diff?.base ?? "");
-        return diff && !agree ? [{ subject, other, diff, past, certain }] : [];
+        if (!diff || agree) return [];
+        const usable = certain ? diff : other.earlier?.find(({ base }) => stored.has(base));
+        return [{ subject, other, diff: usable ?? { base: diff.base }, past, certain }];
       });
     });
     // One run of git prepares what most cases need.
@@ -95,8 +99,11 @@ export class Judge {
     );
     const findings = new Map(subjects.map((subject) => [subject, [] as Finding[]]));
     for (const { subject, other, diff, past, certain } of cases) {
-      const lines = certain ? await this.#linesInConflict(subject, diff, past) : WHOLE_FILE;
-      if (lines) findings.get(subject)?.push({ other, ...lines, certain, base: subject.base });
+      const met = await this.#linesInConflict(subject, diff, past);
+      // A diff from an earlier version can clear an edit. Its lines may be anyone's, so it names none.
+      const lines = certain ? met : WHOLE_FILE;
+      if (met && lines)
+        findings.get(subject)?.push({ other, ...lines, certain, base: subject.base });
     }
     return [...findings.values()];
   }

@@ -1,7 +1,5 @@
-import { CHANGE_LIFE_SECONDS } from "../../contract/change-terms.ts";
 import type { OthersChange, Position } from "../../contract/changes.ts";
 import { limits } from "../../contract/limits.ts";
-import { stepsOf } from "./history.ts";
 import { type Judge, subjectAt } from "./judge.ts";
 import type { Server } from "./reporter.ts";
 import type { Scanner } from "./scan.ts";
@@ -24,9 +22,9 @@ export async function landedSince(
 ): Promise<OthersChange[]> {
   const tip = position.tip?.id;
   if (!tip || tip === seen) return [];
-  const recent = `--max-age=${Math.floor(Date.now() / 1000) - CHANGE_LIFE_SECONDS}`;
-  const range = [recent, "--min-parents=1", seen ? `${seen}..${tip}` : tip];
-  const steps = await stepsOf(scanner.top, range);
+  const { targetSteps } = scanner;
+  const seenAt = targetSteps.findIndex(({ commit }) => commit === seen);
+  const steps = seenAt < 0 ? targetSteps : targetSteps.slice(0, seenAt);
   const unmerged_in = [...new Set(steps.map(({ path }) => path))].slice(0, limits.paths.max);
   if (unmerged_in.length === 0) return [];
   const asked = { checkout, position, files: [], unmerged_in };

@@ -18,8 +18,9 @@ export function editOf({
   path,
   result,
   diffs,
-}: Pick<Change, "path" | "result" | "diffs">): FileEdit {
-  return { path, result: result.id, diffs };
+  earlier,
+}: Pick<Change, "path" | "result" | "diffs" | "earlier">): FileEdit {
+  return { path, result: result.id, diffs, earlier: earlier.length > 0 ? earlier : undefined };
 }
 
 function hashOf(value: unknown): string {

@@ -5,12 +5,15 @@ import type { Diff } from "../../contract/changes.ts";
 import { basesOf, changesElsewhere, type Lineage, lineages, type Outline } from "./committed.ts";
 import { mergeUnits } from "./counted.ts";
 import { gitBytes } from "./git.ts";
-import { LineDiff, type Pair } from "./line-diff.ts";
+import { recentSteps, type Step } from "./history.ts";
+import { LineDiff } from "./line-diff.ts";
 import { type Standing, watchStanding } from "./position.ts";
 import { Versions } from "./versions.ts";
 
 export interface Change extends Outline {
   diffs: Diff[];
+  /** From the target's older versions, which a checkout that has not fetched may still have. */
+  earlier: Diff[];
   /** Git merges the file as a whole. */
   whole: boolean;
 }
@@ -41,6 +44,7 @@ export class Scanner {
   readonly diff: LineDiff;
   readonly standing: () => Promise<Standing>;
   #dirty = new Set<string>();
+  #target = { tip: "", steps: [] as Step[], byPath: new Map<string, Step[]>() };
   #committed: { standing: Standing; here: Map<string, Lineage>; elsewhere: Outline[] } | undefined;
 
   constructor(top: string) {
@@ -57,6 +61,7 @@ export class Scanner {
     const [{ here, elsewhere }] = await Promise.all([
       this.#readCommitted(standing),
       moved || !written ? this.#readDirty() : undefined,
+      this.#readTarget(standing.position.tip?.id ?? ""),
     ]);
     for (const path of written ?? []) this.#dirty.add(path);
     const paths = [...new Set([...here.keys(), ...this.#dirty])];
@@ -76,23 +81,48 @@ export class Scanner {
     return { standing, changes };
   }
 
+  /** What the target had lately gone through at the last scan, newest first. */
+  get targetSteps(): Step[] {
+    return this.#target.steps;
+  }
+
   /** Adds the lines. What is past the limits counts as the whole file. */
-  async describe<Item extends Pick<Change, "bases" | "result" | "whole">>(items: Item[]) {
-    const lined = items.filter(({ whole }) => !whole).slice(0, CHANGE_LIMITS.filesWithLines);
-    const hunks = await this.diff.between(
-      lined.flatMap(({ bases, result }) => bases.map((base): Pair => [base, result])),
+  async describe<Item extends Pick<Change, "path" | "bases" | "result" | "whole">>(items: Item[]) {
+    const described = items.map((item) => ({
+      ...item,
+      diffs: item.bases.map((base): Diff => ({ base })),
+      earlier: this.#versionsBefore(item).map((base): Diff => ({ base })),
+    }));
+    const lined = described.filter(({ whole }) => !whole).slice(0, CHANGE_LIMITS.filesWithLines);
+    // The earlier diffs get what room is left.
+    const wanted = (["diffs", "earlier"] as const).flatMap((kind) =>
+      lined.flatMap((item) => item[kind].map((diff) => ({ diff, result: item.result }))),
     );
-    const hasLines = new Set(lined);
-    let [at, room] = [0, CHANGE_LIMITS.hunks as number];
-    return items.map((item) => {
-      const diffs = item.bases.map((base): Diff => {
-        const found = hasLines.has(item) ? hunks[at++] : undefined;
-        if (!found || found.length > Math.min(room, CHANGE_LIMITS.hunksPerFile)) return { base };
-        room -= found.length;
-        return { base, hunks: found };
-      });
-      return { ...item, diffs };
-    });
+    const found = await this.diff.between(wanted.map(({ diff, result }) => [diff.base, result]));
+    let room: number = CHANGE_LIMITS.hunks;
+    for (const [at, { diff }] of wanted.entries()) {
+      const hunks = found[at];
+      if (!hunks || hunks.length > Math.min(room, CHANGE_LIMITS.hunksPerFile)) continue;
+      room -= hunks.length;
+      diff.hunks = hunks;
+    }
+    for (const item of described) item.earlier = item.earlier.filter(({ hunks }) => hunks);
+    return described;
+  }
+
+  #versionsBefore({ path, bases, result }: Pick<Change, "path" | "bases" | "result">): string[] {
+    const steps = this.#target.byPath.get(path) ?? [];
+    const at = steps.findIndex((step) => step.new === bases[0]);
+    const versions = new Set(at < 0 ? [] : steps.slice(at).map(({ old }) => old));
+    return [...versions]
+      .filter((id) => id && id !== result.id && !bases.includes(id))
+      .slice(0, CHANGE_LIMITS.earlierPerFile);
+  }
+
+  async #readTarget(tip: string): Promise<void> {
+    if (tip === this.#target.tip) return;
+    const steps = tip ? await recentSteps(this.top, tip) : [];
+    this.#target = { tip, steps, byPath: Map.groupBy(steps, ({ path }) => path) };
   }
 
   /** The blob that each path has in a commit. */

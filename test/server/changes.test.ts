@@ -81,10 +81,27 @@ describe("an edit", () => {
 
     bo.change(APP, line(70));
     await bo.report();
-    expect(await told(ada, 5)).toEqual(["Bo uncommitted ?"]);
+    expect([await told(ada, 5), await told(ada, 50)]).toEqual([[], ["Bo uncommitted ?"]]);
     ada.git("fetch");
     expect(await told(ada, 5)).toEqual([]);
     expect(await told(ada, 50)).toEqual(["Bo uncommitted 50"]);
+  });
+
+  it("is told to pull, whatever its lines, if its copy is too far behind to compare", async () => {
+    const { ada, bo } = await clones();
+    const advance = async () => {
+      ada.change(APP, line(30));
+      ada.commit();
+      ada.git("push");
+      ada.git("reflog", "expire", "--expire=all", "--all");
+      ada.change(APP, line(50));
+      await ada.report();
+    };
+    for (let behind = 0; behind < CHANGE_LIMITS.earlierPerFile; behind++) await advance();
+    expect(await told(bo, 5)).toEqual([]);
+
+    await advance();
+    expect(await told(bo, 5)).toEqual(["Ada uncommitted ?"]);
   });
 
   it("is compared by lines in a CRLF checkout, and in a file committed with CRLF", async () => {

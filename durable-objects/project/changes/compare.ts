@@ -1,7 +1,7 @@
 import { touchedBy, without } from "../../../common/hunks.ts";
 import { CHANGE_LIMITS } from "../../../contract/change-terms.ts";
 import type * as contract from "../../../contract/changes.ts";
-import type { FileEdit, OthersChange, Position } from "../../../contract/changes.ts";
+import type { Diff, FileEdit, OthersChange, Position } from "../../../contract/changes.ts";
 import { limits } from "../../../contract/limits.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
 import type { Tx } from "../core/tx.ts";
@@ -33,10 +33,14 @@ export function buildsOn(mine: FileEdit, theirs: FileEdit): boolean {
   return mine.result === theirs.result || mine.diffs.some(({ base }) => base === theirs.result);
 }
 
+function newestFirst({ diffs, earlier = [] }: FileEdit): Diff[] {
+  return [...diffs.toReversed(), ...earlier];
+}
+
 function mayConflict(mine: FileEdit, theirs: FileEdit): boolean {
   if (buildsOn(mine, theirs)) return false;
-  for (const { base, hunks } of theirs.diffs.toReversed()) {
-    const own = mine.diffs.find((diff) => diff.base === base);
+  for (const { base, hunks } of newestFirst(theirs)) {
+    const own = newestFirst(mine).find((diff) => diff.base === base);
     if (!own) continue;
     return !hunks || !own.hunks || touchedBy(without(hunks, own.hunks), own.hunks).length > 0;
   }
@@ -54,8 +58,9 @@ export function* rivalsOf(tx: Tx, asker: Asker, file: FileEdit): Generator<Other
 function fitted(changes: OthersChange[]): OthersChange[] {
   let room = limits.page_bytes.max / 2;
   return changes.map((change) => {
-    for (const { hunks = [] } of change.diffs) room -= hunks.length * BYTES_PER_HUNK;
-    return room > 0 ? change : { ...change, diffs: change.diffs.map(({ base }) => ({ base })) };
+    for (const { hunks = [] } of newestFirst(change)) room -= (hunks.length + 1) * BYTES_PER_HUNK;
+    if (room > 0) return change;
+    return { ...change, diffs: change.diffs.map(({ base }) => ({ base })), earlier: undefined };
   });
 }
 

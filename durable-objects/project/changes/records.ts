@@ -127,6 +127,7 @@ export function changeView(tx: Tx, row: ChangeRow): OthersChange | undefined {
     path: row.path,
     result: contents.result,
     diffs: contents.diffs,
+    earlier: contents.earlier,
     changed_ts: toTimestamp(planned ? tx.nowMs : row.changedAtMs),
     commit,
   };

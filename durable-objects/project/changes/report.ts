@@ -61,16 +61,17 @@ function store(tx: Tx, row: ChangeRow, stored: ChangeRow | undefined): void {
 /** Says whether the change is news. */
 function record(tx: CallTx, report: Report, change: FileChange): boolean {
   const { checkout, position } = report;
-  const { result, diffs, state, source, path } = change;
+  const { result, diffs, earlier, state, source, path } = change;
   const stored = records.findChange(tx, checkout, { path, source });
-  const contents = JSON.stringify({ result, diffs });
+  const contents = JSON.stringify({ result, diffs, earlier });
   const row = { ...(stored ?? records.blankChange(tx, checkout, change)), state };
   const news = row.contents !== contents;
   if (news) {
+    const tip = source === MERGED && position.tip ? JSON.stringify(position.tip) : null;
+    row.mergedIn = (endsIn(row, result) && row.mergedIn) || tip;
     row.agent = authorOf(tx, checkout, change);
     row.contents = contents;
     row.changedAtMs = tx.nowMs - change.age_seconds * 1000;
-    row.mergedIn = source === MERGED && position.tip ? JSON.stringify(position.tip) : null;
     row.clashes = null;
   }
   store(tx, withPlanSettled(tx, row, report), stored);

@@ -13,16 +13,21 @@ const TARGET = atLeast(95);
 interface Stage {
   ada: Tracked;
   bo: Tracked;
+  /** Has no hooks, like the site where pull requests are merged. */
+  host: Tracked;
+  paths: string[];
   /** Changes every file once. */
   work(agent: Tracked): void;
   /** Ada makes the change that Bo may then run into. */
   adaWorks(): void;
-  /** Someone with no hooks changes every file on the target. */
+  /** The host changes every file on the target. */
   moveTarget(): void;
 }
 
-/** Each leaves Bo about to edit files that Ada has changed. */
-const CASES: Record<string, (stage: Stage) => void> = {
+/** Leaves Bo about to edit files that Ada has changed. Names what he will merge, if not her HEAD. */
+type Case = (stage: Stage) => unknown;
+
+const CASES: Record<string, Case> = {
   "same base": ({ adaWorks }) => adaWorks(),
   "shifted lines": ({ bo, work, adaWorks }) => {
     work(bo);
@@ -46,6 +51,47 @@ const CASES: Record<string, (stage: Stage) => void> = {
     bo.git("fetch");
     adaWorks();
   },
+  "older base, not fetched": ({ ada, moveTarget, adaWorks }) => {
+    moveTarget();
+    moveTarget();
+    ada.git("pull");
+    adaWorks();
+  },
+  "rebased by Ada": ({ ada, bo, work, moveTarget, adaWorks }) => {
+    ada.git("checkout", "-b", "work");
+    work(ada);
+    ada.commit();
+    moveTarget();
+    ada.git("pull", "--rebase", "--strategy-option=theirs", "origin", "main");
+    bo.git("pull");
+    adaWorks();
+  },
+  "squash merge, pulled": ({ ada, bo, host, moveTarget, adaWorks }) => {
+    ada.git("checkout", "-b", "work");
+    adaWorks();
+    ada.commit();
+    moveTarget();
+    host.git("pull", "--squash", "--no-rebase", "--strategy-option=theirs", ada.top, "work");
+    host.commit();
+    host.git("push");
+    bo.git("pull");
+    return "origin/main";
+  },
+  "squash merge, not pulled": ({ ada, host, adaWorks }) => {
+    ada.git("checkout", "-b", "work");
+    adaWorks();
+    ada.commit();
+    host.git("pull", "--squash", "--no-rebase", ada.top, "work");
+    host.commit();
+    host.git("push");
+    ada.git("checkout", "main");
+    ada.git("pull");
+    ada.git("branch", "-D", "work");
+  },
+  "a third deleted by Ada": ({ ada, paths, adaWorks }) => {
+    adaWorks();
+    ada.git("rm", "--force", ...paths.filter((_, at) => at % 3 === 0));
+  },
   "pushed, not fetched": ({ ada, adaWorks }) => {
     adaWorks();
     ada.commit();
@@ -63,24 +109,30 @@ const CASES: Record<string, (stage: Stage) => void> = {
     ada.git("checkout", "-b", "work");
     adaWorks();
     ada.commit();
-    ada.git("branch", "judged");
     ada.git("checkout", "main");
+    return "work";
   },
 };
 
-/** By design, Bo is stopped in every file here, and told to pull. It is counted apart. */
-function olderBaseUnfetched({ ada, moveTarget, adaWorks }: Stage): void {
-  moveTarget();
-  ada.git("pull");
-  adaWorks();
-}
+/** By design, these stop Bo anywhere in the file. They are counted apart. */
+const WHOLE_FILE_CASES: Record<string, Case> = {
+  "renamed by Ada": ({ ada, paths, adaWorks }) => {
+    adaWorks();
+    for (const path of paths) ada.git("mv", path, `${path}.moved`);
+  },
+  "5 versions behind, not fetched": ({ ada, moveTarget, adaWorks }) => {
+    for (let behind = 0; behind < 5; behind++) moveTarget();
+    ada.git("pull");
+    adaWorks();
+  },
+};
 
 /** The files in which git's merge of two commits conflicts. */
 function conflicted({ top }: WorkingTree, ours: string, theirs: string): Set<string> {
   const args = ["merge-tree", "--write-tree", "--name-only", "--no-messages", ours, theirs];
   const { status, stdout, stderr } = spawnSync("git", args, { cwd: top, encoding: "utf8" });
   if (status !== 0 && status !== 1) throw new Error(`This suite needs git 2.38: ${stderr}`);
-  return new Set(stdout.split("\n").slice(1));
+  return new Set(stdout.replaceAll(".moved\n", "\n").split("\n").slice(1));
 }
 
 interface Trial {
@@ -88,17 +140,12 @@ interface Trial {
   stopped: boolean;
 }
 
-async function trials(
-  server: Product,
-  random: Random,
-  files: number,
-  setUp: (stage: Stage) => void,
-) {
+async function trials(server: Product, random: Random, files: number, setUp: Case) {
   const sources = sourceFiles(random, files);
   const paths = Object.keys(sources);
   using origin = newOrigin(sources);
   const join = (name: string) => tracked(server, origin.folder, name, origin.clone(name));
-  const [ada, bo, other] = [await join("Ada"), await join("Bo"), await join("Cy")];
+  const [ada, bo, host] = [await join("Ada"), await join("Bo"), await join("Cy")];
   const adasLines = new Map<string, number>();
   function work(agent: Tracked, lines?: Map<string, number>): void {
     for (const path of paths) {
@@ -107,18 +154,20 @@ async function trials(
       lines?.set(path, edit.at);
     }
   }
-  setUp({
+  const merged = setUp({
     ada,
     bo,
+    host,
+    paths,
     work,
     adaWorks() {
       work(ada);
       work(ada, adasLines);
     },
     moveTarget() {
-      work(other);
-      other.commit();
-      other.git("push");
+      work(host);
+      host.commit();
+      host.git("push");
     },
   });
   await ada.report();
@@ -134,7 +183,8 @@ async function trials(
   for (const [path, edit] of edits) bo.change(path, edit);
   bo.commit();
   ada.commit();
-  bo.git("fetch", ada.top, ada.git("branch", "--list", "judged") ? "judged" : "HEAD");
+  ada.git("fetch");
+  bo.git("fetch", ada.top, String(merged ?? "HEAD"));
   const [before, after] = [
     conflicted(bo, "HEAD^", "FETCH_HEAD"),
     conflicted(bo, "HEAD", "FETCH_HEAD"),
@@ -154,6 +204,7 @@ export async function run(bench: Bench): Promise<void> {
   function show(name: string, all: Trial[], judged = false): void {
     for (const conflicts of [true, false]) {
       const some = all.filter((trial) => trial.conflicts === conflicts);
+      if (some.length === 0) continue;
       const right = some.filter(({ stopped }) => stopped === conflicts).length;
       const share = (100 * right) / some.length;
       const kind = conflicts ? "conflicting: stopped" : "clean: silent";
@@ -169,8 +220,7 @@ export async function run(bench: Bench): Promise<void> {
     all.push(...found);
   }
   show("all of the above", all, true);
-  show(
-    "older base, not fetched",
-    await trials(server, bench.random, files / 3, olderBaseUnfetched),
-  );
+  for (const [name, setUp] of Object.entries(WHOLE_FILE_CASES)) {
+    show(name, await trials(server, bench.random.fork(name), files / 3, setUp));
+  }
 }
