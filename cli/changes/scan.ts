@@ -20,6 +20,8 @@ export interface Change extends Outline {
 
 const STATUS = "status --porcelain -z --untracked-files=all --no-renames --ignore-submodules=all";
 
+const SCAN_ATTEMPTS = 3;
+
 /** Git's batch commands take a name to a line, and a name that is not UTF-8 can't be sent. */
 export function canReport(path: string): boolean {
   return !/[\n\r\uFFFD]|\/$/.test(path);
@@ -56,7 +58,16 @@ export class Scanner {
 
   /** With `written`, only those files have changed since the last scan, which spares a search. */
   async scan(written?: string[]): Promise<{ standing: Standing; changes: Change[] }> {
-    const standing = await this.standing();
+    for (let left = SCAN_ATTEMPTS - 1; ; left--) {
+      const standing = await this.standing();
+      const changes = await this.#changesAt(standing, written);
+      // In the middle of a pull or a rebase, another commit's files would pass for changes.
+      const { heads } = await this.standing();
+      if (`${heads}` === `${standing.heads}` || left === 0) return { standing, changes };
+    }
+  }
+
+  async #changesAt(standing: Standing, written: string[] | undefined): Promise<Change[]> {
     const moved = this.#committed?.standing !== standing;
     const [{ here, elsewhere }] = await Promise.all([
       this.#readCommitted(standing),
@@ -73,12 +84,11 @@ export class Scanner {
       paths.filter((path) => units.has(path)),
     );
     const outlines = latest([...working, ...elsewhere.filter(({ path }) => units.has(path))]);
-    const changes = await this.describe(
+    return this.describe(
       outlines
         .filter(({ bases, result }) => bases[0] !== result.id)
         .map((outline) => ({ ...outline, whole: units.get(outline.path) === "file" })),
     );
-    return { standing, changes };
   }
 
   /** What the target had lately gone through at the last scan, newest first. */

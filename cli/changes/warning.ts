@@ -24,15 +24,19 @@ function lineOf({ other, lines, otherLines, certain }: Finding): string {
   if (other.diffs[0]?.base === "" && lines === "")
     return `${path}: ${who} added a file of that name.`;
   // The session won't be stopped in this file again, so it has to know what else to avoid.
-  const also = otherLines && `, and away from this edit ${extentOf(otherLines)}`;
-  return `${path}: ${who} changed ${extentOf(lines)}${also}.`;
+  const also = otherLines && ` Elsewhere in the file, they changed ${extentOf(otherLines)}.`;
+  return `${path}: ${who} changed ${extentOf(lines)}.${also}`;
 }
 
-/** What the other checkouts changed, and what can be done about it. */
-export function describeFindings(findings: Finding[]): string {
+/** What the other checkouts changed, and what the agent `reader` can do about it. */
+function describeFindings(findings: Finding[], reader: string | undefined): string {
   const more = findings.length - FINDINGS_SHOWN;
   const open = findings.filter(({ other }) => other.state !== "merged");
-  const names = [...new Set(open.flatMap(({ other }) => other.agent ?? []))].slice(0, 3).join(", ");
+  const authors = new Set(open.flatMap(({ other }) => other.agent ?? []));
+  const names = [...authors]
+    .filter((name) => name !== reader)
+    .slice(0, 3)
+    .join(", ");
   return [
     ...findings.slice(0, FINDINGS_SHOWN).map((finding) => `- ${lineOf(finding)}`),
     more > 0 && `- and ${count(more, "more change")}, which agent-mail conflicts lists.`,
@@ -62,21 +66,21 @@ export class Warnings {
   readonly #passedOn = new Set<string>();
 
   /** Why to hold an edit back, if it meets a change that the session has yet to hear of. */
-  refusal(findings: Finding[]): string | undefined {
+  refusal(findings: Finding[], reader?: string): string | undefined {
     const fresh = this.#unheard(findings);
     if (fresh.length === 0) return undefined;
     return [
       "It would conflict at the merge with a change in another checkout.",
-      describeFindings(fresh),
+      describeFindings(fresh, reader),
       "To go ahead anyway, repeat the edit: you are stopped only once, and they will be told.",
     ].join("\n");
   }
 
   /** The same, for a change that a shell command has made already. */
-  notice(findings: Finding[]): string | undefined {
+  notice(findings: Finding[], reader?: string): string | undefined {
     const fresh = this.#unheard(findings.filter(({ certain }) => certain));
     if (fresh.length === 0) return undefined;
-    return `Agent Mail: what was just changed here will conflict at the merge with another checkout's change.\n${describeFindings(fresh)}`;
+    return `Agent Mail: what was just changed here will conflict at the merge with another checkout's change.\n${describeFindings(fresh, reader)}`;
   }
 
   /** The session has made an edit in spite of these. Gives those whose agents have yet to be told. */

@@ -119,7 +119,7 @@ export class TreeChanges {
   #report(session: Session, refresh: Refresh): Promise<unknown> {
     this.#reports = this.#tracker.refresh({ ...refresh, agent_name: session.names?.agent }).then(
       (findings) => {
-        const notice = warningsOf(session).notice(findings);
+        const notice = warningsOf(session).notice(findings, session.names?.agent);
         if (notice) session.notes.push(notice);
       },
       () => {},
@@ -135,5 +135,5 @@ export async function conflictRefusal(
   answers: OthersChange[][],
 ): Promise<string | undefined> {
   const found = pendings.map((pending, at) => pending.changes.judge(pending, answers[at] ?? []));
-  return warningsOf(session).refusal((await Promise.all(found)).flat());
+  return warningsOf(session).refusal((await Promise.all(found)).flat(), session.names?.agent);
 }

@@ -1,6 +1,7 @@
 import { rmSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
+import { Scanner } from "../../cli/changes/scan.ts";
 import { ChangeTracker } from "../../cli/changes/tracker.ts";
 import { Warnings } from "../../cli/changes/warning.ts";
 import { CHANGE_LIMITS } from "../../contract/change-terms.ts";
@@ -388,6 +389,21 @@ it("sends no file's content, and nothing at all when nothing has changed", async
   expect(JSON.stringify(sent)).not.toMatch(/secret|line \d/);
 });
 
+it("does not take what a pull brings in during a scan for the checkout's own change", async () => {
+  const { origin, ada } = await clones();
+  const person = origin.clone("person");
+  person.commit({ [APP]: numbered(61) });
+  person.git("push");
+  const scanner = new Scanner(ada.top);
+  await scanner.scan();
+  await scanner.standing();
+
+  const scan = scanner.scan([APP]);
+  ada.git("pull");
+
+  expect((await scan).changes).toEqual([]);
+});
+
 it("names all of the other checkout's lines in the one warning that a session gets", async () => {
   const { ada, bo } = await clones();
   for (const number of [5, 30, 50, 51]) ada.change(APP, line(number));
@@ -395,8 +411,9 @@ it("names all of the other checkout's lines in the one warning that a session ge
   bo.change(APP, { at: 20, removed: 0, added: ["one more"] });
 
   expect(new Warnings().refusal(await bo.askEdit(APP, line(31)))).toContain(
-    "changed line 31, and away from this edit lines 5, 51-52.",
+    "changed line 31. Elsewhere in the file, they changed lines 5, 51-52.",
   );
+  expect(new Warnings().refusal(await bo.askEdit(APP, line(31)), "Ada")).not.toContain("write to");
 });
 
 it("warns a session again only of what a pull has made new", async () => {
