@@ -42,6 +42,22 @@ def handle(task):
     return {"words": len(task["body_md"].split()) + earlier}
 
 
+def answer_to(request):
+    """The server's JSON, or None if there was a passing fault."""
+    try:
+        with urllib.request.urlopen(request, timeout=60) as response:
+            return json.load(response)
+    except urllib.error.HTTPError as refusal:
+        if refusal.headers.get_content_type() == "application/json":
+            return json.load(refusal)
+        # This page is a proxy's, such as Cloudflare's 502 or 522.
+        if refusal.code < 500 and refusal.code != 429:
+            raise
+    except (OSError, http.client.HTTPException, json.JSONDecodeError):
+        pass
+    return None
+
+
 def post(path, **body):
     """Repeats a call until it is answered. One key for all the tries makes that safe."""
     request = urllib.request.Request(
@@ -56,16 +72,7 @@ def post(path, **body):
         },
     )
     while True:
-        try:
-            with urllib.request.urlopen(request, timeout=60) as response:
-                answer = json.load(response)
-        except urllib.error.HTTPError as refusal:
-            if refusal.code in (429, 502, 503, 504):
-                answer = None
-            else:
-                raise Refused(json.load(refusal)["error"]) from None
-        except (OSError, http.client.HTTPException, json.JSONDecodeError):
-            answer = None
+        answer = answer_to(request)
         # A wait that is refused after its answer has begun keeps the status 200.
         if answer and "error" in answer and not answer["error"]["retryable"]:
             raise Refused(answer["error"])
@@ -89,6 +96,7 @@ def work_on(project, task):
     threading.Thread(target=keep_claim, args=(claim, done), daemon=True).start()
     try:
         ending = {"payload": handle(task)}
+        json.dumps(ending, allow_nan=False)  # A result that is not JSON fails the task, not the worker.
     except TryLater:
         ending = {"retry_in_seconds": 60}
     except Exception as error:

@@ -9,6 +9,7 @@ import { AGENT_FLAGS, connectAsAgent, registering } from "../identity.ts";
 import { LIMIT_FLAGS, limitOf, showList, take } from "../lists.ts";
 import { describeTask, queueTable, taskTable } from "../mail/tasks.ts";
 import { plural, show } from "../output.ts";
+import { loadSettings } from "../settings.ts";
 import { safeLine } from "../terminal.ts";
 
 const USAGE = {
@@ -117,7 +118,8 @@ async function steerDead(values: Values, verb: "cancel" | "requeue", only?: stri
 async function report(values: Values, progress: string): Promise<void> {
   const claim_id = process.env.AGENT_MAIL_CLAIM_ID;
   if (!claim_id) throw misuse(USAGE, "progress needs AGENT_MAIL_CLAIM_ID, which work sets.");
-  const { mail, agent: agent_name } = await connectAsAgent(values);
+  // The claim is the worker's, and must not come to end with a session that started the worker.
+  const { mail, agent: agent_name } = await connectAsAgent(values, { settings: loadSettings() });
   // It prints nothing, since the calling command's output is the task's result. `work` keeps the lease.
   await mail.call("extend_claim", { agent_name, claim_id, progress, lease_seconds: 1 });
 }

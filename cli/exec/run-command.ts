@@ -2,11 +2,11 @@ import { once } from "node:events";
 import { alteredNumberIn } from "../../common/numbers.ts";
 import { limits } from "../../contract/limits.ts";
 import { CliError, codeOf } from "../exit.ts";
-import { safeText } from "../terminal.ts";
+import { safeText, warn } from "../terminal.ts";
 import { decodeText, isObject } from "../text.ts";
 import { spawnTied } from "./tied-shell.ts";
 
-/** How long a command has to end by itself, once asked. */
+/** How long a command has to end by itself, once asked, and its output has to end after that. */
 const GRACE_MS = 5000;
 const REASON_CHARACTERS = 1500;
 
@@ -64,6 +64,13 @@ export async function runCommand(job: Job): Promise<Outcome> {
     complaint = (complaint + text).slice(-REASON_CHARACTERS);
     process.stderr.write(safeText(text));
   });
+  // A process that it left running, such as a dev server, would keep the task open for ever.
+  function stopReading(): void {
+    warn("The command has ended, and what it left running is no longer listened to.");
+    child.stdout.destroy();
+    child.stderr.destroy();
+  }
+  child.once("exit", () => timers.push(setTimeout(stopReading, GRACE_MS)));
   // A command need not read its input.
   child.stdin.on("error", () => {}).end(`${JSON.stringify(job.input)}\n`);
 

@@ -16,6 +16,7 @@ import { connect, headersFor, sessionHeader } from "../connect.ts";
 import { modelSettings } from "../settings.ts";
 import { warn } from "../terminal.ts";
 import { isObject } from "../text.ts";
+import { AlteredCalls } from "./altered-calls.ts";
 import { BridgeSessions } from "./bridge-sessions.ts";
 import { HOOK_TOOL } from "./clients.ts";
 import { retryingFetch } from "./retries.ts";
@@ -44,6 +45,7 @@ function toolResult(text: string, isError: boolean): Record<string, unknown> {
  */
 class Bridge {
   readonly local = new StdioServerTransport();
+  readonly altered = new AlteredCalls();
   readonly #folder: string;
   readonly #allTools: boolean;
   readonly #fetch = retryingFetch();
@@ -65,8 +67,12 @@ class Bridge {
     }
     if (!isJSONRPCRequest(message)) return;
     const { id, method, params } = message;
+    const problem = this.altered.take(id);
     if (method === "tools/call" && params?.name === HOOK_TOOL) {
       return this.#reply(id, toolResult(await this.#sessions.runHook(params), false));
+    }
+    if (problem && method === "tools/call") {
+      return this.#reply(id, toolResult(`INVALID_ARGUMENT: ${problem}`, true));
     }
     const request = new AbortController();
     this.#pending.set(id, request);
@@ -158,7 +164,9 @@ export async function bridge(folder: string | undefined, allTools: boolean): Pro
   const closed = new Promise<void>((done) => {
     local.onclose = done;
   });
+  process.stdin.on("data", running.altered.read);
   await local.start();
   await closed;
+  process.stdin.off("data", running.altered.read).pause();
   running.close();
 }

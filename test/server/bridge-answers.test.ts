@@ -1,3 +1,4 @@
+import { spawn } from "node:child_process";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { Client } from "@modelcontextprotocol/client";
@@ -7,6 +8,7 @@ import { parse as parseToml } from "smol-toml";
 import { expect, it, onTestFinished } from "vitest";
 import { cutOff, dropped, type Fault, replaced, startProxy } from "../support/proxy.ts";
 import { sharedServer } from "../support/shared-server.ts";
+import { PATIENTLY } from "../support/team.ts";
 import { newWorkplace, type Workplace } from "../support/workplace.ts";
 
 const server = await sharedServer();
@@ -78,4 +80,17 @@ it("neither repeats a send nor loses mail when answers are lost", async () => {
   const unread = { agent_name: "Ada", unread_only: true, mark_read: true };
   expect(await call("fetch_inbox", unread)).toContain("Precious");
   expect(await call("fetch_inbox", unread)).toBe("No unread mail.");
+});
+
+it("refuses a number that it would alter, from a client that can send one", async () => {
+  const { user, repo } = await newWorkplace(server);
+  const bridge = spawn("agent-mail", ["hook", "mcp"], { cwd: repo, env: user.env });
+  onTestFinished(() => void bridge.stdin.end());
+  let answer = "";
+  bridge.stdout.on("data", (chunk) => (answer += chunk));
+  const params = '{"name":"send_message","arguments":{"payload":{"id":1234567890123456789}}}';
+
+  bridge.stdin.write(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":${params}}\n`);
+
+  await expect.poll(() => answer, PATIENTLY).toContain("can't be kept exactly");
 });

@@ -3,14 +3,19 @@ import { promisify } from "node:util";
 import { describe, expect, it } from "vitest";
 import { AgentMail } from "../../client/index.ts";
 import { ROOT } from "../../scripts/wrangler-config.ts";
+import { replaced, startProxy } from "../support/proxy.ts";
 import { sharedServer } from "../support/shared-server.ts";
 
 const server = await sharedServer();
 
 async function linesFrom(program: string, example: string, ...args: string[]): Promise<string[]> {
+  return linesAt(server.url, program, example, ...args);
+}
+
+async function linesAt(url: string, program: string, example: string, ...args: string[]) {
   const env = {
     PATH: process.env.PATH,
-    AGENT_MAIL_URL: server.url,
+    AGENT_MAIL_URL: url,
     AGENT_MAIL_TOKEN: server.agentKey,
   };
   const { stdout } = await promisify(execFile)(program, [`examples/${example}`, ...args], {
@@ -74,4 +79,13 @@ describe.each(["first", "second"])("run for the %s time", () => {
       "hyphenate-worker: getting-started",
     ]);
   });
+});
+
+it("the Python worker outlasts a proxy's error page", async () => {
+  const faults = [replaced(522, "text/html", "<h1>Connection timed out</h1>")];
+  const { url } = await startProxy(server.url, () => faults.shift());
+
+  expect(await linesAt(url, "python3", "worker.py", "idle", "--drain")).toEqual([
+    "The server is not answering. Still trying.",
+  ]);
 });
