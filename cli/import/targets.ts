@@ -104,7 +104,11 @@ export function requireRoom(standings: ReadonlyMap<SourceProject, Standing>): vo
   }
   if (lines.length === 0) return;
   throw new CliError(
-    [...lines, `Nothing was imported. To use another name, add: ${flags.join(" ")}`].join("\n"),
+    [
+      ...lines,
+      "To move a checkout to a project of another name, run agent-mail join NAME in it afterwards.",
+      `Nothing was imported. To use another name, add: ${flags.join(" ")}`,
+    ].join("\n"),
     EXIT.conflict,
   );
 }

@@ -72,7 +72,13 @@ it("indexes, pages, archives and deletes a backlog of the largest messages", asy
 
   const page = await project.ada.call("fetch_inbox", { limit: 1000, include_bodies: true });
   expect(page.has_more).toBe(true);
-  expect(await project.ada.search("needle", { limit: 1 })).toHaveLength(1);
+  // One search indexes only so much of a backlog, and then asks to be repeated.
+  const search = () => project.ada.search("needle", { limit: 1 });
+  const hits = await search().catch((error) => {
+    expect(error).toMatchObject({ code: "SEARCH_UNAVAILABLE", retryable: true });
+    return search();
+  });
+  expect(hits).toHaveLength(1);
   expect((await cloneOf(project)).messagePaths).toHaveLength(42);
   await project.admin.rest("delete_project", { project_key: project.slug });
   await untilIdle(project);

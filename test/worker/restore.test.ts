@@ -1,6 +1,6 @@
 import { evictDurableObject } from "cloudflare:test";
 import { describe, expect, it } from "vitest";
-import { advanceSeconds, projectWith, refused, stopClock, untilIdle } from "../support/api.ts";
+import { advanceSeconds, profile, projectWith, refused, stopClock, untilIdle } from "../support/api.ts";
 import { busyProject, everythingIn } from "../support/busy-project.ts";
 import { entriesOf, restore } from "../support/restore.ts";
 
@@ -56,6 +56,33 @@ describe("a restore", () => {
     expect((await target.call("project_status")).restoring).toBe(false);
     await restore(target, entries.slice(0, 3));
     await refused(restore(target, await entriesOf(other)), "RESTORE_CONFLICT", "another archive");
+  });
+
+  it("replaces generated names that did nothing but register", async () => {
+    const [source, target] = [await projectWith("ada"), await projectWith()];
+    const { name } = await target.call("register_agent", profile);
+    await target.call("register_agent", { ...profile, name, task_description: "Looking around" });
+    await target.as(name).inbox();
+
+    await restore(target, await entriesOf(source), true);
+
+    expect((await target.call("list_agents")).result).toMatchObject([{ name: "ada" }]);
+    await refused(target.as("ada").send([name]), "RECIPIENT_NOT_FOUND");
+  });
+
+  it.each([
+    ["sent mail", (project, name) => project.as(name).send([name])],
+    ["reserved a file", (project, name) => project.as(name).reserve(["a.ts"])],
+    [
+      "a webhook",
+      ({ admin, slug }, agent) =>
+        admin.rest("create_webhook", { project_key: slug, url: "https://hooks.example", agent }),
+    ],
+  ])("keeps a generated name that has %s", async (_, use) => {
+    const target = await projectWith();
+    await use(target, (await target.call("register_agent", profile)).name);
+
+    await refused(restore(target, []), "RESTORE_CONFLICT", "in use");
   });
 
   it("refuses an id that is another project's in the index, a far date and an impossible name", async () => {

@@ -11,6 +11,13 @@ const NOUNS = `Anchor Badger Beacon Bear Bridge Brook Canyon Castle Cedar Cliff 
 /** After this many misses the project is crowded, and a number makes more room. */
 const PLAIN_TRIES = 30;
 
+const GENERATED = new RegExp(`^(${ADJECTIVES.join("|")})(${NOUNS.join("|")})\\d*$`);
+
+/** Whether `freshName` could have given it. */
+export function isGenerated(name: string): boolean {
+  return GENERATED.test(name);
+}
+
 function anyOf(words: readonly string[]): string {
   return words[Math.floor(Math.random() * words.length)] ?? "";
 }

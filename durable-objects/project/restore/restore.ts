@@ -1,4 +1,3 @@
-import { notLike } from "drizzle-orm";
 import { z } from "zod";
 import { MailError, quoted } from "../../../contract/errors.ts";
 import { type EventType, eventData } from "../../../contract/events.ts";
@@ -15,6 +14,7 @@ import type { CallTx, Tx } from "../core/tx.ts";
 import { newestMessage } from "../mail/messages.ts";
 import { lastSentId } from "../mail/replay.ts";
 import { endEverySession } from "../sessions/lifecycle.ts";
+import { isEmpty, removeAgents } from "./empty.ts";
 
 declare module "../core/tx.ts" {
   interface Services {
@@ -23,9 +23,6 @@ declare module "../core/tx.ts" {
   }
 }
 
-const anyUse = statement(() =>
-  db.select({ seq: events.seq }).from(events).where(notLike(events.type, "project.%")).limit(1),
-);
 const eventAt = selectBy(events, "seq");
 const begin = insertInto(restores);
 const clearLog = statement(() => db.delete(events));
@@ -37,12 +34,13 @@ function conflict(message: string, nextSeq?: number): MailError {
 
 /** The project's own few events make way, so that the restored log keeps its numbers. */
 function start(tx: CallTx): void {
-  if (anyUse.get(tx)) {
+  if (!isEmpty(tx)) {
     throw conflict(
       `Project '${tx.project.slug}' is in use, or was restored already. Restore into an empty project.`,
     );
   }
   endEverySession(tx);
+  removeAgents(tx);
   clearLog.run(tx);
   tx.afterSeq = 0;
   begin.run(tx, { startedAtMs: tx.nowMs });
@@ -89,7 +87,7 @@ export function restoreProject(
   tx.rewroteLog = true;
   if (!isRestoring(tx)) {
     // Asking where to resume starts nothing.
-    if (entries.length === 0 && !anyUse.get(tx)) return { next_seq: 1, done: false };
+    if (entries.length === 0 && isEmpty(tx)) return { next_seq: 1, done: false };
     start(tx);
   }
   let nextSeq = lastSeqOf(tx) + 1;
