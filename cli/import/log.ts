@@ -3,7 +3,7 @@ import { parseProjectKey } from "../../directory/project-key.ts";
 import { type Context, entry, isLocal, type Unnumbered } from "./context.ts";
 import { kindOf, sendOf } from "./messages.ts";
 import type { Agent } from "./roster.ts";
-import { microsOf } from "./source.ts";
+import { microsIn, microsOf } from "./source.ts";
 import { contactsOf, profileOf, reservationsOf, stateOf } from "./standing.ts";
 
 /**
@@ -13,22 +13,22 @@ import { contactsOf, profileOf, reservationsOf, stateOf } from "./standing.ts";
  * A message's time is raised to a microsecond past the one before it, where it is not later already.
  */
 const TIMELINE = `with
-  numbered as (select id, sender_id, ifnull(micros(created_ts), :start) as at,
+  numbered as (select id, sender_id, ifnull(${microsIn("created_ts")}, :start) as at,
       row_number() over (order by id) as place
     from messages where project_id = :project),
   sent as materialized (select id, sender_id,
       cast(max(at - place) over (order by id) + place as integer) as at from numbered),
   receipts as materialized (select sent.*, agent_id, kind, read_ts, ack_ts,
-      max(at, ifnull(micros(read_ts), 0)) as read_at
+      max(at, ifnull(${microsIn("read_ts")}, 0)) as read_at
     from sent join message_recipients on message_id = sent.id
     where read_ts is not null or ack_ts is not null)
-  select ifnull(micros(inception_ts), :start) as at, 0 as step, null as id, id as agent_id,
+  select ifnull(${microsIn("inception_ts")}, :start) as at, 0 as step, null as id, id as agent_id,
       null as sender_id, null as kind, null as ts
     from agents where project_id = :project
   union all select at, 1, id, null, null, null, null from sent
   union all select read_at, 2, id, agent_id, sender_id, kind, read_ts
     from receipts where read_ts is not null
-  union all select max(read_at, ifnull(micros(ack_ts), 0)), 3, id, agent_id, sender_id, kind, ack_ts
+  union all select max(read_at, ifnull(${microsIn("ack_ts")}, 0)), 3, id, agent_id, sender_id, kind, ack_ts
     from receipts where ack_ts is not null
   order by at, step, id, agent_id`;
 const STEPS = ["registered", "sent", "read", "acknowledged"] as const;

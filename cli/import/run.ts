@@ -1,3 +1,4 @@
+import { setFlagsFromString } from "node:v8";
 import { findOrMake } from "../backup/restore.ts";
 import { type Client, clientFor } from "../connect.ts";
 import { requireAdmin } from "../identity.ts";
@@ -93,6 +94,8 @@ export async function importFile(
   archive: string | undefined,
   flags: Flags,
 ): Promise<void> {
+  // Every row is soon garbage, and V8 would make room for ever more of it, up to about 200 MB.
+  setFlagsFromString("--semi-space-growth-factor=1");
   const source = await Source.copyOf(file);
   try {
     await importAll(source, archive, flags);

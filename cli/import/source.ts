@@ -34,6 +34,17 @@ export function microsOf(value: SQLOutputValue | undefined): number | null {
   return micros >= 0 && micros < 2 ** 52 ? micros : null;
 }
 
+/**
+ * `microsOf` in SQL. Node keeps what a query passes to JavaScript until its first row is out, so
+ * SQLite reads the source's usual form, `2027-01-15 10:00:00.123456`, by itself.
+ */
+export function microsIn(column: string): string {
+  const [seconds, fraction] = [`substr(${column}, 1, 19)`, `substr(${column}, 21)`];
+  const isUsual = `${column} glob '20${"?".repeat(17)}.${"[0-9]".repeat(6)}'
+    and datetime(unixepoch(${seconds}), 'unixepoch') = ${seconds}`;
+  return `iif(${isUsual}, unixepoch(${seconds}) * 1000000 + ${fraction}, micros(${column}))`;
+}
+
 function notASource(path: string, why: string): CliError {
   return new CliError(
     `${path} is not an mcp_agent_mail database: ${why}. Name its storage.sqlite3.`,

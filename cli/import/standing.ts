@@ -9,7 +9,7 @@ import { overlaps } from "../../durable-objects/project/glob/overlap.ts";
 import { type Pattern, parsePattern } from "../../durable-objects/project/glob/pattern.ts";
 import { addressOf, type Context, entry, isLocal, type Unnumbered } from "./context.ts";
 import type { Agent } from "./roster.ts";
-import { microsOf, type SourceRow, textOf } from "./source.ts";
+import { microsIn, microsOf, type SourceRow, textOf } from "./source.ts";
 
 /** How the source marks an agent that has left. */
 const DEREGISTERED = /^\[DEREGISTERED at ([^\]]*)\] ?/;
@@ -113,7 +113,7 @@ export function* reservationsOf(context: Context): Generator<Unnumbered> {
   const kept: Held[] = [];
   const latestUs = (nowMs + WEEK_SECONDS * 1000) * 1000;
   const unreleased = `project_id = ${project.id} and released_ts is null`;
-  const isLive = `ifnull(micros(expires_ts), iif(expires_ts > '2100', ${latestUs + 1}, 0)) > ${nowMs * 1000}`;
+  const isLive = `ifnull(${microsIn("expires_ts")}, iif(expires_ts > '2100', ${latestUs + 1}, 0)) > ${nowMs * 1000}`;
   for (const row of source.rows("file_reservations", `${unreleased} and ${isLive}`)) {
     const holder = roster.get(Number(row.agent_id))?.name;
     const example = `${quoted(textOf(row.path_pattern))} of ${holder ?? "nobody"}`;

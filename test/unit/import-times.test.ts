@@ -1,0 +1,26 @@
+import { DatabaseSync } from "node:sqlite";
+import { expect, it } from "vitest";
+import { microsIn, microsOf } from "../../cli/import/source.ts";
+
+it.each([
+  ["2027-01-04 04:33:07.000085", false],
+  ["2028-02-29 23:59:59.999999", false],
+  ["2027-02-30 04:33:07.032085", true],
+  ["2027-01-04 24:33:07.032085", true],
+  ["2027-01-04T04:33:07.032085", true],
+  ["2027-01-04 04:33:07.032085+02:00", true],
+  ["2027-01-04 04:33:07", true],
+  ["1969-01-04 04:33:07.032085", true],
+  [null, true],
+])("reads %s alike in SQL and in JavaScript", (time, isUnusual) => {
+  const database = new DatabaseSync(":memory:");
+  let askedJavaScript = false;
+  database.function("micros", (value) => {
+    askedJavaScript = true;
+    return microsOf(value);
+  });
+
+  const row = database.prepare(`select ${microsIn("?1")} as micros`).get(time);
+
+  expect([row?.micros, askedJavaScript]).toEqual([microsOf(time), isUnusual]);
+});
