@@ -1,5 +1,6 @@
 import { enforceLimit } from "../contract/limits.ts";
 import { FILTER_NAME, filterTerm, takeFilters } from "./filters.ts";
+import { formsOf } from "./irregular.ts";
 import { periodsCovering, type TimeSpan } from "./periods.ts";
 import { ANY_MESSAGE, formsTerm, normalized, stemOf, tagged, tagOf, termsOf } from "./terms.ts";
 
@@ -169,11 +170,15 @@ class Parser {
     if (more.length > 0 || /^"|\*$/.test(token) || !/^[a-z]+$/.test(word)) {
       return this.#phrase(token);
     }
-    const stem = stemOf(word);
-    const start = sharedStart(word, stem);
-    this.#phrases.push([start]);
-    this.#needles.add(token.toLowerCase().includes(start) ? start : needleOf(token));
-    return anyOf(this.#tag, [stem, formsTerm(stem)]);
+    const terms = formsOf(word).flatMap((form) => {
+      const stem = stemOf(form);
+      const start = sharedStart(form, stem);
+      const isAccented = form === word && !token.toLowerCase().includes(start);
+      this.#phrases.push([start]);
+      this.#needles.add(isAccented ? needleOf(token) : start);
+      return [stem, formsTerm(stem)];
+    });
+    return anyOf(this.#tag, terms);
   }
 
   #phrase(token: string): string {

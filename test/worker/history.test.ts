@@ -96,6 +96,9 @@ describe("words and filters", () => {
     ['"run"', []],
     ["run", [2]],
     ["study", [4]],
+    ["decided", [1, 2]],
+    ['"decided"', []],
+    ["ran", [2]],
     ["subject:migration", []],
     ["decisions NOT runs", [1]],
     ["from:ADA", [1, 3]],
@@ -145,9 +148,10 @@ describe("words and filters", () => {
 
   it("shows another form of the word in the snippet", async () => {
     const { ada } = await projectWith("ada");
-    await ada.send(["ada"], { body_md: `${"filler ".repeat(100)}one study here` });
+    await ada.send(["ada"], { body_md: `${"filler ".repeat(100)}we decided on one study` });
 
-    expect((await ada.search("studies"))[0].snippet).toContain("one study here");
+    expect((await ada.search("studies"))[0].snippet).toContain("one study");
+    expect((await ada.search("decisions"))[0].snippet).toContain("we decided");
   });
 
   it("keeps a table that a person can query, with no bcc in it", async () => {
