@@ -74,6 +74,20 @@ describePage("what the overseer page shows", () => {
     );
   });
 
+  it("puts an urgent question to the overseer first, however much else is owed", async () => {
+    const { open, send } = await shop();
+    const toOverseer = { to: ["overseer"], ack_required: true };
+    for (let at = 0; at < 6; at++) await send("Agreed?", { ...toOverseer, cc: ["Bo"] });
+    await send("Drop the database?", { ...toOverseer, importance: "urgent" });
+    for (let at = 0; at < 6; at++) await send("Progress", { to: ["overseer"] });
+    const { page } = await open("p/shop");
+
+    await shows(
+      card(page, "Needs attention"),
+      /^Needs attention For you Ada asks you to acknowledge Drop the database\? urgent/,
+    );
+  });
+
   it("shows a thread's Markdown, payload, attachment and receipts, and marks nothing read", async () => {
     const { open, send, api } = await shop();
     const { id } = await send("The plan", {

@@ -52,7 +52,7 @@ export function OwedRow({ owed, overdue }: { owed: Owed; overdue: boolean }): JS
     >
       <Name name={isOwn ? owed.from : owed.agent} />{" "}
       {isOwn ? "asks you to acknowledge" : "has not acknowledged"}{" "}
-      <a href={messageHref(owed)}>{titleOf(owed)}</a>
+      <a href={messageHref(owed)}>{titleOf(owed)}</a> {isOwn && <Importance of={owed.importance} />}
     </Item>
   );
 }

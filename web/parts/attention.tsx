@@ -1,6 +1,7 @@
 import type { JSX } from "preact";
 import { unreadMail } from "../state/alerts.ts";
 import { type Queue, type Session, useRefusals, type Wait } from "../state/lists.ts";
+import { OVERSEER } from "../state/login.ts";
 import { type List, useList } from "../state/paging.ts";
 import { allOf, SLOW_POLL_MS, useCall } from "../state/query.ts";
 import { useKept } from "../state/visit.ts";
@@ -18,6 +19,16 @@ interface AttentionProps {
   waits: List<Wait>;
   queues: List<Queue>;
   sessions: List<Session>;
+}
+
+/** The mail that the overseer has yet to read or acknowledge, the most pressing first. */
+function forOverseer(owed: Owed[]): Owed[] {
+  const unread = unreadMail.value
+    .filter(({ importance }) => importance !== "low")
+    .map((message) => ({ ...message, agent: OVERSEER }));
+  const own = [...unread, ...owed.filter(({ agent }) => agent === OVERSEER)];
+  const rank = ({ importance }: Owed): number => ["high", "urgent"].indexOf(importance);
+  return [...new Map(own.map((row) => [row.id, row])).values()].sort((a, b) => rank(b) - rank(a));
 }
 
 /** What is stuck, worst first. */
@@ -38,11 +49,18 @@ export function Attention({ waits, queues, sessions }: AttentionProps): JSX.Elem
   const keyOf = ({ agent, id }: Owed): string => `${agent} ${id}`;
   const late = new Set(overdue.value?.map(keyOf));
   const awaited = overdue.more ? [] : (owed.value ?? []).filter((row) => !late.has(keyOf(row)));
+  const owedRow = (row: Owed): JSX.Element => (
+    <OwedRow key={keyOf(row)} owed={row} overdue={late.has(keyOf(row))} />
+  );
 
   const kinds = [
-    unreadMail.value
-      .filter(({ ack_required, importance }) => !ack_required && importance !== "low")
-      .map((message) => <UnreadRow key={`unread ${message.id}`} message={message} />),
+    forOverseer(owed.value ?? []).map((row) =>
+      row.ack_required && !row.acknowledged_at ? (
+        owedRow(row)
+      ) : (
+        <UnreadRow key={`unread ${row.id}`} message={row} />
+      ),
+    ),
     waits.value?.map((wait) => <WaitRow key={`wait ${wait.id}`} wait={wait} />),
     refusals.value?.result
       .filter(({ agent }) => !waiting.has(agent))
@@ -63,8 +81,9 @@ export function Attention({ waits, queues, sessions }: AttentionProps): JSX.Elem
     status.value?.webhooks
       .filter(({ failing }) => failing)
       .map((hook) => <WebhookRow key={hook.id} hook={hook} />),
-    overdue.value?.map((row) => <OwedRow key={keyOf(row)} owed={row} overdue />),
-    awaited.map((row) => <OwedRow key={keyOf(row)} owed={row} overdue={false} />),
+    ...[overdue.value, awaited].map((rows) =>
+      rows?.filter(({ agent }) => agent !== OVERSEER).map(owedRow),
+    ),
   ];
   const rows = kinds.flatMap((kind) => kind?.slice(0, shown) ?? []);
   const loadMore = overdue.more ?? owed.more ?? waits.more ?? conflicts.more;

@@ -1,6 +1,7 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useMemo } from "preact/hooks";
 import type { ProjectEvent } from "../../client/index.ts";
+import { MAIL_QUEUE } from "../../contract/task-record.ts";
 import { recipientsOf, useFeed } from "../state/feed.ts";
 import { href, messageHref } from "../state/route.ts";
 import { titleOf } from "../state/titles.ts";
@@ -171,6 +172,15 @@ function describe(event: ProjectEvent, subject: string | undefined): ComponentCh
         </>
       );
     default:
+      // Delayed mail waits as a task of the postmaster's.
+      if (event.queue === MAIL_QUEUE) {
+        return (
+          <>
+            <MessageLink id={event.id}>Delayed mail {event.id}</MessageLink>{" "}
+            {event.type === "task.forwarded" ? "was sent" : TASK_OUTCOMES[event.type]}
+          </>
+        );
+      }
       return (
         <>
           <MessageLink id={event.id}>{subject ?? `Task ${event.id}`}</MessageLink> in queue:

@@ -92,12 +92,16 @@ export function Inbox(): JSX.Element {
 const NOT_WORDS =
   /\b(AND|OR|NOT)\b|\b(subject|body|payload):|\b(from|to|thread|topic|type|after|before):\S+/g;
 
+/** Without it, a word is the start of most of its other forms, which a search also finds. */
+const ENDING = /(?<=^[a-z]{4,}?)(ions?|ing|ies|ed|es|[esy])$/i;
+
 /** The server's snippets are plain text, so the query's words are found in them again here. */
 function marked(text: string, query: string): ComponentChildren {
   const words = query.replace(NOT_WORDS, " ").match(/[\p{L}\p{N}]+/gu);
   if (!words) return text;
+  const starts = words.map((word) => word.replace(ENDING, "")).join("|");
   return text
-    .split(new RegExp(`(?<![a-z0-9])(${words.join("|")})`, "iu"))
+    .split(new RegExp(`(?<![a-z0-9])((?:${starts})[a-z]*)`, "iu"))
     .map((part, at) => (at % 2 ? <mark key={at}>{part}</mark> : part));
 }
 
