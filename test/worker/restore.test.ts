@@ -1,6 +1,13 @@
 import { evictDurableObject } from "cloudflare:test";
 import { describe, expect, it } from "vitest";
-import { advanceSeconds, profile, projectWith, refused, stopClock, untilIdle } from "../support/api.ts";
+import {
+  advanceSeconds,
+  profile,
+  projectWith,
+  refused,
+  stopClock,
+  untilIdle,
+} from "../support/api.ts";
 import { busyProject, everythingIn } from "../support/busy-project.ts";
 import { entriesOf, restore } from "../support/restore.ts";
 
