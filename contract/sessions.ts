@@ -117,7 +117,10 @@ export const updateSession = defineOperation({
   input: {
     ...inSession,
     state: z.enum(["working", "idle"]).optional(),
-    prompted: z.boolean().default(false).describe("Its person has just prompted it."),
+    prompted: z
+      .boolean()
+      .default(false)
+      .describe("It leaves the line for files, as when prompted."),
     braked: z.boolean().optional().describe("Mail no longer starts its turns."),
     branch: label.optional(),
     adopt: z.boolean().default(false).describe("It has acted as agent_name."),

@@ -253,7 +253,9 @@ export class Conversation implements Home {
     const words = event.moment === "stop" ? await this.#turns.nextTurn() : undefined;
     if (words !== undefined) return words;
     const branch = (await this.#trees.at(event.cwd))?.branch;
-    if (session.state !== "idle") await session.update({ state: "idle", branch });
+    // One that can't be woken leaves the line for files, or the next in line would wait for ever.
+    const prompted = !this.canBeWoken;
+    if (session.state !== "idle") await session.update({ state: "idle", branch, prompted });
     // Someone who has just interrupted a turn does not want another to start by itself.
     if (event.moment === "pause") return undefined;
     if (event.client === "codex" && this.canBeWoken) this.#turns.wakeWith(codexWaker(this.id));

@@ -10,6 +10,9 @@ const ONLY_READS =
   /^(|cd|pwd|ls|cat|head|tail|grep|rg|wc|diff|jq|echo|printf|sleep|true|test|date|ps|which)$/;
 const GIT_ONLY_READS = /^(status|diff|log|show|blame|grep|ls-files|rev-parse|fetch)$/;
 
+/** A move names each file twice, and one call checks at most 1,000. */
+const MOST_IN_FOLDER = 400;
+
 function kindOf(path: string): "file" | "folder" | undefined {
   try {
     return statSync(path).isDirectory() ? "folder" : "file";
@@ -19,8 +22,8 @@ function kindOf(path: string): "file" | "folder" | undefined {
 }
 
 /**
- * The files at or below a path, named from there. The newest come first, because only so many can
- * be checked, and another session's edit will be among those.
+ * The files at or below a path, named from there. Of a large folder it gives the newest, since
+ * another session's edit will be among those.
  */
 async function filesAt(path: string): Promise<string[]> {
   if (kindOf(path) === "file") return [""];
@@ -30,7 +33,8 @@ async function filesAt(path: string): Promise<string[]> {
     const facts = entryAt(join(path, name));
     return facts?.isFile() ? { name, atMs: facts.ctimeMs } : [];
   });
-  return files.sort((a, b) => b.atMs - a.atMs).map(({ name }) => name);
+  const newestFirst = files.sort((a, b) => b.atMs - a.atMs);
+  return newestFirst.slice(0, MOST_IN_FOLDER).map(({ name }) => name);
 }
 
 /** Where the files of `source` are, once it is at each of these places. */

@@ -115,9 +115,9 @@ export class Tools {
   async #settle(running: Running): Promise<void> {
     const { session, folder, startedAtMs, writes, targets, pendings, unchecked } = running;
     for (const pending of pendings) void pending.changes.settle(session, pending);
-    for (const target of targets.filter(({ owned }) => owned)) {
-      if (unchecked) target.tree.noteActivity(session, startedAtMs, "any file");
-      else target.tree.settle(session, target);
+    for (const [tree, here] of ownedByTree(targets)) {
+      if (unchecked) tree.noteActivity(session, startedAtMs, "any file");
+      else tree.settle(session, here);
     }
     const tree = folder === undefined ? undefined : await this.#trees.at(folder);
     if (writes) tree?.noteActivity(session, startedAtMs, writes);
@@ -205,12 +205,19 @@ export class Tools {
 
   /** Takes back what the server recorded of an edit that is refused after all. */
   async #withdraw({ session, targets, pendings }: Running, wasOwned: boolean): Promise<void> {
-    for (const target of wasOwned ? targets.filter(({ owned }) => owned) : []) {
-      target.tree.settle(session, target);
-      await target.tree.scanned();
+    for (const [tree, here] of ownedByTree(wasOwned ? targets : [])) {
+      tree.settle(session, here);
+      await tree.scanned();
     }
     await Promise.all(pendings.map((pending) => pending.changes.settle(session, pending)));
   }
+}
+
+function ownedByTree(targets: Target[]): Map<Tree, Target[]> {
+  return Map.groupBy(
+    targets.filter(({ owned }) => owned),
+    ({ tree }) => tree,
+  );
 }
 
 async function plansOf(targets: Target[]): Promise<Pending[]> {

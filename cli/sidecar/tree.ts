@@ -162,20 +162,23 @@ export class Tree {
     this.#awaited.set(edit.path, (this.#awaited.get(edit.path) ?? 0) + 1);
   }
 
-  /** The edit's tool has ended. If the edit took the file and left it as it was, it gives it back. */
-  settle(session: Session, { path, stamp, taken }: Stamped & { taken?: boolean }): void {
-    const left = (this.#awaited.get(path) ?? 1) - 1;
-    if (left > 0) this.#awaited.set(path, left);
-    else this.#awaited.delete(path);
-    this.#seen.set(path, this.stampOf(path));
-    if (taken && stamp === this.stampOf(path)) {
-      this.#known.get(path)?.delete(stamp);
-      const told = this.#tell(session, { failed: [{ path, stamp }] }).catch(() => {});
-      this.#scans = Promise.all([this.#scans, told]).then(() => {});
-    } else {
-      // An edit may undo an earlier one, and leave its file clean.
-      this.scanSoon();
+  /** The edits' tool has ended. It gives back each file that it took and left as it was. */
+  settle(session: Session, edits: readonly (Stamped & { taken?: boolean })[]): void {
+    const failed: Stamped[] = [];
+    for (const { path, stamp, taken } of edits) {
+      const left = (this.#awaited.get(path) ?? 1) - 1;
+      if (left > 0) this.#awaited.set(path, left);
+      else this.#awaited.delete(path);
+      this.#seen.set(path, this.stampOf(path));
+      if (taken && stamp === this.#seen.get(path)) failed.push({ path, stamp });
     }
+    if (failed.length > 0) {
+      for (const edit of failed) this.#forget(edit);
+      const told = this.#tell(session, { failed }).catch(() => {});
+      this.#scans = Promise.all([this.#scans, told]).then(() => {});
+    }
+    // An edit may undo an earlier one, and leave its file clean.
+    if (failed.length < edits.length) this.scanSoon();
   }
 
   /** The files that changed between these times are the session's, unless they have an owner. */
@@ -236,12 +239,7 @@ export class Tree {
     for (let at = 0; at < gone.length; at += limits.paths.max) {
       const some = gone.slice(at, at + limits.paths.max);
       if (!(await this.#tell(this.#root, { gone: some }))) break;
-      for (const { path, stamp } of some) {
-        if (this.#known.get(path)?.delete(stamp) && !this.#known.get(path)?.size) {
-          this.#known.delete(path);
-          this.#seen.delete(path);
-        }
-      }
+      for (const edit of some) this.#forget(edit);
     }
     for (const [session = this.#root, paths] of bySession) {
       const ownable = [...(await this.ownable(paths))].slice(0, limits.paths.max);
@@ -251,6 +249,12 @@ export class Tree {
       // The server is away. These are the session's once it is back.
       else this.#spans.push(...spans.filter((span) => span.session === session).slice(-1000));
     }
+  }
+
+  #forget({ path, stamp }: Stamped): void {
+    if (!this.#known.get(path)?.delete(stamp) || this.#known.get(path)?.size) return;
+    this.#known.delete(path);
+    this.#seen.delete(path);
   }
 
   #tell(

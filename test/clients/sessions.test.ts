@@ -63,8 +63,10 @@ describe.each(CLIENTS)("a session of %s", (client) => {
       change,
       change,
       shell("echo 1 > held.txt"),
+      // Claude Code passes its report on as a prompt, which must not cost the session its turn.
+      subagent(),
     );
-    for (const text of heard.slice(2)) expect(text).toContain("Bo holds held.txt");
+    for (const text of heard.slice(2, 5)) expect(text).toContain("Bo holds held.txt");
     expect(await place.contentOf("held.txt")).toBe("one\n");
     expect((await place.mail.call("fetch_inbox", { agent_name: "Bo" })).result).toHaveLength(1);
 

@@ -144,14 +144,18 @@ describe("waking", () => {
     expect(await session.hook("prompt")).toMatch(/b.ts is free now.*Told before/s);
   });
 
-  it("is not promised to a session that can't be woken", async () => {
+  it("is not promised to a session that can't be woken, which makes way for the next", async () => {
     const env = { CLAUDE_CODE_SESSION_ATTENDED: "0" };
-    const { place, session, reserve } = await asAda({ bridged: true, env });
+    const { place, session, mail, reserve } = await asAda({ bridged: true, env });
     const attended = await working(place, "Cy", { bridged: true });
     await reserve("Bo", ["a.ts"]);
+    expect(await session.mayEdit("a.ts")).toContain("try again");
     expect(await attended.mayEdit("a.ts")).toContain("end your turn");
     expect(await attended.mayEdit("a.ts", { agent_id: "1" })).toContain("try again");
-    expect(await session.mayEdit("a.ts")).toContain("try again");
+
+    for (const each of [session, attended]) await each.hook("stop");
+    await mail.call("release_file_reservations", { agent_name: "Bo" });
+    expect((await attended.run("idle")).stderr).toContain("a.ts is free now");
   });
 
   it("leaves Codex alone after the person has interrupted it", async () => {

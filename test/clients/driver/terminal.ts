@@ -48,8 +48,15 @@ export async function openInTerminal(
     title = text;
   });
 
+  let lastPrompt = "";
+  const isStill = () => Date.now() - drawnAtMs > STILL_MS;
+
   async function send(text: string): Promise<void> {
+    if (!text.startsWith("/")) lastPrompt = text;
+    const copies = () => running.screen.split(text).length;
+    const before = copies();
     child.write(`${ESCAPE}[200~${text}${ESCAPE}[201~`);
+    await until("what was typed to show", () => copies() > before, running);
     // Enter that comes hard on a paste is taken for a part of it.
     await sleep(300);
     child.write("\r");
@@ -77,6 +84,9 @@ export async function openInTerminal(
     },
     async clear() {
       await send("/clear");
+      // Gemini CLI looks idle while it runs its hooks, and loses what is typed before it has cleared.
+      const cleared = () => !running.screen.includes(lastPrompt) && isStill();
+      await until("the screen to clear", cleared, running);
     },
     async quit() {
       await send("/exit");
@@ -89,8 +99,7 @@ export async function openInTerminal(
   };
   try {
     // Gemini CLI shows its prompt while it is still loading, and loses what is typed then.
-    const started = () =>
-      ready.test(running.screen) && !running.busy && Date.now() - drawnAtMs > STILL_MS;
+    const started = () => ready.test(running.screen) && !running.busy && isStill();
     await until("the client to start", started, running);
   } catch (error) {
     await running.kill();
