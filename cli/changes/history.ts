@@ -11,7 +11,10 @@ export interface Step {
 
 // Every one of these overrides a setting that the user may have.
 const RAW = "--raw -z -r --no-abbrev --no-renames --no-relative --ignore-submodules=all".split(" ");
-const LOG = ["log", "--format=%H", "--root", "--no-show-signature", "--no-follow", ...RAW];
+const LOG = [
+  ..."-c log.diffMerges=separate log --format=%H --root --no-show-signature --no-follow".split(" "),
+  ...RAW,
+];
 
 /** How far back a checkout looks for a change that it may contain. */
 const COMMITS_SEARCHED = 500;

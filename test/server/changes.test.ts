@@ -221,7 +221,7 @@ describe("a change", () => {
     "is known to be merged by %s once anyone fetches that, though its author has gone",
     async (how) => {
       const { origin, add, ada, bo } = await clones();
-      const cy = await add("Cy");
+      const cy = await add("Cy", "--config", "log.diffMerges=combined");
       ada.change("b.ts", line(5));
       ada.git("checkout", "-b", "one");
       ada.change(APP, line(30));

@@ -167,6 +167,48 @@ describe("list_conflicts", () => {
   });
 });
 
+describe("a change that another checkout finds on the target", () => {
+  const tip = { id: blob("1"), time: 1 };
+  const land = (agent, landed, rest = {}) =>
+    report(agent, [], { position: { target: "main", base: tip, tip }, landed, ...rest });
+
+  it("is merged until its file changes again, and outlives its worktree", async () => {
+    const project = await projectWith("ada", "bo");
+    const { ada, bo } = project;
+    const states = async () =>
+      (await compare(project, change("a.ts", 1, "c"))).map(({ state }) => state);
+    const landed = (result) => [{ checkout: "ada", path: "a.ts", result: blob(result) }];
+    await report(ada, [change("a.ts", 1, "a")]);
+    await land(bo, landed("b"));
+    expect(await states()).toEqual(["uncommitted"]);
+
+    await land(bo, landed("a"), { removed: [{ checkout: "ada", commits_too: true }] });
+    await report(ada, [change("a.ts", 1, "a", { state: "committed" })]);
+    expect(await states()).toEqual(["merged"]);
+
+    await report(ada, [change("a.ts", 1, "b")]);
+    expect(await states()).toEqual(["uncommitted"]);
+  });
+
+  it("leaves the list of conflicts once the other side is merged too", async () => {
+    const project = await projectWith("ada", "bo", "cy");
+    const [adas, bos] = [
+      { checkout: "ada", result: blob("a") },
+      { checkout: "bo", result: blob("b") },
+    ];
+    const conflicts = [
+      { path: "a.ts", source: "", with: [{ ...adas, lines: "2", certain: true }] },
+    ];
+    await report(project.ada, [change("a.ts", 1, "a")]);
+    await report(project.bo, [change("a.ts", 1, "b")], { conflicts });
+
+    await land(project.cy, [{ ...adas, path: "a.ts" }]);
+    expect((await project.call("list_conflicts")).result).toHaveLength(1);
+    await land(project.cy, [{ ...bos, path: "a.ts" }]);
+    expect((await project.call("list_conflicts")).result).toEqual([]);
+  });
+});
+
 describe("a reservation or a check", () => {
   it("tells of others' changes to its paths, and not of the caller's own", async () => {
     const { ada, bo } = await projectWith("ada", "bo");
