@@ -10,13 +10,15 @@ export function clientRoutes(): string {
       (template, { parameter, field }) => template.replace(`{${parameter}}`, `{${field}}`),
       route[1],
     );
+    const needsActor = actor && inputSchemaOf(operation).required?.includes(actor);
     const entry = {
       method: route[0],
       path,
       json: hasBody(operation),
       writes: "idempotency_key" in operation.input.shape,
       project: projectField(operation) ?? null,
-      actor: actor && inputSchemaOf(operation).required?.includes(actor) ? actor : null,
+      actor: needsActor ? actor : null,
+      optionalActor: needsActor ? undefined : actor,
       bytes: bytes ?? null,
     };
     return `  ${name}: ${JSON.stringify(entry)},`;

@@ -49,7 +49,8 @@ export async function run(args: string[]): Promise<number | undefined> {
     throw misuse(USAGE, `There is no tool '${tool}'.${didYouMean(nearNames(tool, TOOLS))}`);
   }
   let input = await readArguments(given);
-  const { project, actor } = routes[tool];
+  const route = routes[tool];
+  const { project, actor } = route;
   // The checkout that one happens to be in is no way to choose what to delete.
   if (tool === "delete_project" && !(input.project_key ?? values.project)) {
     throw misuse(USAGE, "Name the project to delete, with --project SLUG.");
@@ -61,6 +62,8 @@ export async function run(args: string[]): Promise<number | undefined> {
   if (here) input = await resolveArguments(here.files, tool, input, process.cwd());
   if (named && project) input[project] ??= input.project_key ?? input.human_key;
   if (actor) input[actor] ??= await agentOf({ mail, settings }, values.as);
+  // Such a name may narrow the call, as it does a list of events, so only the flag fills it in.
+  if ("optionalActor" in route && values.as) input[route.optionalActor] ??= values.as;
 
   const result = await mail.call(tool, input);
   print(JSON.stringify(result, null, values.json ? 0 : 2));

@@ -160,6 +160,10 @@ it("calls any tool, filling in the project and the agent", async () => {
   expect(
     await json(["call", "mark_message_read", "-"], { input: '{"message_id":1}' }),
   ).toMatchObject({ read: true });
+  const batch = JSON.stringify({ messages: [{ to: ["Ada"], subject: "Hi", body_md: "Text" }] });
+  expect(await json(["call", "send_message_batch", batch, "--as", "Bo"])).toMatchObject({
+    result: [{ deliveries: [{ payload: { from: "Bo" } }] }],
+  });
 });
 
 it("gives each kind of failure its exit code, and names the cause", async () => {
