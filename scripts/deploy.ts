@@ -1,4 +1,5 @@
 import { parseArgs } from "node:util";
+import { isIssuedKey } from "../cli/issued-key.ts";
 import { newRootToken } from "../cli/serve/credentials.ts";
 import { isToken } from "../cli/settings.ts";
 import { addressAmong, waitUntilReady } from "./deploy/readiness.ts";
@@ -41,6 +42,11 @@ function readFlags(): Flags {
 function givenToken(): string | undefined {
   const token = process.env[SECRET]?.trim();
   if (!token) return undefined;
+  // Clients read the same variable, and a key that agents hold must not become the root token.
+  if (isIssuedKey(token)) {
+    console.error(`${SECRET} holds a client's key, so it is not used as the root token.`);
+    return undefined;
+  }
   if (isToken(token) && token.length >= SHORTEST_TOKEN) return token;
   throw new DeployError(
     `${SECRET} guards a public address, so it must be ${SHORTEST_TOKEN} or more ASCII characters with no spaces. Unset it to have one made.`,
@@ -75,7 +81,7 @@ async function ensureRootToken(
   console.log(
     given
       ? `\nThe root token is now the one in ${SECRET}.`
-      : `\nKeep the root token safe. It is shown only this once:\n  export ${SECRET}=${token}`,
+      : `\nKeep the root token safe, and away from agents. It is shown only this once:\n  ${token}`,
   );
   return token;
 }
@@ -84,14 +90,16 @@ function welcome(address: string): string {
   return `
 Agent Mail is running at ${address}
 
-Make a key:
-  curl ${address}/v1/keys -H "Authorization: Bearer $${SECRET}" -d '{"name":"agents"}'
+Make a key for each machine, with the root token in place of ROOT_TOKEN:
+  curl ${address}/v1/keys -H "Authorization: Bearer ROOT_TOKEN" -d '{"name":"laptop 1"}'
+
+Set up the coding agents in a repository, and give that key when asked:
+  agent-mail login ${address} && agent-mail init
 
 Connect claude.ai or ChatGPT, and give that key when asked:
   ${address}/mcp?answers=brief
 
-Connect Claude Code:
-  claude mcp add --transport http agent-mail "${address}/mcp?answers=brief" --header "Authorization: Bearer KEY"`;
+docs/getting-started.md has each step.`;
 }
 
 async function deploy(): Promise<void> {

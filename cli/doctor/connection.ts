@@ -145,8 +145,7 @@ async function checkAgent(
   bound: string | null,
 ): Promise<Finding> {
   const name = chosen ?? bound;
-  if (!name)
-    return warning("No agent is set.", "Set AGENT_NAME, or run agent-mail login --as NAME.");
+  if (!name) return ok("Sessions get their own names. For your own commands, pass --as NAME.");
   if (bound && bound.toLowerCase() !== name.toLowerCase()) {
     return problem(`The key acts only as ${bound}, not as ${name}.`, `Set AGENT_NAME=${bound}.`);
   }

@@ -12,7 +12,10 @@ export function welcome(server: Server, dataDir: string): string {
   const at = (path: string): string => (url.includes("[") ? `"${url}${path}"` : url + path);
   return `Agent Mail is running at ${url}
 
-Connect Claude Code:
+Set up the coding agents in a repository, with hooks that keep them out of each other's work:
+  agent-mail init
+
+Or give Claude Code only the tools, with no hooks:
   claude mcp add --transport http agent-mail "${url}/mcp?answers=brief" --header ${authorization}
 
 Set up a shell:

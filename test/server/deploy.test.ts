@@ -32,6 +32,16 @@ describe("against a fake account", () => {
     expect(second.output).not.toContain(token);
   });
 
+  it("never makes a key that agents hold the root token", async () => {
+    const { deploy, rootSecret } = await fakeAccount(server);
+
+    const { output } = await deploy([], { AGENT_MAIL_TOKEN: server.agentKey });
+
+    expect(rootSecret()).not.toBe(server.agentKey);
+    expect(output).toContain("holds a client's key");
+    expect(output).toContain(rootSecret());
+  });
+
   it("replaces the root token only when asked, and not when it can't see the secrets", async () => {
     const { account, deploy, rootSecret, setAccount } = await fakeAccount(server);
     const other = { AGENT_MAIL_TOKEN: "x".repeat(32) };

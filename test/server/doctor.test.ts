@@ -41,6 +41,16 @@ it("reports a guard and agent setup whose command has moved, until they are inst
   expect(await problems()).toEqual([]);
 });
 
+it("has no warning for a repository that is set up, though its person has no agent's name", async () => {
+  const { run } = await setUp();
+  await run(["init"]);
+  await run(["guard", "install"]);
+
+  const { stdout } = await run(["doctor"], { env: { AGENT_NAME: undefined } });
+
+  expect(stdout).toMatch(/^(ok .*\n)+$/);
+});
+
 it("reports hooks that git no longer runs the guard from, even with no server", async () => {
   const { cwd, run, problems } = await setUp();
   await run(["guard", "install"]);
