@@ -33,7 +33,9 @@ async function crowd(server: Product, user: User, paths: string[], checkouts: nu
     Object.fromEntries(paths.map((path) => [path, textOf(path) + tail]));
   const origin = newOrigin(files(""));
   const tree = origin.clone("ada");
-  tree.commit(files("newer\n"));
+  tree.write(files("newer\n"));
+  // The server could rule out changes from a recent base by itself. These are left to the hooks.
+  tree.gitWith({ GIT_COMMITTER_DATE: "2020-01-01T00:00Z" }, "commit", "--all", "--message", "Old");
   tree.git("push");
   tree.git("reflog", "expire", "--expire=all", "--all");
   tree.write(files("newer\nchanged\n"));
