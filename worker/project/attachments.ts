@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { attachmentKey, inBucket, uploadUnfinished } from "../../common/bucket.ts";
+import { attachmentKey, inBucket, uploadUnfinished, written } from "../../common/bucket.ts";
 import { type Attaching, uploadAttachment } from "../../contract/attachments.ts";
 import type { Answer, Call } from "../../contract/call.ts";
 import { MailError } from "../../contract/errors.ts";
@@ -22,11 +22,12 @@ function register(env: Env, call: Call, sha256: string, bytes: number): Promise<
 async function putOnce(
   env: Env,
   key: string,
+  bytes: number,
   content: () => Promise<Uint8Array | ReadableStream | null>,
 ): Promise<void> {
   if (await env.ARCHIVE.head(key)) return;
   try {
-    await env.ARCHIVE.put(key, await content());
+    await written(bytes, env.ARCHIVE.put(key, await content()));
   } catch (error) {
     if (!(await env.ARCHIVE.head(key))) throw error;
   }
@@ -57,7 +58,7 @@ export async function upload(env: Env, call: Call, request: Request): Promise<An
     multipart ??= await env.ARCHIVE.createMultipartUpload(
       `${call.project.uid}/uploads/${crypto.randomUUID()}`,
     );
-    stored.push(await multipart.uploadPart(stored.length + 1, part));
+    stored.push(await written(part.byteLength, multipart.uploadPart(stored.length + 1, part)));
   }
 
   return inBucket(async () => {
@@ -80,7 +81,7 @@ export async function upload(env: Env, call: Call, request: Request): Promise<An
       // A receipt registers nothing, and no sweep would find bytes that were stored on its word.
       if (answer.repeated)
         await register(env, { ...call, idempotencyKey: undefined }, sha256, bytes);
-      await putOnce(env, attachmentKey(call.project, sha256), async () => {
+      await putOnce(env, attachmentKey(call.project, sha256), bytes, async () => {
         if (!multipart || !last) return last ?? null;
         await storePart(last);
         await multipart.complete(stored);
@@ -140,7 +141,7 @@ export async function storeAttachments(env: Env, call: Call, files: Attaching[])
     await inBucket(async () => {
       if (content) {
         await register(env, { ...call, idempotencyKey: undefined }, sha256, content.byteLength);
-        await putOnce(env, key, async () => content);
+        await putOnce(env, key, content.byteLength, async () => content);
       } else if (!(await env.ARCHIVE.head(key))) throw uploadUnfinished(sha256);
     });
   }

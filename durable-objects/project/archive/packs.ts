@@ -1,4 +1,5 @@
 import { lte } from "drizzle-orm";
+import { written } from "../../../common/bucket.ts";
 import type { Slice } from "../../../git/pack.ts";
 import { deleteBy, insertInto, leastOf } from "../core/queries.ts";
 import { db, type Params, statement } from "../core/statement.ts";
@@ -69,7 +70,7 @@ export class Packs {
     this.#writing.add(key);
     // The output gate holds the write back until the rows before it are durable.
     try {
-      await write(key);
+      await written(pack.bytes, write(key));
     } finally {
       this.#writing.delete(key);
     }

@@ -1,4 +1,4 @@
-import { attachmentKey } from "../../../common/bucket.ts";
+import { attachmentKey, written } from "../../../common/bucket.ts";
 import { nameKey, POSTMASTER } from "../../../contract/access.ts";
 import { isForeign, readdress } from "../../../contract/address.ts";
 import type { ProjectRecord } from "../../../contract/call.ts";
@@ -215,7 +215,7 @@ async function copyAttachments(
       const original = await env.ARCHIVE.get(attachmentKey(source, sha256));
       // It was erased in the meantime, so the sender's next try comes without it.
       if (!original) throw new Error(`Attachment ${sha256} is gone.`);
-      await env.ARCHIVE.put(key, original.body);
+      await written(bytes, env.ARCHIVE.put(key, original.body));
     }
   }
 }

@@ -1,3 +1,4 @@
+import { within } from "../../../common/timeout.ts";
 import type { ProjectRecord } from "../../../contract/call.ts";
 import type { ErrorBody } from "../../../contract/errors.ts";
 import type { Link, Purpose } from "../consent/links.ts";
@@ -31,19 +32,10 @@ export async function callPeer<Request extends { source: ProjectRecord }>(
   peer: ProjectRecord,
   request: Request,
 ): Promise<PeerReply> {
-  const { promise: late, reject } = Promise.withResolvers<never>();
-  const timer = setTimeout(
-    () => reject(new Error(`Project ${peer.id} did not answer.`)),
-    TIMEOUT_MS,
+  // As text: a string crosses RPC faster than an object.
+  const reply: Promise<string> = env.PROJECT.getByName(peer.uid).peer(
+    peer,
+    JSON.stringify(request),
   );
-  try {
-    // As text: a string crosses RPC faster than an object.
-    const reply: Promise<string> = env.PROJECT.getByName(peer.uid).peer(
-      peer,
-      JSON.stringify(request),
-    );
-    return JSON.parse(await Promise.race([reply, late]));
-  } finally {
-    clearTimeout(timer);
-  }
+  return JSON.parse(await within(TIMEOUT_MS, `Project ${peer.id}`, reply));
 }
