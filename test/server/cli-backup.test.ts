@@ -176,3 +176,26 @@ it("refuses a damaged export before it makes a project", async () => {
     code: "NOT_FOUND",
   });
 });
+
+it("exports the other projects when one that was listed has been deleted", async () => {
+  const { user } = await team(source);
+  const { rest } = adminOf(source);
+  const { token } = await rest("create_key", { name: "b", role: "admin", workspace: "doomed" });
+  const mail = new AgentMail({ url: source.url, token });
+  for (const human_key of ["first", "second", "third"])
+    await mail.call("ensure_project", { human_key });
+  const { url } = await startProxy(source.url, ({ path }) => {
+    if (!/^\/v1\/projects(\?|$)/.test(path)) return undefined;
+    return async (response, { answer }) => {
+      await mail.call("delete_project", { project_key: "second" });
+      response.writeHead(answer.status, answer.headers).end(answer.body);
+    };
+  });
+  const env = { AGENT_MAIL_URL: url, AGENT_MAIL_TOKEN: token };
+
+  expect(await user.run(["export", "all", "--all"], { env })).toMatchObject({
+    code: 0,
+    stderr: expect.stringContaining("second has been deleted"),
+  });
+  expect(await readdir(join(user.home, "all"))).toEqual(["first", "third"]);
+});

@@ -1,10 +1,11 @@
-import { evictDurableObject } from "cloudflare:test";
+import { evictDurableObject, runInDurableObject } from "cloudflare:test";
 import { env } from "cloudflare:workers";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, vi } from "vitest";
 import {
   advanceSeconds,
   breakTable,
   ids,
+  nextAlarm,
   profile,
   projectWith,
   range,
@@ -222,6 +223,68 @@ describe("redacting a message", () => {
     expect(
       (await project.call("get_attachment", { sha256: other.attachments[0].sha256 })).text,
     ).toBe("shared");
+  });
+});
+
+describe("erasing in a long log", () => {
+  const EVENTS = 70_000;
+
+  /** Copies of the first event stand in for a long history, which would take minutes to send. */
+  async function longProject(secret) {
+    stopClock();
+    const project = await projectWith("ada");
+    await runInDurableObject(project.stub(), (_, { storage: { sql } }) => {
+      sql.exec(`with recursive n(i) as (select 1 union all select i + 1 from n where i < ${EVENTS})
+        insert into events select null, atMs, type, audience, confidential, data
+        from n cross join events where seq = 1`);
+    });
+    await evictDurableObject(project.stub());
+    await project.ada.send(["ada"], { subject: secret, idempotency_key: "k" });
+    return project;
+  }
+
+  const copiesOf = (project, secret) =>
+    runInDurableObject(project.stub(), (_, { storage: { sql } }) =>
+      ["events where instr(data, ?)", "receipts where instr(result, ?)"].map(
+        (where) => sql.exec(`select count(*) as copies from ${where}`, secret).one().copies,
+      ),
+    );
+
+  it.each([
+    ["redact_message", { message_id: 1 }],
+    ["purge_old_messages", { max_age_days: 0, dry_run: false }],
+  ])("%s reads it in parts, and answers once every copy is gone", async (operation, args) => {
+    const secret = newSecret();
+    const project = await longProject(secret);
+    const cursors = [];
+    await runInDurableObject(project.stub(), (_, { storage: { sql } }) => {
+      const exec = sql.exec.bind(sql);
+      vi.spyOn(sql, "exec").mockImplementation((...query) => {
+        cursors.push(exec(...query));
+        return cursors.at(-1);
+      });
+    });
+    await asAdmin(project, operation, args);
+
+    const mostRead = () => cursors.reduce((most, { rowsRead }) => Math.max(most, rowsRead), 0);
+    expect(await runInDurableObject(project.stub(), mostRead)).toBeLessThan(EVENTS / 3);
+    expect(await copiesOf(project, secret)).toEqual([0, 0]);
+  });
+
+  it("goes on unprompted after it was cut off", async () => {
+    vi.spyOn(console, "error").mockImplementation(() => {});
+    const secret = newSecret();
+    const project = await longProject(secret);
+    const alter = (query) =>
+      runInDurableObject(project.stub(), (_, { storage }) => void storage.sql.exec(query));
+    await alter("create trigger cut before update on events begin select raise(abort, 'cut'); end");
+    await expect(asAdmin(project, "redact_message", { message_id: 1 })).rejects.toThrow();
+    await evictDurableObject(project.stub());
+    await alter("drop trigger cut");
+    expect(await copiesOf(project, secret)).toEqual([1, 1]);
+    await nextAlarm(project);
+
+    expect(await copiesOf(project, secret)).toEqual([0, 0]);
   });
 });
 
