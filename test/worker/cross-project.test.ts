@@ -2,6 +2,7 @@ import { evictDurableObject } from "cloudflare:test";
 import { describe, expect, it, vi } from "vitest";
 import { Project } from "../../durable-objects/project/project.ts";
 import {
+  advanceSeconds,
   ids,
   nextAlarm,
   projectWith,
@@ -10,6 +11,7 @@ import {
   stopClock,
   untilIdle,
 } from "../support/api.ts";
+import { entriesOf, restore } from "../support/restore.ts";
 
 async function twoProjects() {
   const home = await projectWith("ada", "al");
@@ -251,4 +253,68 @@ it("searches the projects that a key may read, to the last page", async () => {
 
   for (const limit of [2, 3, 5, 20]) expect(await everyHit(home.shared, limit)).toEqual(expected);
   expect(await everyHit(await away.key({ role: "read" }), 20)).toEqual(expected.slice(3));
+});
+
+describe("delayed mail to another project", () => {
+  async function delayed() {
+    stopClock();
+    vi.spyOn(console, "error").mockImplementation(() => {});
+    const source = await projectWith("ada");
+    const other = await source.sibling("other", "zed");
+    await source.ada.send(["zed@other"], { delay_seconds: 60 });
+    return { source, other, entries: await entriesOf(source) };
+  }
+
+  it("arrives after a restore, even if that project is restored once it is due", async () => {
+    const { entries } = await delayed();
+    const target = await projectWith();
+    advanceSeconds(61);
+    await restore(target, entries, true);
+    for (const _ of range(3)) await nextAlarm(target);
+    expect((await target.call("project_status")).outbox).toMatchObject([
+      { project: "other", waiting: 1 },
+    ]);
+    const { zed } = await target.sibling("other", "zed");
+    await untilIdle(target);
+
+    expect(await zed.inbox()).toMatchObject([{ from: `ada@${target.slug}` }]);
+    expect(await target.as("ada").inbox()).toEqual([]);
+  });
+
+  it("arrives after that project was deleted and restored", async () => {
+    const { source, other } = await delayed();
+    const entries = await entriesOf(other);
+    await source.admin.rest("delete_project", { project_key: "other" });
+    const restored = await source.sibling("other");
+    await restore(restored, entries, true);
+    await untilIdle(source);
+
+    expect(await restored.as("zed").inbox()).toHaveLength(1);
+    expect(await source.ada.inbox()).toEqual([]);
+  });
+
+  it("bounces once that project has been missing for an hour, and holds up no other", async () => {
+    const { source } = await delayed();
+    const { yan } = await source.sibling("third", "yan");
+    await source.ada.send(["yan@third"], { delay_seconds: 61 });
+    await source.admin.rest("delete_project", { project_key: "other" });
+    for (const _ of range(8)) await nextAlarm(source);
+    expect(await yan.inbox()).toHaveLength(1);
+    expect(await source.ada.inbox()).toEqual([]);
+    advanceSeconds(3600);
+    await untilIdle(source);
+
+    expect(await source.ada.inbox()).toMatchObject([{ subject: "Not delivered: Subject" }]);
+  });
+
+  it("is not started by a restore with a key that is limited to one project", async () => {
+    const { entries } = await delayed();
+    const target = await projectWith();
+    const { zed } = await target.sibling("other", "zed");
+    await restore({ ...target, admin: await target.key({ role: "admin" }) }, entries, true);
+    await untilIdle(target);
+
+    expect(await zed.inbox()).toEqual([]);
+    expect(await target.as("ada").inbox()).toMatchObject([{ subject: "Not delivered: Subject" }]);
+  });
 });

@@ -243,7 +243,7 @@ describe("a delay", () => {
     await project.ada.send(["zed@other", "late"], { delay_seconds: 60, hold_seconds: 600 });
 
     expect(await zed.inbox()).toEqual([]);
-    for (const seconds of [60, 2]) {
+    for (const seconds of [60, 2, 2]) {
       advanceSeconds(seconds);
       await project.runAlarm();
     }

@@ -4,7 +4,7 @@ import type { InputOf, ResultOf } from "../../../contract/operation.ts";
 import type { ProjectOperation } from "../../../contract/operations.ts";
 import type { RestoreEntry } from "../../../contract/restore.ts";
 import { timestampToMicros } from "../../../contract/time.ts";
-import type { CallTx, TimedJob, Tx } from "./tx.ts";
+import type { CallTx, TimedJob } from "./tx.ts";
 
 /** A write runs in a synchronous transaction. Only a read may wait for another store. */
 export type Rules = {
@@ -15,7 +15,7 @@ export type Rules = {
 };
 
 /** Redoes an archived event during a restore, with the functions that did it the first time. */
-export type Replay<Data> = (tx: Tx, data: Data, entry: RestoreEntry) => void;
+export type Replay<Data> = (tx: CallTx, data: Data, entry: RestoreEntry) => void;
 export type Replays = { [Type in EventType]: Replay<EventData[Type]> };
 
 interface Feature {

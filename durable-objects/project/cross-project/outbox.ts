@@ -9,9 +9,10 @@ import { addressesOf, attachmentsOf, findMessage } from "../mail/messages.ts";
 import { isInterim } from "../mail/post.ts";
 import type { MessageRow } from "../mail/schema.ts";
 import { callPeer } from "../peers/protocol.ts";
+import { BY_SLUG } from "../peers/queue.ts";
 import { outbox } from "../peers/schema.ts";
+import { addressBySlug, bounceAll } from "./addressing.ts";
 import type { Envelope, Parcel, PeerRequest } from "./envelope.ts";
-import { takeBounce } from "./receive.ts";
 
 declare module "../core/tx.ts" {
   interface Services {
@@ -50,7 +51,7 @@ const backlog = statement(() =>
   db
     .select({ projectId: outbox.projectId, slug: outbox.slug, waiting: count() })
     .from(outbox)
-    .groupBy(outbox.projectId),
+    .groupBy(outbox.projectId, outbox.slug),
 );
 
 /** Sends other projects their mail, in order. Each has its own follower, so none blocks another. */
@@ -104,7 +105,10 @@ export class Outbox implements BackgroundJob {
     let follower = this.#followers.get(projectId);
     if (!follower) {
       const peer: ProjectRecord = JSON.parse(last.project);
-      const write = (afterId: number): Promise<number> => this.#send(peer, afterId);
+      const write = (afterId: number): Promise<number> =>
+        projectId === BY_SLUG
+          ? addressBySlug(this.#store(), this.#env, afterId)
+          : this.#send(peer, afterId);
       follower = new Follower(this.#database, {
         name: `outbox.${projectId}`,
         firstAtMs: () => Date.now(),
@@ -137,7 +141,9 @@ export class Outbox implements BackgroundJob {
       envelopes,
     } satisfies PeerRequest);
     store.write((after) => {
-      if ("gone" in reply) for (const envelope of envelopes) bounceAll(after, peer, envelope);
+      for (const envelope of "gone" in reply ? envelopes : []) {
+        if (envelope.kind === "message") bounceAll(after, peer.slug, envelope.message.id);
+      }
       remove.run(after, { projectId: peer.id, lastId });
     });
     return lastId;
@@ -157,12 +163,4 @@ function parcelFor(tx: Tx, peer: ProjectRecord, message: MessageRow): Parcel {
     request && isIn(peer, request.sender) ? (request.foreignId ?? undefined) : undefined;
   const interim = isInterim(tx, message.id);
   return { kind: "message", message: { ...message, addresses }, answers, interim };
-}
-
-function bounceAll(tx: Tx, peer: ProjectRecord, envelope: Envelope): void {
-  if (envelope.kind !== "message") return;
-  const { id } = envelope.message;
-  for (const address of Object.values(addressesOf(tx, id)).flat()) {
-    if (isIn(peer, address)) takeBounce(tx, id, address, "Its project was deleted.");
-  }
 }

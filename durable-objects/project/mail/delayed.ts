@@ -1,6 +1,5 @@
 import { eq, notExists, type SQL } from "drizzle-orm";
 import { isForeign, splitAddress } from "../../../contract/address.ts";
-import type { ProjectRecord } from "../../../contract/call.ts";
 import { recipientKinds } from "../../../contract/mail.ts";
 import { MAIL_QUEUE } from "../../../contract/task-record.ts";
 import { findAgent, requireAgent } from "../agents/records.ts";
@@ -9,6 +8,7 @@ import { emit } from "../core/log.ts";
 import { insertInto, selectBy, updateBy } from "../core/queries.ts";
 import { db } from "../core/statement.ts";
 import type { Tx } from "../core/tx.ts";
+import { queueBySlug } from "../peers/queue.ts";
 import { enqueue } from "../queues/records.ts";
 import {
   addressesOf,
@@ -20,6 +20,7 @@ import {
 } from "./messages.ts";
 import { findPin, pin } from "./pins.ts";
 import {
+  byKind,
   type Letter,
   notDelivered,
   notify,
@@ -59,11 +60,16 @@ export function recordSent(tx: Tx, id: number, sentId: number): void {
   saveSent.run(tx, { id, sentId });
 }
 
-export function storeDraft(tx: Tx, letter: Letter): Posted {
+/** The slugs of the other projects that these addresses are in. */
+export function slugsAmong(addresses: readonly string[]): string[] {
+  return [...new Set(addresses.flatMap((address) => splitAddress(address).project ?? []))];
+}
+
+export function storeDraft(tx: Tx, letter: Letter, slugs: readonly string[]): Posted {
   const posted = storeMessage(tx, letter);
   const { id, senderId, sender } = posted.message;
   const { holdSeconds } = letter;
-  const projects = JSON.stringify(otherProjectsOf(letter.recipients));
+  const projects = JSON.stringify(slugs);
   insert.run(tx, { id, holdSeconds: holdSeconds ?? null, projects, sentId: null });
   const data = { id, from: sender, hold_seconds: holdSeconds };
   emit(tx, "message.delayed", data, { agents: [senderId] });
@@ -71,7 +77,8 @@ export function storeDraft(tx: Tx, letter: Letter): Posted {
 }
 
 export function postLater(tx: Tx, letter: Letter): Posted {
-  const posted = storeDraft(tx, letter);
+  const slugs = otherProjectsOf(letter.recipients).map(({ slug }) => slug);
+  const posted = storeDraft(tx, letter, slugs);
   enqueue(tx, posted.message, MAIL_QUEUE, { maxAttempts: 1, notBeforeMs: letter.notBeforeMs });
   return posted;
 }
@@ -79,14 +86,11 @@ export function postLater(tx: Tx, letter: Letter): Posted {
 /** Those of a draft's recipients who can still be mailed, and how many can't. */
 function recipientsNow(tx: Tx, draft: DelayedRow, sender: string): [Recipient[], number] {
   const addresses = addressesOf(tx, draft.id);
-  // A restore does not bring these, since the ids of projects differ between servers.
-  const projects: ProjectRecord[] = JSON.parse(draft.projects);
+  const slugs: string[] = JSON.parse(draft.projects);
   const all = recipientKinds.flatMap((kind) =>
     addresses[kind].map((name): Recipient | undefined => {
-      if (isForeign(name)) {
-        const project = projects.find(({ slug }) => slug === splitAddress(name).project);
-        return project && { name, kind, project };
-      }
+      if (isForeign(name))
+        return slugs.includes(splitAddress(name).project ?? "") ? { name, kind } : undefined;
       const agent = findAgent(tx, name);
       if (!agent) return { name, kind };
       return refusalBy(tx, agent, sender) ? undefined : { id: agent.id, name: agent.name, kind };
@@ -115,7 +119,8 @@ export function sendDelayed(tx: Tx, draft: DelayedRow): Posted | undefined {
   const posted = post(tx, {
     sender,
     verified: message.verified === 1,
-    recipients,
+    recipients: recipients.filter(({ name }) => !isForeign(name)),
+    addresses: byKind(recipients),
     subject: message.subject,
     body: message.body,
     payload: payloadOf(message),
@@ -127,6 +132,8 @@ export function sendDelayed(tx: Tx, draft: DelayedRow): Posted | undefined {
     topic: message.topic,
     holdSeconds: draft.holdSeconds ?? undefined,
   });
+  for (const slug of slugsAmong(recipients.map(({ name }) => name)))
+    queueBySlug(tx, slug, posted.message.id);
   recordSent(tx, draft.id, posted.message.id);
   const waiting = findPin(tx, draft.id);
   if (waiting) pin(tx, posted.message.id, requireAgent(tx, waiting.agent));

@@ -14,7 +14,7 @@ import { events } from "../core/schema.ts";
 import { db, statement } from "../core/statement.ts";
 import type { Tx } from "../core/tx.ts";
 import { compileSchema } from "../payload-schema/compile.ts";
-import { storeDraft } from "./delayed.ts";
+import { slugsAmong, storeDraft } from "./delayed.ts";
 import { dropHold } from "./holds.ts";
 import { storeType } from "./message-types.ts";
 import { findMessage, newestMessage } from "./messages.ts";
@@ -104,7 +104,11 @@ const replaySend: Replays["message.sent"] = (tx, { id, held_until_ts, final }, e
 
 const replayDelay: Replays["message.delayed"] = (tx, { id, hold_seconds }, entry) => {
   const letter = letterOf(tx, id, entry, { holdSeconds: hold_seconds });
-  if (letter) storeDraft(tx, letter);
+  if (!letter) return;
+  // A key that is limited to one project can't start mail to another, by a restore either.
+  const addresses =
+    tx.caller.projectId === null ? Object.values(letter.addresses ?? {}).flat() : [];
+  storeDraft(tx, letter, slugsAmong(addresses));
 };
 
 function marking(as: "read" | "acknowledged"): Replay<{ id: number; agent: string }> {

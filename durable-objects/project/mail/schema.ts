@@ -95,7 +95,7 @@ export const delayedMail = sqliteTable(
   {
     id: integer().primaryKey(),
     holdSeconds: integer(),
-    /** JSON: the other projects that it goes to, as the directory knew them. */
+    /** JSON: the slugs of the other projects that it may go to. */
     projects: text().notNull(),
     sentId: integer(),
   },

@@ -8,6 +8,9 @@ import type { Tx } from "../core/tx.ts";
 import type { Note } from "./protocol.ts";
 import { bounces, outbox } from "./schema.ts";
 
+/** In place of a project's id, while an entry has only its slug. */
+export const BY_SLUG = 0;
+
 const insert = insertInto(outbox);
 const waiting = statement((p: Params<{ messageId: number; slug: string | null }>) =>
   db
@@ -23,7 +26,7 @@ const insertBounce = statement((p: Params<NewRow<typeof bounces>>) =>
 
 function queue(
   tx: Tx,
-  project: ProjectRecord,
+  project: Pick<ProjectRecord, "id" | "slug">,
   entry: { messageId: number } | { note: string },
 ): void {
   const { id: projectId, slug } = project;
@@ -41,6 +44,11 @@ function queue(
 
 export function queueMessage(tx: Tx, project: ProjectRecord, messageId: number): void {
   queue(tx, project, { messageId });
+}
+
+/** The outbox asks the directory which project has the slug. */
+export function queueBySlug(tx: Tx, slug: string, messageId: number): void {
+  queue(tx, { id: BY_SLUG, slug }, { messageId });
 }
 
 export function queueNote(tx: Tx, project: ProjectRecord, note: Note): void {

@@ -5,12 +5,12 @@ import type { InputOf, ResultOf } from "../../../contract/operation.ts";
 import type * as contract from "../../../contract/restore.ts";
 import { LARGEST_ID, type RestoreEntry } from "../../../contract/restore.ts";
 import { columnsOf } from "../../../git/archive-format.ts";
-import { damaged, type Replays } from "../core/feature.ts";
+import { damaged, type Replay, type Replays } from "../core/feature.ts";
 import { appendRestored, emit, isRestoring, lastSeqOf } from "../core/log.ts";
 import { insertInto, selectBy } from "../core/queries.ts";
 import { events, restores } from "../core/schema.ts";
 import { db, statement } from "../core/statement.ts";
-import type { CallTx, Tx } from "../core/tx.ts";
+import type { CallTx } from "../core/tx.ts";
 import { newestMessage } from "../mail/messages.ts";
 import { lastSentId } from "../mail/replay.ts";
 import { endEverySession } from "../sessions/lifecycle.ts";
@@ -61,11 +61,7 @@ function replay(tx: CallTx, entry: RestoreEntry): void {
   }
   const event = columnsOf(entry);
   const past = { ...tx, nowMs: Math.floor(event.atMs), replaying: true };
-  (tx.services.replays[type] as (tx: Tx, data: unknown, entry: RestoreEntry) => void)(
-    past,
-    eventData[type].parse(entry.data),
-    entry,
-  );
+  (tx.services.replays[type] as Replay<unknown>)(past, eventData[type].parse(entry.data), entry);
   appendRestored(tx, { ...event, type, atMs: past.nowMs }, entry.audience);
 }
 
