@@ -39,6 +39,7 @@ it("sets up all four clients with no key, address or path, and is safe to repeat
   expect((await json(".cursor/hooks.json")).version).toBe(1);
   expect(await read("AGENTS.md")).toContain("do as the refusal says");
   expect(await read("CLAUDE.md")).toBe("@./AGENTS.md\n");
+  await expect(read(".git/hooks/pre-commit")).rejects.toMatchObject({ code: "ENOENT" });
 
   await user.git(repo, "add", "--all");
   const written = await user.git(repo, "diff", "--cached");

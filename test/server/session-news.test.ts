@@ -2,6 +2,7 @@ import { chmod, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { AgentMail } from "../../client/index.ts";
+import { startDelay } from "../bench/delay.ts";
 import {
   CLIENTS,
   type ClientName,
@@ -46,6 +47,21 @@ it.each(Object.keys(CLIENTS) as ClientName[])(
     expect(await session.hook("stop")).toBe("");
   },
 );
+
+it("makes no request for a tool call with no news, and one before an edit", async () => {
+  using relay = await startDelay(server.url, 0);
+  const { session } = await asAda({ bridged: true, env: { AGENT_MAIL_URL: relay.url } });
+  for (const moment of ["stop", "prompt"]) await session.hook(moment);
+  relay.requests.length = 0;
+
+  await session.tool({ tool_name: "Read" }, async () => {});
+  await session.shell("ls && git status");
+  await session.mayEdit("a.ts");
+  // The checkout's changes are reported in the background, and no hook waits for that.
+  expect(relay.requests.filter((line) => line.includes("/sessions/"))).toEqual([
+    expect.stringMatching(/^POST .*\/edits$/),
+  ]);
+});
 
 describe("a notice", () => {
   it("is given once, without what was read or just shown, with no body and no way out of its quotes", async () => {
