@@ -80,7 +80,7 @@ export const projectStatus = defineOperation({
       rejected: z.array(z.int()).optional().describe("Messages that search leaves out."),
       left_out_from: id
         .optional()
-        .describe("Search leaves out mail from this message on: its workspace has no room."),
+        .describe("Search leaves out mail from this message on, for lack of room."),
     }),
     archive: lag,
     outbox: z.array(z.object({ project: z.string(), waiting: z.int(), failures: z.int() })),
@@ -94,7 +94,7 @@ export const projectStatus = defineOperation({
     lagLine("Search", status.history),
     status.history.rejected && `Search leaves out messages ${some(status.history.rejected)}.`,
     status.history.left_out_from !== undefined &&
-      `Search leaves out mail from #${status.history.left_out_from} on: the workspace has no room.`,
+      `Search leaves out mail from #${status.history.left_out_from} on, for lack of room.`,
     lagLine("The archive", status.archive),
     status.outbox.map(({ project, waiting, failures }) =>
       lagLine(`Mail to ${project}`, { lag_events: waiting, failures }),

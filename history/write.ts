@@ -1,9 +1,8 @@
-import { eq, getTableColumns } from "drizzle-orm";
-import { drizzle } from "drizzle-orm/d1";
+import { getTableColumns } from "drizzle-orm";
 import type { ProjectRecord } from "../contract/call.ts";
 import { databaseOf, keyOf, keysOf } from "./database.ts";
 import { periodsAt } from "./periods.ts";
-import { type HistoryRow, messages, workspaces } from "./schema.ts";
+import { type HistoryRow, messages } from "./schema.ts";
 import { ANY_MESSAGE, fieldTerm, tagged, tagOf, termsOf, withStems } from "./terms.ts";
 
 type Derived = "key" | "workspace" | "project" | "bytes" | "recipients" | "attachments";
@@ -24,11 +23,13 @@ export interface Changes {
 /** D1 refuses a value over 2,000,000 bytes, and a character is up to three. */
 const STATEMENT_CHARACTERS = 600_000;
 const ROW_BYTES = 1_990_000;
-/** A project's total is written only once it has grown by this much, which saves most sends a row. */
+/**
+ * A project's total is written only once it has doubled or grown by this much, which saves most
+ * sends two rows. Without the doubling, any number of small projects would count as nothing.
+ */
 const UNCOUNTED_BYTES = 100_000;
 /** FTS5 keeps the terms themselves, and about half as much again to find them by. */
 const BYTES_PER_TERM_BYTE = 1.5;
-const DEFAULT_WORKSPACE_BYTES = 2_000_000_000;
 
 const COLUMNS = Object.keys(getTableColumns(messages)) as (keyof HistoryRow)[];
 
@@ -56,7 +57,7 @@ const uncounted = (value: string): string => `(select ${value} from messages
   where key > countedKey and key <= cast(?2 as integer))`;
 const COUNT = `update projects
   set (bytes, countedKey) = ${uncounted("projects.bytes + sum(messages.bytes), max(key)")}
-  where id = ?1 and ${uncounted("sum(messages.bytes)")} >= ${UNCOUNTED_BYTES}`;
+  where id = ?1 and ${uncounted("sum(messages.bytes)")} >= min(bytes, ${UNCOUNTED_BYTES})`;
 
 const KEYS_IN_RANGE = `select key from messages
   where key between cast(?1 as integer) and cast(?2 as integer) order by key limit 1000`;
@@ -158,16 +159,6 @@ export async function updateHistory(
     ),
     run(COUNT, project.id, high),
   ]);
-}
-
-/** Whether the project's workspace is under its share of the database. */
-export async function hasRoom(env: Env, project: ProjectRecord): Promise<boolean> {
-  const used = await drizzle(databaseOf(env, project))
-    .select({ bytes: workspaces.bytes })
-    .from(workspaces)
-    .where(eq(workspaces.name, project.workspace))
-    .get();
-  return (used?.bytes ?? 0) < Number(env.AGENT_MAIL_HISTORY_BYTES ?? DEFAULT_WORKSPACE_BYTES);
 }
 
 /** Deletes some of a project's rows, few enough for D1's 30 seconds, and says whether any were left. */

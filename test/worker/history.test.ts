@@ -1,7 +1,7 @@
 import { evictDurableObject, runInDurableObject } from "cloudflare:test";
 import { env } from "cloudflare:workers";
 import * as fc from "fast-check";
-import { beforeAll, describe, expect, it, vi } from "vitest";
+import { beforeAll, describe, expect, it, onTestFinished, vi } from "vitest";
 import { periodsAt, periodsCovering } from "../../history/periods.ts";
 import {
   advanceSeconds,
@@ -223,6 +223,7 @@ it("writes two rows of the history for a lone message", async () => {
     await project.ada.send(["ada"], { thread_id: "t", topic: "t" });
     await untilIdle(project);
   };
+  await sendMany(project.ada, 5);
   await sendOne();
 
   expect((await historyRows(sendOne)).written).toBe(2);
@@ -306,6 +307,47 @@ it("leaves out a full workspace's new mail, says so, and takes it once there is 
   expect([whole.result.length, whole.warnings]).toEqual([2, undefined]);
 });
 
+it("counts many small projects towards their workspace's share", async () => {
+  setVariable("AGENT_MAIL_HISTORY_BYTES", 50_000);
+  const first = await projectWith("ada");
+  const warnings: unknown[] = [];
+  for (const name of ["b", "c", "d"]) {
+    const project = await first.sibling(name, "ada");
+    await project.ada.send(["ada"], { body_md: "filler ".repeat(1500) });
+    warnings.push((await project.call("search_messages", { query: "filler" })).warnings);
+  }
+
+  expect(warnings).toEqual([undefined, undefined, [expect.stringContaining("used up its share")]]);
+});
+
+it("goes on searching and erasing while the whole database is full, and then catches up", async () => {
+  stopClock();
+  const project = await projectWith("ada");
+  await sendMany(project.ada, 10, () => "filler ".repeat(10_000));
+  await untilIdle(project);
+  advanceSeconds(3 * 86_400);
+  await env.HISTORY.prepare(
+    `create trigger no_room before insert on messages
+     when (select count(*) from messages where workspace = new.workspace) >= 10
+     begin select raise(abort, 'Exceeded maximum DB size'); end`,
+  ).run();
+  onTestFinished(() => env.HISTORY.exec("drop trigger no_room"));
+  vi.spyOn(console, "error").mockImplementation(() => {});
+  const { id } = await project.ada.send(["ada"], { body_md: "needle" });
+
+  const warnings = [expect.stringMatching(new RegExp(`is full.* message ${id} on`))];
+  const search = (query) => project.call("search_messages", { query });
+  expect(await search("needle")).toMatchObject({ result: [], warnings });
+  await evictDurableObject(project.stub());
+  expect(await search("filler")).toMatchObject({ result: { length: 10 }, warnings });
+
+  const purge = { project_key: project.slug, max_age_days: 1, dry_run: false };
+  await project.admin.rest("purge_old_messages", purge);
+  await untilIdle(project);
+  const whole = await everywhere(project, "needle OR filler");
+  expect([ids(whole.result), whole.warnings]).toEqual([[id], undefined]);
+});
+
 it("gives a deleted project's share back, and finishes a deletion that was cut off", async () => {
   stopClock();
   const project = await projectWith("ada");
@@ -330,5 +372,6 @@ it("gives a deleted project's share back, and finishes a deletion that was cut o
   expect((await project.admin.rest("list_deleted_projects", {})).result).toMatchObject([
     { project: project.slug, key_id: project.admin.id },
   ]);
-  expect(await used()).toBe(0);
+  const remaining = env.HISTORY.prepare("select sum(bytes) n from messages where workspace = ?");
+  expect(await used()).toBe(await remaining.bind(project.workspace).first("n"));
 });

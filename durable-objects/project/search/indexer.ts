@@ -1,7 +1,8 @@
 import { and, eq, gt, inArray, sql } from "drizzle-orm";
 import { logFailure } from "../../../common/log.ts";
 import type { ProjectRecord } from "../../../contract/call.ts";
-import { hasRoom, type Searchable, updateHistory } from "../../../history/write.ts";
+import { hasRoom, isDatabaseFull, usageOf } from "../../../history/room.ts";
+import { type Searchable, updateHistory } from "../../../history/write.ts";
 import { Follower } from "../core/follower.ts";
 import { eventField } from "../core/log.ts";
 import { events } from "../core/schema.ts";
@@ -26,7 +27,7 @@ const BATCHES_PER_SEARCH = 20;
 /** The storage key of the layout that the cursor counts for. Another one is filled from the start. */
 const LAYOUT = "history layout";
 const CURRENT_LAYOUT = 2;
-/** The storage key of the first message that was left out because the workspace had no room. */
+/** The storage key of the first message that was left out for lack of room. */
 const LEFT_OUT = "left out";
 
 /** The storage key of the ids that the index rejects. */
@@ -87,11 +88,24 @@ const PROBE: Searchable = {
 interface LeftOut {
   id: number;
   afterSeq: number;
+  /** The size of the database, if it was full as a whole. */
+  fullAtBytes?: number;
+}
+
+function leftOutWarning({ id, fullAtBytes }: LeftOut): string {
+  const [cause, remedy] =
+    fullAtBytes === undefined
+      ? [
+          "The workspace has used up its share of the search index",
+          "raise AGENT_MAIL_HISTORY_BYTES",
+        ]
+      : ["The search database is full", "call rebuild_search_index once it has a higher limit"];
+  return `${cause}, so this search left out mail from message ${id} on. An admin can purge old mail, or ${remedy}.`;
 }
 
 /**
  * Follows the log into the history. A message that the index keeps rejecting is set aside. While the
- * workspace has no room, new mail is left out and erasures go on.
+ * workspace or the database has no room, new mail is left out and erasures go on.
  */
 export class Indexer {
   readonly follower: Follower;
@@ -136,8 +150,7 @@ export class Indexer {
     const sentences = [
       this.#rejected.length > 0 &&
         `The search index rejects message ${this.#rejected.join(", ")}, so this search left it out. Read it with get_message.`,
-      this.#leftOut &&
-        `The workspace has used up its share of the search index, so this search left out mail from message ${this.#leftOut.id} on. An admin can purge old mail, or raise AGENT_MAIL_HISTORY_BYTES.`,
+      this.#leftOut && leftOutWarning(this.#leftOut),
     ];
     return sentences.filter(Boolean).join(" ") || null;
   }
@@ -152,9 +165,14 @@ export class Indexer {
   /** Writes what is logged so far, and says whether it got through it all. */
   async catchUp(): Promise<boolean> {
     if (!(await this.follower.drain(BATCHES_PER_SEARCH))) return false;
-    if (!this.#leftOut || !(await hasRoom(this.#env, this.#project))) return true;
+    if (!this.#leftOut || !(await this.#hasRoom())) return true;
     this.#resume();
     return this.follower.drain(1);
+  }
+
+  async #hasRoom(): Promise<boolean> {
+    const usage = await usageOf(this.#env, this.#project);
+    return hasRoom(this.#env, usage, this.#leftOut?.fullAtBytes);
   }
 
   /** Goes back for the mail that was left out. */
@@ -166,7 +184,8 @@ export class Indexer {
   }
 
   async #write(afterSeq: number): Promise<number> {
-    const isFull = !(await hasRoom(this.#env, this.#project));
+    const usage = await usageOf(this.#env, this.#project);
+    const isFull = !hasRoom(this.#env, usage, this.#leftOut?.fullAtBytes);
     if (!isFull && this.#leftOut && this.#leftOut.afterSeq <= afterSeq) {
       this.#resume();
       return afterSeq;
@@ -175,9 +194,11 @@ export class Indexer {
     const changes: Changes = { present: [], gone: [] };
     let lastSeq = afterSeq;
     let bytes = 0;
+    let firstSent: LeftOut | undefined;
     for (const { seq, type, ids } of logged.stream(this.#storage, { afterSeq })) {
       lastSeq = seq;
       for (const id of JSON.parse(ids) as number[]) {
+        if (type === "message.sent") firstSent ??= { id, afterSeq: seq - 1 };
         // A retry that seemed to fail may have landed, with text that this event erases.
         if (this.#rejected.includes(id)) changes.gone.push(id);
         else if (isFull && type === "message.sent") this.#leaveOut({ id, afterSeq: seq - 1 });
@@ -188,10 +209,18 @@ export class Indexer {
     try {
       await this.#store(changes);
       // An erasure may have made room, and an idle project has no later batch to notice it.
-      if (isFull && changes.gone.length > 0 && (await hasRoom(this.#env, this.#project)))
-        this.#resume();
+      if (isFull && changes.gone.length > 0 && (await this.#hasRoom())) this.#resume();
       return lastSeq;
     } catch (error) {
+      if (isDatabaseFull(error) && !isFull && firstSent) {
+        // Failing on would refuse every search, and keep the purge that makes room from its turn.
+        this.#saveLeftOut({ ...firstSent, fullAtBytes: usage.databaseBytes });
+        logFailure("history.full", error);
+        return afterSeq;
+      }
+      // It had no room even for the warning.
+      if (isDatabaseFull(error) && changes.present.length + changes.gone.length === 0)
+        return lastSeq;
       const id = await this.#culpritAmong(changes.present);
       if (id === undefined) throw error;
       // An earlier version of it may hold text that has since been redacted.
