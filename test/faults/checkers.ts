@@ -1,35 +1,12 @@
-import { isDeepStrictEqual } from "node:util";
 import type { ProjectEvent } from "../../client/index.ts";
 import { MAIL_QUEUE } from "../../contract/task-record.ts";
 import { overlap } from "../support/model/reservations.ts";
+import { differences, firstDifference } from "./claims.ts";
 import type { Evidence } from "./evidence.ts";
 import { QUEUES, signatureOf } from "./writer.ts";
 
 /** Gives what is wrong in a project. `other` is the project that it exchanges mail with. */
 type Checker = (own: Evidence, other: Evidence) => string[];
-
-/** What one list has more often than the other, in any order. */
-function differences(what: string, expected: unknown[], actual: unknown[]): string[] {
-  const surplus = new Map<string, number>();
-  for (const [list, step] of [
-    [expected, -1],
-    [actual, 1],
-  ] as const) {
-    for (const item of list.map((one) => JSON.stringify(one))) {
-      surplus.set(item, (surplus.get(item) ?? 0) + step);
-    }
-  }
-  return [...surplus]
-    .filter(([, count]) => count !== 0)
-    .map(([item, count]) => `${count < 0 ? "missing" : "extra"} ${what}: ${item}`);
-}
-
-function firstDifference(what: string, expected: unknown[], actual: unknown[]): string[] {
-  const longer = expected.length > actual.length ? expected : actual;
-  const at = longer.findIndex((_, index) => !isDeepStrictEqual(expected[index], actual[index]));
-  if (at === -1) return [];
-  return [`${what} has ${JSON.stringify(actual[at])} in place of ${JSON.stringify(expected[at])}`];
-}
 
 export function eventsOf<Type extends ProjectEvent["type"]>({ log }: Evidence, ...types: Type[]) {
   return log.filter((event): event is Extract<ProjectEvent, { type: Type }> =>
@@ -249,10 +226,10 @@ export const checkers = {
   "a git clone agrees with the inboxes": cloneAgrees,
 } satisfies Record<string, Checker>;
 
-export type Claim = keyof typeof checkers;
+export type CheckerName = keyof typeof checkers;
 
-export function problemsWith(claim: Claim, evidence: Evidence[]): string[] {
-  const checker: Checker = checkers[claim];
+export function problemsWith(name: CheckerName, evidence: Evidence[]): string[] {
+  const checker: Checker = checkers[name];
   return evidence.flatMap((own, index) =>
     checker(own, evidence.at(index - 1) as Evidence).map((problem) => `${own.project}: ${problem}`),
   );

@@ -31,8 +31,8 @@ export interface Evidence extends Stores {
   streamed: ProjectEvent[];
 }
 
-/** Throws if stock git finds anything wrong with it. */
-export async function cloneOf(server: TestServer, project: string): Promise<Stores["clone"]> {
+/** Clones a project's archive, and gives the folder. Throws if stock git finds anything wrong. */
+export async function cloneArchive(server: TestServer, project: string): Promise<string> {
   const home = dirname(server.dataDir);
   const folder = join(home, project);
   const env = { PATH: process.env.PATH, HOME: home, GIT_CONFIG_NOSYSTEM: "1" };
@@ -40,7 +40,11 @@ export async function cloneOf(server: TestServer, project: string): Promise<Stor
   const key = `http.extraHeader=Authorization: Bearer ${server.rootToken}`;
   await git("-c", key, "clone", "-q", `${server.url}/v1/projects/${project}/archive.git`, folder);
   await git("-C", folder, "fsck", "--strict");
+  return folder;
+}
 
+export async function cloneOf(server: TestServer, project: string): Promise<Stores["clone"]> {
+  const folder = await cloneArchive(server, project);
   const clone: Stores["clone"] = { messages: [], log: [] };
   const read = (path: string) => readFile(join(folder, path), "utf8");
   const paths = (pattern: string) => Array.fromAsync(glob(pattern, { cwd: folder }));

@@ -1,19 +1,10 @@
-import { type Claim, eventsOf, isForeign, problemsWith } from "./checkers.ts";
+import { type CheckerName, eventsOf, isForeign, problemsWith } from "./checkers.ts";
+import { type Claim, drop, first } from "./claims.ts";
 import type { Evidence } from "./evidence.ts";
 import { QUEUES } from "./writer.ts";
 
 type Plant = (evidence: Evidence) => unknown;
 type Mail = Evidence["mail"][number];
-
-function first<Item>(items: Item[], wanted: (item: Item) => unknown = () => true): Item {
-  const item = items.find(wanted);
-  if (item === undefined) throw new Error("The run did too little to plant this bug in.");
-  return item;
-}
-
-function drop<Item>(items: Item[], wanted?: (item: Item) => unknown): void {
-  items.splice(items.indexOf(first(items, wanted)), 1);
-}
 
 function sendAgain({ mail }: Evidence, wanted: (row: Mail) => unknown): void {
   mail.push({ ...first(mail, wanted), id: Number.MAX_SAFE_INTEGER });
@@ -27,7 +18,7 @@ const losing =
     drop(log, (event) => event.type === type);
 
 /** For each checker, what a bug that it exists to catch would have left in the evidence. */
-const plants: Record<Claim, Record<string, Plant>> = {
+const plants: Record<CheckerName, Record<string, Plant>> = {
   "no acknowledged write is lost or doubled": {
     "a lost send": ({ mail }) => drop(mail, isPlain),
     "a doubled send": (own) => sendAgain(own, isPlain),
@@ -99,12 +90,15 @@ const plants: Record<Claim, Record<string, Plant>> = {
   },
 };
 
-/** The planted bugs that a claim's checker fails to notice. */
-export function missedBugs(claim: Claim, evidence: Evidence[]): string[] {
-  const before = new Set(problemsWith(claim, evidence));
-  return Object.entries(plants[claim]).flatMap(([bug, plant]) => {
-    const damaged = structuredClone(evidence);
-    plant(first(damaged));
-    return problemsWith(claim, damaged).some((problem) => !before.has(problem)) ? [] : [bug];
-  });
-}
+/** The claims about the writers' projects. Each bug is planted in the first project. */
+export const writersClaims: Record<string, Claim<Evidence[]>> = Object.fromEntries(
+  Object.entries(plants).map(([name, bugs]) => [
+    name,
+    {
+      check: (evidence) => problemsWith(name as CheckerName, evidence),
+      bugs: Object.fromEntries(
+        Object.entries(bugs).map(([bug, plant]) => [bug, (all) => plant(first(all))]),
+      ),
+    },
+  ]),
+);

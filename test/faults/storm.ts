@@ -1,16 +1,34 @@
+import { EventEmitter, once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import { AgentMail, type ProjectEvent } from "../../client/index.ts";
+import type { AgentMail, ProjectEvent } from "../../client/index.ts";
 import { startTestServer, type TestServer } from "../support/server.ts";
+import { judge, type Verdict } from "./claims.ts";
 import { type Evidence, readStores, withoutDrafts } from "./evidence.ts";
+import { PatientClient } from "./patient-client.ts";
+import { writersClaims } from "./planted-bugs.ts";
+import { apps } from "./scenarios/apps.ts";
+import { decisions } from "./scenarios/decisions.ts";
+import { erasure } from "./scenarios/erasure.ts";
+import { projects } from "./scenarios/projects.ts";
+import { hurrySinks, type Running, type Stage } from "./scenarios/scenario.ts";
+import { sessions } from "./scenarios/sessions.ts";
 import { crash, until } from "./workerd.ts";
 import { emptyJournal, PROJECTS, QUEUES, WRITERS, Writer } from "./writer.ts";
 
 const LONGEST_ROUND_MS = 1500;
+/** About as long as a deletion takes under this load. */
+const LONGEST_AIM_MS = 150;
 /** However slow the machine and short the rounds, there is then something of each kind to check. */
 const CALM_ACTS = 50;
 
+const CALM_TURNS = 4;
+
+const SCENARIOS = [decisions, sessions, erasure, projects, apps];
+
+export const CLAIMS = [...Object.keys(writersClaims), ...SCENARIOS.flatMap(({ claims }) => claims)];
+
 export interface Storm {
-  evidence: Evidence[];
+  verdicts: Map<string, Verdict>;
   calls: number;
   /** The calls that got no answer the first time. */
   retried: number;
@@ -30,25 +48,13 @@ async function follow(api: AgentMail, events: ProjectEvent[], ended: AbortSignal
   }
 }
 
-/** Makes the index and the archive catch up, so that kills land in their batches too. */
-async function hurrySinks(server: TestServer, project: string): Promise<void> {
-  const headers = { authorization: `Bearer ${server.rootToken}` };
-  for (const path of ["search?query=absent", "archive.git/info/refs?service=git-upload-pack"]) {
-    await fetch(`${server.url}/v1/projects/${project}/${path}`, { headers })
-      .then((response) => response.text())
-      // The server is down half of the time.
-      .catch(() => {});
-    await sleep(100);
-  }
-}
-
 function siteOf(server: TestServer, project: string) {
-  const api = new AgentMail({ url: server.url, token: server.rootToken, project, retries: 0 });
+  const client = new PatientClient(server, project);
   const journal = emptyJournal();
   const writers = WRITERS.filter((writer) => writer.project === project).map(
-    ({ name }) => new Writer(name, project, api, journal),
+    ({ name }) => new Writer(name, project, client, journal),
   );
-  return { project, api, journal, writers, streamed: [] as ProjectEvent[] };
+  return { project, client, api: client.api, journal, writers, streamed: [] as ProjectEvent[] };
 }
 
 type Site = ReturnType<typeof siteOf>;
@@ -69,9 +75,25 @@ async function windDown({ api, writers }: Site): Promise<void> {
   });
 }
 
+/** A deletion or an erasure is too brief to hit by chance, so two kills in three are aimed at them. */
+async function momentOf(round: number, announcements: EventEmitter): Promise<void> {
+  await sleep(Math.random() * LONGEST_ROUND_MS);
+  const call = [undefined, "deletion", "erasure"][round % 3];
+  if (call === undefined) return;
+  // If the scenario has failed, the kill goes ahead and the storm then reports that failure.
+  await once(announcements, call, { signal: AbortSignal.timeout(10_000) }).catch(() => {});
+  await sleep(Math.random() * LONGEST_AIM_MS);
+}
+
+async function times(count: number, work: () => Promise<unknown>): Promise<void> {
+  for (let done = 0; done < count; done += 1) await work();
+}
+
 async function writeThroughCrashes(
   server: TestServer,
   sites: Site[],
+  scenarios: Running[],
+  announcements: EventEmitter,
   rounds: number,
 ): Promise<void> {
   let storming = true;
@@ -85,19 +107,26 @@ async function writeThroughCrashes(
   let round = 0;
   const outcomes = await Promise.allSettled([
     ...sites.flatMap(({ writers }) => writers.map((writer) => repeat(() => writer.act()))),
-    ...sites.map(({ project }) => repeat(() => hurrySinks(server, project))),
+    ...sites.map(({ project }) => repeat(() => hurrySinks(server, project).then(() => sleep(200)))),
+    ...scenarios.map(({ turn }) => repeat(turn)),
     repeat(async () => {
-      await crash(server, Math.random() * LONGEST_ROUND_MS);
+      await crash(server, () => momentOf(round, announcements));
       storming &&= ++round < rounds;
     }),
   ]);
   for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
 }
 
-/** Starts a server, kills its workerd `rounds` times under load, and gathers what is left. */
+/** Starts a server, kills its workerd `rounds` times under load, and judges what is left. */
 export async function storm(rounds: number): Promise<Storm> {
   const server = await startTestServer();
   const ended = new AbortController();
+  const announcements = new EventEmitter();
+  const stage: Stage = {
+    server,
+    ended: ended.signal,
+    announce: (call) => announcements.emit(call),
+  };
   try {
     const sites = PROJECTS.map((project) => siteOf(server, project));
     const writers = sites.flatMap((site) => site.writers);
@@ -110,18 +139,24 @@ export async function storm(rounds: number): Promise<Storm> {
       await until("the stream to catch up", async () => Number(streamed.at(-1)?.seq) >= lastSeq);
       return withoutDrafts({ project, journal, streamed, ...stores });
     }
-    async function run(): Promise<Evidence[]> {
-      for (let act = 0; act < CALM_ACTS; act += 1) {
-        await Promise.all(writers.map((writer) => writer.act()));
-      }
-      await writeThroughCrashes(server, sites, rounds);
+    async function judgeWriters(): Promise<[string, Verdict][]> {
       await Promise.all(sites.map(windDown));
-      return Promise.all(sites.map(gather));
+      return judge(writersClaims, await Promise.all(sites.map(gather)));
     }
-    const [evidence] = await Promise.all([run().finally(() => ended.abort()), ...following]);
+    async function run(): Promise<Storm["verdicts"]> {
+      const scenarios = await Promise.all(SCENARIOS.map(({ start }) => start(stage)));
+      await Promise.all([
+        ...writers.map((writer) => times(CALM_ACTS, () => writer.act())),
+        ...scenarios.map(({ turn }) => times(CALM_TURNS, turn)),
+      ]);
+      await writeThroughCrashes(server, sites, scenarios, announcements, rounds);
+      const judged = [judgeWriters(), ...scenarios.map((scenario) => scenario.judge())];
+      return new Map((await Promise.all(judged)).flat());
+    }
+    const [verdicts] = await Promise.all([run().finally(() => ended.abort()), ...following]);
     const total = (count: "answered" | "retried") =>
-      writers.reduce((sum, writer) => sum + writer[count], 0);
-    return { evidence, calls: total("answered"), retried: total("retried") };
+      sites.reduce((sum, { client }) => sum + client[count], 0);
+    return { verdicts, calls: total("answered"), retried: total("retried") };
   } finally {
     await server.dispose();
   }

@@ -23,10 +23,10 @@ async function workerdOf({ pid: parent }: TestServer): Promise<number | undefine
   return pid === undefined ? undefined : Number(pid);
 }
 
-/** Kills this server's own workerd after `delayMs`, and waits until the next one serves. */
-export async function crash(server: TestServer, delayMs: number): Promise<void> {
+/** Kills this server's own workerd once `moment` has come, and waits until the next one serves. */
+export async function crash(server: TestServer, moment: () => Promise<unknown>): Promise<void> {
   const pid = await until("workerd to run", () => workerdOf(server));
-  await sleep(delayMs);
+  await moment();
   process.kill(pid, "SIGKILL");
   await until("workerd to restart", async () => ((await workerdOf(server)) ?? pid) !== pid);
   await until("the server to answer", () =>

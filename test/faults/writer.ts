@@ -1,13 +1,7 @@
 import { isRefusal } from "../../client/error.ts";
-import {
-  type AgentMail,
-  AgentMailError,
-  type Arguments,
-  type OperationName,
-  type Result,
-} from "../../client/index.ts";
 import { PATTERNS } from "../support/model/reservations.ts";
-import { until } from "./workerd.ts";
+import { anyOf } from "./claims.ts";
+import type { PatientClient } from "./patient-client.ts";
 
 export const PROJECTS = ["north", "south"] as const;
 export const QUEUES = ["first", "second"] as const;
@@ -47,45 +41,23 @@ export function signatureOf(name: string): string {
   return `by${name}`;
 }
 
-function anyOf<Item>(items: readonly Item[]): Item {
-  return items[Math.floor(Math.random() * items.length)] as Item;
-}
-
-/** One agent, which repeats each call under one idempotency key until it is answered. */
+/** One agent, which sends, reserves and works at random. */
 export class Writer {
-  answered = 0;
-  retried = 0;
   readonly #name: string;
   readonly #project: string;
-  readonly #mail: AgentMail;
+  readonly #mail: PatientClient;
   readonly #journal: Journal;
   #letters = 0;
 
-  constructor(name: string, project: string, mail: AgentMail, journal: Journal) {
+  constructor(name: string, project: string, mail: PatientClient, journal: Journal) {
     this.#name = name;
     this.#project = project;
     this.#mail = mail;
     this.#journal = journal;
   }
 
-  async #call<Name extends OperationName>(
-    name: Name,
-    args: Arguments<Name>,
-  ): Promise<Result<Name>> {
-    const keyed = { ...args, idempotency_key: `${this.#name}-${this.answered++}` };
-    let tries = 0;
-    return until(`an answer to ${name}`, () =>
-      this.#mail.call(name, keyed, { signal: AbortSignal.timeout(60_000) }).catch((error) => {
-        if (!(error instanceof AgentMailError && error.retryable)) throw error;
-        if (tries++ === 0) this.retried += 1;
-        return undefined;
-      }),
-    );
-  }
-
-  async join(): Promise<void> {
-    const agent_name = this.#name;
-    await this.#call("macro_start_session", { agent_name, program: "test", model: "none" });
+  join(): Promise<void> {
+    return this.#mail.join(this.#name);
   }
 
   act(): Promise<unknown> {
@@ -123,7 +95,7 @@ export class Writer {
 
   async #send(to: string[], depends_on?: number[]): Promise<void> {
     const draft = { ...this.#draft(to), depends_on };
-    const { id } = await this.#call("send_message", { sender_name: this.#name, ...draft });
+    const { id } = await this.#mail.call("send_message", { sender_name: this.#name, ...draft });
     this.#noteSent(id, draft);
     this.#journal.dependencies.push(...(depends_on ?? []).map((onId) => ({ id, onId })));
   }
@@ -136,7 +108,7 @@ export class Writer {
 
   async #sendLater(to: string): Promise<void> {
     const draft = this.#draft([to]);
-    const sent = await this.#call("send_message", {
+    const sent = await this.#mail.call("send_message", {
       sender_name: this.#name,
       ...draft,
       delay_seconds: 1,
@@ -147,7 +119,7 @@ export class Writer {
 
   async #sendBatch(recipients: string[]): Promise<void> {
     const messages = recipients.map((to) => this.#draft([to]));
-    const { result } = await this.#call("send_message_batch", {
+    const { result } = await this.#mail.call("send_message_batch", {
       sender_name: this.#name,
       messages,
     });
@@ -162,33 +134,37 @@ export class Writer {
         (sent) => sent.to === agent && !this.#journal.delayed.some((later) => later.id === sent.id),
       ) ?? {};
     if (id === undefined) return;
-    await this.#call("acknowledge_message", { agent_name: agent, message_id: id });
+    await this.#mail.call("acknowledge_message", { agent_name: agent, message_id: id });
     this.#journal.acknowledged.push({ id, agent });
   }
 
   async #reserve(): Promise<void> {
-    const { granted } = await this.#call("file_reservation_paths", {
-      agent_name: this.#name,
-      paths: [anyOf(PATTERNS)],
-      // Some expire while the server is down, and some outlive that.
-      ttl_seconds: anyOf([1, 60]),
-      wait_seconds: Math.random() < 0.02 ? 1 : 0,
-    }).catch((error) => {
-      // Writers keep what they hold while they wait, so two can come to wait for each other.
-      if (isRefusal(error, "DEADLOCK")) return { granted: [] };
-      throw error;
-    });
+    const { granted } = await this.#mail
+      .call("file_reservation_paths", {
+        agent_name: this.#name,
+        paths: [anyOf(PATTERNS)],
+        // Some expire while the server is down, and some outlive that.
+        ttl_seconds: anyOf([1, 60]),
+        wait_seconds: Math.random() < 0.02 ? 1 : 0,
+      })
+      .catch((error) => {
+        // Writers keep what they hold while they wait, so two can come to wait for each other.
+        if (isRefusal(error, "DEADLOCK")) return { granted: [] };
+        throw error;
+      });
     this.#journal.granted.push(...granted.map(({ id }) => id));
   }
 
   async release(): Promise<void> {
-    const { released } = await this.#call("release_file_reservations", { agent_name: this.#name });
+    const { released } = await this.#mail.call("release_file_reservations", {
+      agent_name: this.#name,
+    });
     this.#journal.released += released;
   }
 
   async work(queue: string, ending: string): Promise<void> {
     const agent_name = this.#name;
-    const { task } = await this.#call("claim_task", {
+    const { task } = await this.#mail.call("claim_task", {
       agent_name,
       queue,
       lease_seconds: ending === "die" ? 1 : anyOf([1, 60]),
@@ -198,7 +174,7 @@ export class Writer {
     if (ending === "die") return;
     const forward_to = queue === QUEUES[0] ? `queue:${QUEUES[1]}` : undefined;
     try {
-      const { message_id } = await this.#call("finish_task", {
+      const { message_id } = await this.#mail.call("finish_task", {
         agent_name,
         claim_id: task.claim_id,
         ...{
