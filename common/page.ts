@@ -7,7 +7,7 @@ export interface Paging<Row, View> {
   /** An upper bound on the bytes that the row adds. */
   bytes(row: Row): number;
   /** The bytes that the rows may take, if that is less than the limit of every page. */
-  room?: number;
+  room?: number | undefined;
   next(last: Row): Page<View>["next"];
   /** The cursor to give when no row follows, for a list that grows at the end being read. */
   resume?: Page<View>["next"];

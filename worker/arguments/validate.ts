@@ -1,7 +1,8 @@
-import type { z } from "zod";
+import { z } from "zod";
 import type { Arguments } from "../../contract/call.ts";
 import { MailError } from "../../contract/errors.ts";
 import type { Operation } from "../../contract/operation.ts";
+import { operations } from "../../contract/operations.ts";
 
 const ISSUES_SHOWN = 5;
 
@@ -40,8 +41,15 @@ function pathOf({ path }: z.core.$ZodIssue): string {
     .slice(1);
 }
 
+/** A Worker may compile code only while it starts, so the everyday operations' checks are made now. */
+const compiled = new Map<Operation, Operation["input"]>(
+  operations.filter(({ listed }) => listed === "core").map((each) => [each, z.compile(each.input)]),
+);
+
 export function validateArguments(operation: Operation, repaired: Arguments): Arguments {
-  const parsed = operation.input.safeParse(repaired, { error: describe });
+  const parsed = (compiled.get(operation) ?? operation.input).safeParse(repaired, {
+    error: describe,
+  });
   if (parsed.success) return parsed.data;
   const issues = parsed.error.issues.slice(0, ISSUES_SHOWN);
   throw new MailError(

@@ -81,8 +81,9 @@ async function answer(
     const named = input[operation.actor ?? ""] as string | undefined;
     const reader = named ?? connection.caller.agent ?? connection.session?.agent;
     const done: Done = { operation, input, reader, result: JSON.parse(json), notice, part };
-    const shown = brief ? briefText(done) : notice && fit ? structuredText(done) : json;
-    if (!fit || Buffer.byteLength(shown) <= ANSWER_BYTES) {
+    const shown = brief ? briefText(done) : json;
+    const added = !brief && notice ? Buffer.byteLength(JSON.stringify({ notice })) : 0;
+    if (!fit || Buffer.byteLength(shown) + added <= ANSWER_BYTES) {
       return brief ? textResult(shown) : jsonResult(done, json);
     }
     // A call that marks what it returns can't be repeated, so its rule has ended the page itself.

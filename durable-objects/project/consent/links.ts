@@ -5,6 +5,7 @@ import { MailError } from "../../../contract/errors.ts";
 import { toTimestampOrNull } from "../../../contract/time.ts";
 import { findAgent } from "../agents/records.ts";
 import type { AgentRow } from "../agents/schema.ts";
+import { defineCache } from "../core/cache.ts";
 import { emit } from "../core/log.ts";
 import { upsertInto } from "../core/queries.ts";
 import { db, type Params, statement } from "../core/statement.ts";
@@ -47,9 +48,17 @@ const outgoing = statement((p: Params<LiveFrom & { after: string }>) =>
 );
 const save = upsertInto(links);
 
+/** Pairs of name keys that have no link. That is nearly all of them, and every send asks. */
+const unlinked = defineCache<string, true>(1024);
+
 /** A link that has expired is no link. */
 export function findLink(tx: Tx, from: string, to: string): LinkRow | undefined {
-  return find.get(tx, { fromKey: nameKey(from), toKey: nameKey(to), nowMs: tx.nowMs });
+  const [fromKey, toKey] = [nameKey(from), nameKey(to)];
+  const pair = `${fromKey} ${toKey}`;
+  if (unlinked(tx).get(pair)) return undefined;
+  const link = find.get(tx, { fromKey, toKey, nowMs: tx.nowMs });
+  if (!link) unlinked(tx).set(pair, true);
+  return link;
 }
 
 export function linksFrom(tx: Tx, from: string, after = ""): Iterable<LinkRow> {
@@ -58,6 +67,7 @@ export function linksFrom(tx: Tx, from: string, after = ""): Iterable<LinkRow> {
 
 export function saveLink(tx: Tx, link: Link): void {
   const { from, to, status, reason, expiresAtMs } = link;
+  unlinked(tx).clear();
   save.run(tx, {
     fromKey: nameKey(from),
     toKey: nameKey(to),

@@ -117,8 +117,9 @@ function readerOf<Row>(columns: string[]): Reader<Row> {
   const blank = Object.fromEntries(columns.map((column) => [column, null]));
   return (values) => {
     const row: Record<string, unknown> = { ...blank };
-    let at = 0;
-    for (const column of columns) row[column] = values[at++];
+    columns.forEach((column, at) => {
+      if (values[at] !== null) row[column] = values[at];
+    });
     return row as Row;
   };
 }

@@ -10,6 +10,7 @@ import {
   type RecipientKind,
 } from "../../../contract/mail.ts";
 import { microsToTimestamp } from "../../../contract/time.ts";
+import { defineCache } from "../core/cache.ts";
 import { selectBy } from "../core/queries.ts";
 import { type Database, db, type Params, statement } from "../core/statement.ts";
 import type { Tx } from "../core/tx.ts";
@@ -21,8 +22,8 @@ export type Addresses = Record<RecipientKind, string[]>;
 export type MessageHead = Omit<MessageRow, "addresses" | "body" | "payload"> &
   Partial<Pick<MessageRow, "body" | "payload">>;
 
-/** The most that a message without its content adds to a page. */
-const HEAD_BYTES = 2048;
+/** The most that a message's field names, numbers and times add to a page. */
+const FIXED_BYTES = 520;
 
 const { addresses, payload, body, ...head } = getTableColumns(messages);
 
@@ -30,6 +31,10 @@ const { addresses, payload, body, ...head } = getTableColumns(messages);
 export function headColumns(withContent: boolean): typeof head {
   return withContent ? Object.assign({ payload, body }, head) : head;
 }
+
+export type Stamp = Pick<MessageRow, "id" | "createdAtUs">;
+
+const remembered = defineCache<"newest", Stamp>(1);
 
 const stamp = { id: messages.id, createdAtUs: messages.createdAtUs };
 const byId = selectBy(messages, "id");
@@ -77,8 +82,13 @@ export function originOf(tx: Tx, message: MessageHead): MessageHead {
   return (message.originId !== null && headById.get(tx, { id: message.originId })) || message;
 }
 
-export function newestMessage(tx: Tx): { id: number; createdAtUs: number } {
-  return newest.get(tx) ?? { id: 0, createdAtUs: 0 };
+/** The newest message is never deleted, so only `noteStored` has to keep this up to date. */
+export function newestMessage(tx: Tx): Stamp {
+  return remembered(tx).get("newest") ?? newest.get(tx) ?? { id: 0, createdAtUs: 0 };
+}
+
+export function noteStored(tx: Tx, { id, createdAtUs }: Stamp): void {
+  if (id >= newestMessage(tx).id) remembered(tx).set("newest", { id, createdAtUs });
 }
 
 /** Ids and times rise together, so a binary search over ids does the work of an index on time. */
@@ -115,13 +125,12 @@ export function threadOf({ threadId, id }: Pick<MessageHead, "threadId" | "id">)
   return threadId ?? String(id);
 }
 
+/** A close upper bound on a message's JSON, which costs less to find than the JSON itself. */
 export function bytesOf(message: MessageHead): number {
-  return (
-    HEAD_BYTES +
-    6 * (message.error?.length ?? 0) +
-    3 * (message.attachments?.length ?? 0) +
-    (message.body === undefined ? 0 : message.size)
-  );
+  const { sender, threadId, topic, subject, messageType, error, attachments } = message;
+  const texts = JSON.stringify([sender, threadId, topic, subject, messageType, error]);
+  const content = message.body === undefined ? 0 : message.size;
+  return FIXED_BYTES + Buffer.byteLength(texts + (attachments ?? "")) + content;
 }
 
 /** Fields that are undefined are left out of the JSON, and cost the reader no tokens. */

@@ -17,16 +17,13 @@ export function takeMail<Row extends MessageHead, View extends Message>(
   rows: Iterable<Row>,
   paging: MailPaging<Row, View>,
 ): Page<View> {
-  if (!fit) return takePage(rows, { bytes: bytesOf, ...paging });
+  if (fit !== "brief") {
+    return takePage(rows, { bytes: bytesOf, ...paging, room: fit && ANSWER_ROWS_BYTES });
+  }
   return takePage<View, View>(Iterator.from(rows).map(paging.view), {
     ...paging,
     view: (message) => message,
-    bytes: fit === "brief" ? briefBytesOf : jsonBytesOf,
+    bytes: briefBytesOf,
     room: ANSWER_ROWS_BYTES,
   });
-}
-
-/** With room for the time and the id that marking it read adds. */
-function jsonBytesOf(message: Message): number {
-  return Buffer.byteLength(JSON.stringify(message)) + 50;
 }

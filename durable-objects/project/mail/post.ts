@@ -24,17 +24,12 @@ import {
   isUrgent,
   type MessageHead,
   newestMessage,
+  noteStored,
+  type Stamp,
   summaryOf,
 } from "./messages.ts";
 import { deliveries, holds, interimReplies, type MessageRow, messages } from "./schema.ts";
 import { countUnread } from "./unread.ts";
-
-declare module "../core/tx.ts" {
-  interface Tx {
-    /** Saves each message of a batch from looking up the one before it. */
-    lastPosted?: Pick<MessageRow, "id" | "createdAtUs">;
-  }
-}
 
 export interface Recipient {
   name: string;
@@ -78,7 +73,7 @@ export interface Letter extends Content, Terms {
   /** Who it is shown as addressed to, if that is more than who gets it from here. */
   addresses?: Addresses;
   /** Only a restore chooses these. */
-  stamp?: { id: number; createdAtUs: number };
+  stamp?: Stamp;
 }
 
 export interface Posted {
@@ -108,7 +103,7 @@ export function deliver(tx: Tx, message: MessageHead, agentId: number, kind: Rec
     readAtMs: null,
     acknowledgedAtMs: null,
   });
-  countUnread(tx, agentId, 1, urgent);
+  countUnread(tx, agentId, 1, urgent, message.senderId);
   tx.changed.push(`mail:${agentId}`);
 }
 
@@ -127,7 +122,7 @@ export function byKind(recipients: readonly Recipient[]): Addresses {
 
 /** Gives a message its id and row, and nobody a copy. */
 export function storeMessage(tx: Tx, letter: Letter): Posted {
-  const previous = tx.lastPosted ?? newestMessage(tx);
+  const previous = newestMessage(tx);
   const addresses = letter.addresses ?? byKind(letter.recipients);
   const payload = letter.payload === undefined ? null : JSON.stringify(letter.payload);
   const message: MessageRow = {
@@ -156,7 +151,7 @@ export function storeMessage(tx: Tx, letter: Letter): Posted {
     ...letter.stamp,
   };
   insertMessage.run(tx, message);
-  tx.lastPosted = message;
+  noteStored(tx, message);
   for (const { sha256 } of letter.attachments ?? []) useBlob(tx, sha256);
   if (letter.interim) insertInterim.run(tx, { id: message.id });
   return { message, addresses };

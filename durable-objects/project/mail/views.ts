@@ -80,7 +80,7 @@ function addressedPage(
       const { to, cc, bcc }: Addresses = JSON.parse(row.addresses);
       return { ...messageView(tx, row), to, cc, bcc: visibleBcc(bcc, row.sender, viewer) };
     },
-    bytes: (row) => bytesOf(row) + row.addresses.length,
+    bytes: (row) => bytesOf(row) + Buffer.byteLength(row.addresses),
   });
 }
 
