@@ -1,3 +1,4 @@
+import { stemOf } from "../../history/terms.ts";
 import type { Random } from "./random.ts";
 
 const VOCABULARY_SIZE = 20_000;
@@ -9,15 +10,17 @@ export class Prose {
   readonly vocabulary: readonly string[];
 
   constructor(random: Random) {
-    const words = new Set(COMMONEST.split(" "));
+    // No two words share a stem, so a search finds exactly the messages that have its word.
+    const words = new Map(COMMONEST.split(" ").map((word) => [stemOf(word), word]));
     while (words.size < VOCABULARY_SIZE) {
       const syllables = Array.from(
         { length: 2 + random.below(3) },
         () => random.pick("bcdfghklmnprstvw") + random.pick("aeiou"),
       );
-      words.add(syllables.join(""));
+      const word = syllables.join("");
+      if (!words.has(stemOf(word))) words.set(stemOf(word), word);
     }
-    this.vocabulary = [...words];
+    this.vocabulary = [...words.values()];
   }
 
   words(random: Random, count: number): string {
