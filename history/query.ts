@@ -13,6 +13,8 @@ interface Parsed {
   match: string;
   /** The terms of each phrase that a hit may contain, for finding its snippet. */
   phrases: string[][];
+  /** What the other forms of its words start with. */
+  starts: string[];
   /** The same phrases as lower-case text, which ranking counts. */
   needles: string[];
 }
@@ -55,7 +57,7 @@ export function parseQuery(text: string, workspace: string, nowMs: number): Quer
   ];
   const all = required.join(" AND ") || anyOf(tag, [ANY_MESSAGE]);
   const match = unwanted.length > 0 ? `(${all}) NOT ${anyOf(tag, unwanted)}` : all;
-  return { phrases: [], needles: [], ...words, ...span, match, workspace };
+  return { phrases: [], starts: [], needles: [], ...words, ...span, match, workspace };
 }
 
 /** Makes the index itself skip what lies outside the query's times. */
@@ -86,6 +88,7 @@ class Parser {
   readonly #tokens: readonly string[];
   readonly #tag: string;
   readonly #phrases: string[][] = [];
+  readonly #starts: string[] = [];
   readonly #needles = new Set<string>();
   #at = 0;
 
@@ -111,7 +114,7 @@ class Parser {
   }
 
   #parsed(match: string): Parsed {
-    return { match, phrases: this.#phrases, needles: [...this.#needles] };
+    return { match, phrases: this.#phrases, starts: this.#starts, needles: [...this.#needles] };
   }
 
   #take(token: string): boolean {
@@ -170,11 +173,12 @@ class Parser {
     if (more.length > 0 || /^"|\*$/.test(token) || !/^[a-z]+$/.test(word)) {
       return this.#phrase(token);
     }
+    this.#phrases.push([word]);
     const terms = formsOf(word).flatMap((form) => {
       const stem = stemOf(form);
       const start = sharedStart(form, stem);
       const isAccented = form === word && !token.toLowerCase().includes(start);
-      this.#phrases.push([start]);
+      this.#starts.push(start);
       this.#needles.add(isAccented ? needleOf(token) : start);
       return [stem, formsTerm(stem)];
     });

@@ -8,7 +8,7 @@ import type { SearchHit } from "../contract/search.ts";
 import { microsToTimestamp } from "../contract/time.ts";
 import type { Scope } from "./ranking.ts";
 import { type HistoryRow, messages, projects } from "./schema.ts";
-import { snippetOf } from "./snippet.ts";
+import { type Finder, snippetOf } from "./snippet.ts";
 
 const shown = {
   key: messages.key,
@@ -46,7 +46,7 @@ export async function inHistory<Result>(queries: () => Promise<Result>): Promise
   }
 }
 
-export function hitView(message: Omit<ShownRow, "key">, finder: RegExp): SearchHit {
+export function hitView(message: Omit<ShownRow, "key">, finder: Finder): SearchHit {
   return {
     id: message.id,
     subject: message.subject,

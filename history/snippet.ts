@@ -1,3 +1,4 @@
+import type { Query } from "./query.ts";
 import { fold, normalized } from "./terms.ts";
 
 const BEFORE = 40;
@@ -6,25 +7,33 @@ const LENGTH = 160;
 const TERMS_OF_A_PHRASE = 8;
 /** No term can start with one of these, so matching never has two ways to go on. */
 const GAP = String.raw`[^\p{L}\p{N}\p{Extended_Pictographic}]{0,8}`;
+/** Only a Latin word has edges to look for: other scripts run their words together. */
+const EDGE = "(?:(?<![a-z0-9])|(?![a-z0-9]))";
 
-/** Finds the first place where a text has one of the query's phrases. */
-export function phraseFinder(phrases: readonly string[][]): RegExp {
+/** Patterns for where a snippet should be, best first. */
+export type Finder = readonly RegExp[];
+
+/** Looks for the query's words as they were typed, and then for words that start like them. */
+export function phraseFinder({ phrases, starts }: Pick<Query, "phrases" | "starts">): Finder {
   const sources = phrases.map((terms) =>
     terms
       .slice(0, TERMS_OF_A_PHRASE)
       .map((term) => term.replaceAll("+", "\\+"))
       .join(GAP),
   );
-  // Only a Latin word has a start to look for: other scripts run their words together.
-  return new RegExp(`(?:(?<![a-z0-9])|(?![a-z0-9]))(?:${[...new Set(sources)].join("|")})`, "u");
+  const anyOf = (words: string[]): string => `${EDGE}(?:${[...new Set(words)].join("|")})`;
+  return [new RegExp(anyOf(sources) + EDGE, "u"), new RegExp(anyOf([...sources, ...starts]), "u")];
 }
 
 /** One line around the first match in any of the texts, or else the start of the first text. */
-export function snippetOf(texts: readonly string[], finder: RegExp): string {
+export function snippetOf(texts: readonly string[], finder: Finder): string {
   for (const text of texts) {
     const composed = normalized(text, "NFC");
-    const at = foldInPlace(composed).search(finder);
-    if (at >= 0) return excerpt(composed, Math.max(0, at - BEFORE));
+    const plain = foldInPlace(composed);
+    for (const pattern of finder) {
+      const at = plain.search(pattern);
+      if (at >= 0) return excerpt(composed, Math.max(0, at - BEFORE));
+    }
   }
   return excerpt(texts.find(Boolean) ?? "", 0);
 }

@@ -93,6 +93,8 @@ it("reads no more rows for an inbox or thread as the project grows", async () =>
     await ada.send(["bo"]);
   };
   await grow();
+  // The first time fills the object's caches.
+  await reads();
   const small = await rowsUsed(project, reads);
   for (const _ of range(20)) await grow();
 

@@ -146,6 +146,13 @@ describe("words and filters", () => {
     await refused(project.ada.search("a OR after:7d"), "INVALID_ARGUMENT", "whole query");
   });
 
+  it("shows the word itself in the snippet, and not an earlier one that starts like it", async () => {
+    const { ada } = await projectWith("ada");
+    await ada.send(["ada"], { body_md: `A cardinal rule. ${"Filler. ".repeat(40)}One card each.` });
+
+    expect((await ada.search("card"))[0].snippet).toContain("One card each");
+  });
+
   it("shows another form of the word in the snippet", async () => {
     const { ada } = await projectWith("ada");
     await ada.send(["ada"], { body_md: `${"filler ".repeat(100)}we decided on one study` });

@@ -69,7 +69,7 @@ export async function searchWorkspace(
   const ids = [...page.result.map(projectIdOf), ...warned.map(({ id }) => id)];
   const slugs = await slugsOf(env, [...new Set(ids)]);
 
-  const finder = phraseFinder(query.phrases);
+  const finder = phraseFinder(query);
   const result = page.result.flatMap((key) => {
     const row = rows.get(key);
     const project_id = projectIdOf(key);

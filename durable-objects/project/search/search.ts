@@ -52,7 +52,7 @@ export async function searchMessages(
   const wanted = rowsToRead(limit);
   const { hits, rest } = await inHistory(() => rankedHits(scope, query, wanted, input.cursor));
 
-  const finder = phraseFinder(query.phrases);
+  const finder = phraseFinder(query);
   const page = takePage(stored(tx, hits), {
     limit,
     view: ([row]) =>
