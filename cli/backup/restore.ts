@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { AgentMailError } from "../../client/error.ts";
 import { limits } from "../../contract/limits.ts";
 import type { RestoreEntry } from "../../contract/restore.ts";
 import { parseProjectKey } from "../../directory/project-key.ts";
@@ -84,6 +85,11 @@ export async function replayLog(mail: Client, slug: string, log: Log): Promise<v
       const done = entries.at(-1)?.seq === log.lastSeq;
       advance((await mail.call("restore_project", { entries, done })).next_seq - 1, log.lastSeq);
     }
+  }).catch((error: unknown) => {
+    if (error instanceof AgentMailError && error.retryable) {
+      warn(`The ${log.noun} of ${slug} is unfinished. Run the same command again to go on.`);
+    }
+    throw error;
   });
 }
 

@@ -83,8 +83,8 @@ function* checkProject(project: Result<"project_status">): Generator<Finding> {
   yield ok(`The project is ${project.slug}.`);
   if (project.restoring) {
     yield problem(
-      "A restore is unfinished, so it takes no writes.",
-      "Run agent-mail restore again.",
+      "A restore or import is unfinished, so it takes no writes.",
+      "Run the same agent-mail restore or import again. It goes on where it stopped.",
     );
   }
   const followers = [

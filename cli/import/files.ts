@@ -16,6 +16,8 @@ export interface File {
 
 const WHOLE_BODY = "body.md";
 const CUT = `\n\n[The body was too long, and is cut here. The attachment ${WHOLE_BODY} has all of it.]`;
+const NO_ARCHIVE =
+  "No archive folder was found (name it with --archive, and import into an empty project), so an attachment was left out";
 
 function fileOf(name: string, type: unknown, content: Buffer): File {
   const { shape } = attachment;
@@ -73,10 +75,10 @@ export function contentOf({ archive, notes }: Context, row: SourceRow): [string,
     } else if (typeof path === "string") {
       const slashed = path.replaceAll("\\", "/");
       const content = archive === undefined ? undefined : readInside(archive, slashed);
-      const where = archive ?? "any archive folder (name one with --archive)";
       const example = `${quoted(basename(slashed))} of message ${row.id}`;
       if (content) keep(basename(slashed), media_type, content);
-      else notes.add(`An attachment that is missing from ${where} was left out`, example);
+      else if (archive === undefined) notes.add(NO_ARCHIVE, example);
+      else notes.add(`An attachment that is missing from ${archive} was left out`, example);
     }
   }
   const body = textOf(row.body_md);

@@ -8,7 +8,7 @@ import { AgentMail } from "../../client/index.ts";
 import { newUser } from "../support/cli.ts";
 import { newClient } from "../support/fake-client.ts";
 import { temporaryFolder } from "../support/machine.ts";
-import { startProxy } from "../support/proxy.ts";
+import { dropped, startProxy } from "../support/proxy.ts";
 import { after, referenceDatabase, storedTime } from "../support/reference-database.ts";
 import { sharedServer } from "../support/shared-server.ts";
 import { team } from "../support/team.ts";
@@ -172,6 +172,35 @@ it("goes on after a cut though the source has grown, and a checkout then finds i
   expect((await user.run(["import", file], { env })).stderr).toContain("Resuming");
   const inbox = await user.run(["inbox", "--all", "--json", "--as", "Ada"], { cwd: repo });
   expect(JSON.parse(inbox.stdout).result).toHaveLength(701);
+});
+
+it("says how to go on when the server goes away midway", async () => {
+  const { run } = await team(server);
+  const { file, key, project, agent, message } = await newSource();
+  const id = project(key);
+  const ada = agent(id, "Ada");
+  for (let at = 0; at < 700; at++) message(id, ada, [{ agent_id: ada }]);
+  const proxy = await startProxy(server.url, ({ sent }) =>
+    sent.length > 10_000 ? dropped : undefined,
+  );
+
+  const cut = await run(["import", file], { env: { ...env, AGENT_MAIL_URL: proxy.url } });
+
+  expect(cut.stderr).toContain("Run the same command again");
+});
+
+it("succeeds though the answer to its last chunk is lost", async () => {
+  const { run } = await team(server);
+  const { file, key, project } = await newSource();
+  project(key);
+  let toLose = 1;
+  const proxy = await startProxy(server.url, ({ sent }) =>
+    sent.includes('"done":true') && toLose-- > 0 ? dropped : undefined,
+  );
+
+  const ended = await run(["import", file], { env: { ...env, AGENT_MAIL_URL: proxy.url } });
+
+  expect([ended.code, toLose]).toEqual([0, -1]);
 });
 
 it("counts a project whose session has only a generated name as empty", async () => {
