@@ -141,6 +141,16 @@ describe("words and filters", () => {
     expect(await found("after:36h")).toEqual([3, 4]);
   });
 
+  it.each([
+    ["jwt from:adda", ["No agent is called 'adda'. Did you mean 'ada'?"]],
+    ["from: ada", [expect.stringContaining("no space")]],
+    ["from:cy", undefined],
+    ["to:queue:build", undefined],
+    ['"copy from: here"', undefined],
+  ])("says what is amiss with %s when it finds nothing", async (query, warnings) => {
+    expect((await project.call("search_messages", { query })).warnings).toEqual(warnings);
+  });
+
   it("refuses a time that it can't read or apply", async () => {
     await refused(project.ada.search("after:yesterday"), "INVALID_ARGUMENT", "2027-01-15");
     await refused(project.ada.search("a OR after:7d"), "INVALID_ARGUMENT", "whole query");

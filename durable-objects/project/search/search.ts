@@ -11,6 +11,7 @@ import { phraseFinder } from "../../../history/snippet.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
 import { bytesOf, findMessage, importanceOf, lastIdAt, newestMessage } from "../mail/messages.ts";
 import type { MessageRow } from "../mail/schema.ts";
+import { hintFor } from "./hints.ts";
 import { dataText } from "./searchable.ts";
 
 const WINDOW = 300;
@@ -63,8 +64,9 @@ export async function searchMessages(
   });
   // A purge during the search can leave the page short, though more hits follow.
   const stoppedAt = hits.length === wanted ? hits.at(-1)?.cursor : rest;
-  const { warning } = history;
-  return { ...continued(page, stoppedAt), ...(warning && { warnings: [warning] }) };
+  const hint = hits.length === 0 && !input.cursor && hintFor(tx, input.query);
+  const warnings = [history.warning, hint].flatMap((warning) => warning || []);
+  return { ...continued(page, stoppedAt), ...(warnings.length > 0 && { warnings }) };
 }
 
 export function rebuildSearchIndex({ services }: CallTx): { lag_events: number } {
