@@ -1,5 +1,21 @@
-import { and, asc, eq, gt, inArray, type SQL, sql } from "drizzle-orm";
-import { SQLiteAsyncDialect } from "drizzle-orm/sqlite-core";
+import {
+  and,
+  asc,
+  eq,
+  getTableColumns,
+  gt,
+  inArray,
+  isNull,
+  min,
+  notExists,
+  or,
+  type SQL,
+  type SQLWrapper,
+  sql,
+} from "drizzle-orm";
+import type { BatchItem } from "drizzle-orm/batch";
+import type { DrizzleD1Database } from "drizzle-orm/d1";
+import { QueryBuilder } from "drizzle-orm/sqlite-core";
 import type { Caller } from "../contract/access.ts";
 import type { ProjectRecord } from "../contract/call.ts";
 import { cached, forgetCached, inDirectory } from "./database.ts";
@@ -16,12 +32,31 @@ function select(env: Env, where: SQL | undefined, limit = 10): Promise<Directory
   );
 }
 
-/** The ids of the projects that a key names. A name that is a slug always means that project. */
-function idsNamedBy(workspace: string, { kind, canonical }: ProjectKey): SQL {
-  const byAlias = sql`select projectId as id from aliases where workspace = ${workspace} and alias = ${canonical}`;
-  const by = (column: SQL): SQL =>
-    sql`select id from projects where workspace = ${workspace} and ${column} = ${canonical}`;
-  return sql`${byAlias} union ${by(kind === "name" ? sql`slug` : sql`remote`)}`;
+const query = new QueryBuilder();
+
+function aliased(workspace: string, alias: string): SQLWrapper {
+  return query
+    .select({ id: aliases.projectId })
+    .from(aliases)
+    .where(and(eq(aliases.workspace, workspace), eq(aliases.alias, alias)));
+}
+
+function idsWhere(condition: SQL | undefined): SQLWrapper {
+  return query.select({ id: projects.id }).from(projects).where(condition);
+}
+
+/** Whether a key names the project. A name that is a slug always means that project. */
+function isNamedBy(workspace: string, { kind, canonical }: ProjectKey): SQL | undefined {
+  const column = kind === "name" ? projects.slug : projects.remote;
+  return or(
+    inArray(projects.id, aliased(workspace, canonical)),
+    and(eq(projects.workspace, workspace), eq(column, canonical)),
+  );
+}
+
+/** Whether no project has this key yet. */
+function isUnclaimed(workspace: string, key: ProjectKey): SQL {
+  return notExists(idsWhere(isNamedBy(workspace, key)));
 }
 
 /** More than one only for a path that several repositories are checked out at. */
@@ -31,7 +66,7 @@ export async function projectsNamedBy(
   key: ProjectKey,
 ): Promise<DirectoryProject[]> {
   const found = await cached(`project ${workspace} ${key.kind} ${key.canonical}`, async () => {
-    const rows = await select(env, inArray(projects.id, sql`(${idsNamedBy(workspace, key)})`));
+    const rows = await select(env, isNamedBy(workspace, key));
     return rows.length ? rows : undefined;
   });
   return found ?? [];
@@ -69,7 +104,70 @@ export function projectsInReach(
   );
 }
 
-const dialect = new SQLiteAsyncDialect();
+/** Makes `key` an alias of the projects that meet a condition. */
+export function aliasing(
+  db: DrizzleD1Database,
+  workspace: string,
+  key: ProjectKey,
+  which: SQL | undefined,
+): BatchItem<"sqlite"> {
+  // Only a path may name two projects. A name or a remote stays with the first.
+  const isFree = key.kind === "path" ? undefined : isUnclaimed(workspace, key);
+  const rows = query
+    .select({
+      workspace: projects.workspace,
+      alias: sql<string>`${key.canonical}`.as("alias"),
+      projectId: projects.id,
+    })
+    .from(projects)
+    .where(and(which, isFree));
+  return db.insert(aliases).select(rows).onConflictDoNothing();
+}
+
+/**
+ * A new remote adopts the project that its checkout already has. A repository with no remote goes
+ * by its main worktree's path, which must find that worktree's project and later give way.
+ */
+function adopting(
+  db: DrizzleD1Database,
+  workspace: string,
+  key: ProjectKey,
+  remote: ProjectKey,
+): BatchItem<"sqlite"> {
+  const checkouts = remote.kind === "path" ? [key, remote] : [key];
+  const oldest = query
+    .select({ id: min(projects.id) })
+    .from(projects)
+    .where(
+      and(
+        or(isNull(projects.remote), eq(projects.remote, key.canonical)),
+        or(...checkouts.map((path) => isNamedBy(workspace, path))),
+      ),
+    );
+  return db
+    .update(projects)
+    .set({ remote: remote.canonical })
+    .where(and(isUnclaimed(workspace, remote), eq(projects.id, oldest)));
+}
+
+/** Inserts the row if the condition holds and its slug is free. */
+function creating(
+  db: DrizzleD1Database,
+  row: typeof projects.$inferInsert,
+  condition: SQL | undefined,
+): BatchItem<"sqlite"> {
+  const columns = Object.keys(getTableColumns(projects)) as (keyof DirectoryProject)[];
+  const values = sql.join(
+    columns.map((column) => sql`${row[column] ?? null}`),
+    sql`, `,
+  );
+  // A slug that is another project's name is taken too, or that one word would mean both.
+  const isFree = notExists(aliased(row.workspace, row.slug));
+  return db
+    .insert(projects)
+    .select(sql`select ${values} where ${and(condition, isFree)}`)
+    .onConflictDoNothing();
+}
 
 /**
  * Makes sure that `identity` names a project, and that `alias` reaches it too. It is one atomic
@@ -82,45 +180,26 @@ export async function claimProject(
 ): Promise<void> {
   const identity = remote ?? key;
   if (!identity) return;
-  const named = idsNamedBy(workspace, identity);
   const uid = crypto.randomUUID();
-  const isNew = sql`not exists (${named})
-    and not exists (select 1 from projects where workspace = ${workspace} and uid = ${uid})`;
-  const steps: SQL[] = [];
-  if (key && remote) {
-    // A new remote adopts the project that its checkout already has. A repository with no remote
-    // goes by its main worktree's path, which must find that worktree's project and later give way.
-    const checkouts = remote.kind === "path" ? [key, remote] : [key];
-    const theirs = sql.join(
-      checkouts.map((path) => idsNamedBy(workspace, path)),
-      sql` union `,
-    );
-    steps.push(sql`update projects set remote = ${remote.canonical} where not exists (${named})
-      and id = (select min(id) from projects where (remote is null or remote = ${key.canonical}) and id in (${theirs}))`);
-  }
-  // A slug that is another project's name is taken too, or that one word would mean both.
-  for (const slug of [slugOf(identity), suffixedSlugOf(identity), suffixedSlugOf(identity, uid)]) {
-    steps.push(sql`insert into projects (uid, workspace, slug, humanKey, remote, historyBinding, inHistory, createdAtMs)
-      select ${uid}, ${workspace}, ${slug}, ${identity.text}, ${remote?.canonical ?? null},
-        ${env.AGENT_MAIL_HISTORY ?? DEFAULT_HISTORY}, 1, ${Date.now()}
-      where ${isNew} and not exists (select 1 from aliases where workspace = ${workspace} and alias = ${slug})
-      on conflict do nothing`);
-  }
-  if (key) {
-    const target = remote
-      ? named
-      : sql`select id from projects where workspace = ${workspace} and uid = ${uid}`;
-    // Only a path may name two projects. A name stays with the first.
-    const free = key.kind === "path" ? sql`true` : sql`not exists (${idsNamedBy(workspace, key)})`;
-    steps.push(sql`insert into aliases (workspace, alias, projectId)
-      select ${workspace}, ${key.canonical}, id from (${target}) where ${free} on conflict do nothing`);
-  }
-  // Drizzle's batch can't bind the parameters of a raw statement.
-  const statements = steps.map((step) => {
-    const query = dialect.sqlToQuery(step);
-    return env.DIRECTORY.prepare(query.sql).bind(...query.params);
+  const row = {
+    uid,
+    workspace,
+    humanKey: identity.text,
+    remote: remote?.canonical ?? null,
+    historyBinding: env.AGENT_MAIL_HISTORY ?? DEFAULT_HISTORY,
+    inHistory: 1,
+    createdAtMs: Date.now(),
+  };
+  const isOurs = and(eq(projects.workspace, workspace), eq(projects.uid, uid));
+  const isNew = and(isUnclaimed(workspace, identity), notExists(idsWhere(isOurs)));
+  const slugs = [slugOf(identity), suffixedSlugOf(identity), suffixedSlugOf(identity, uid)];
+  await inDirectory(env, (db) => {
+    const steps = slugs.map((slug) => creating(db, { ...row, slug }, isNew));
+    if (key && remote) steps.unshift(adopting(db, workspace, key, remote));
+    if (key)
+      steps.push(aliasing(db, workspace, key, remote ? isNamedBy(workspace, remote) : isOurs));
+    return db.batch(steps as [BatchItem<"sqlite">]);
   });
-  await inDirectory(env, () => env.DIRECTORY.batch(statements));
   forgetCached();
 }
 

@@ -2,7 +2,7 @@ import { and, eq, inArray, isNull, ne, or, type SQL, type SQLWrapper, sql } from
 import { forgetCached, inDirectory } from "./database.ts";
 import { type Kinship, kinship, nameOf } from "./kinship.ts";
 import { kindOf, type ProjectKey } from "./project-key.ts";
-import type { DirectoryProject } from "./projects.ts";
+import { aliasing, type DirectoryProject } from "./projects.ts";
 import { aliases, projects } from "./schema.ts";
 
 /** Enough to choose from. A popular template could otherwise bring in every project. */
@@ -62,16 +62,7 @@ export async function addAliases(
         .update(projects)
         .set({ firstCommit: firstCommit ?? null })
         .where(and(eq(projects.id, id), isNull(projects.firstCommit))),
-      ...keys.map(({ kind, canonical }) => {
-        // Only a path may name two projects. A remote stays with the first.
-        const isFree =
-          kind === "path"
-            ? sql`true`
-            : sql`not exists (select 1 from aliases where workspace = ${workspace} and alias = ${canonical})
-              and not exists (select 1 from projects where workspace = ${workspace} and remote = ${canonical})`;
-        const row = sql`select ${workspace}, ${canonical}, ${id} where ${isFree}`;
-        return db.insert(aliases).select(row).onConflictDoNothing();
-      }),
+      ...keys.map((key) => aliasing(db, workspace, key, eq(projects.id, id))),
     ]),
   );
   forgetCached();

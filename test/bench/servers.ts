@@ -34,7 +34,7 @@ export interface Product extends Server {
 export type Metered = Pick<Product, "url" | "rootToken" | "stop">;
 
 const HOST = "127.0.0.1";
-const PATIENCE_MS = 120_000;
+const TIMEOUT_MS = 120_000;
 
 const FLOOR_INDEX = `create virtual table message_text using fts5(subject, body,
   project unindexed, id unindexed, sender unindexed, thread unindexed, created unindexed)`;
@@ -47,8 +47,8 @@ function poolFor(url: string): Pool {
   // workerd drops a connection after five idle seconds, which would race with a new request.
   return new Pool(url, {
     keepAliveTimeout: 2000,
-    headersTimeout: PATIENCE_MS,
-    bodyTimeout: PATIENCE_MS,
+    headersTimeout: TIMEOUT_MS,
+    bodyTimeout: TIMEOUT_MS,
   });
 }
 
@@ -82,7 +82,7 @@ export async function startProduct(vars: Record<string, string> = {}): Promise<P
 
   // Waiting for the alarm would time its delay. A search and a git fetch start the same work now.
   async function catchUp(key: string, withArchive: boolean): Promise<void> {
-    const deadlineMs = performance.now() + PATIENCE_MS;
+    const deadlineMs = performance.now() + TIMEOUT_MS;
     while (performance.now() < deadlineMs) {
       const { history, archive } = await rest.call(projectStatus, { project_key: key });
       if (history.lag_events > 0) await drainHistory(key);
