@@ -14,7 +14,8 @@ const USAGE = {
   usage: "work QUEUE --exec CMD",
   about: `Claims a queue's tasks and runs a command for each. What it prints is the result: a JSON object at
 the end is the payload, and other text the body. If it fails, the task is tried again. Exit 75 means
-"not now": the task goes back without using an attempt, and the worker pauses.`,
+"not now": the task goes back without using an attempt, and the worker pauses. So does any failure
+from the third task in a row on, until a task succeeds, unless the task allows only one attempt.`,
   positionals: [1, 1],
   flags: {
     "forward-to": {

@@ -37,6 +37,12 @@ export interface Verdict {
   text: string;
 }
 
+const ADVICE: Record<Action, string> = {
+  commit: "Leave those files out, mail the holder or wait.",
+  // In a shared checkout the commits may be the holder's, and leaving them out would lose its work.
+  push: "If the holder made those commits, keep them, and ask it to push or to release the files.\nOtherwise leave those files out, mail the holder or wait.",
+};
+
 const TIMEOUT_MS = 10_000;
 const TIMEOUT_MS_PER_PATH = 1;
 
@@ -106,7 +112,7 @@ function verdictOn(
       : "The guard can't tell which agent you are. If you are a holder, say so";
   const text = `Agent Mail: this ${action} changes files that another agent has reserved.
 ${describeBlockers(blockers, Date.now() + clockLeadMs)}
-Leave those files out, mail the holder or wait.
+${ADVICE[action]}
 ${who}: AGENT_NAME=YourName git ${action} ...`;
   return { exitCode: EXIT.conflict, text: doubt ? `${text}\n${doubt}` : text };
 }

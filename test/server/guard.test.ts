@@ -201,7 +201,9 @@ describe("a push", () => {
     await commit(["held.ts"]);
     await commit(["free.ts"]);
 
-    expect(await push("fresh")).toMatchObject(refused("held.ts"));
+    const refusal = await push("fresh");
+    expect(refusal).toMatchObject(refused("held.ts"));
+    expect(refusal.stderr).toContain("If the holder made those commits, keep them");
     expect(await push("fresh", BO)).toMatchObject(PASSED);
   });
 
