@@ -218,9 +218,10 @@ describe("a flood from one address", () => {
     await ask(fresh.token);
   });
 
-  it("of one revoked key shuts out no new key beside it", async () => {
-    const [old, fresh] = [await keyFor(), await keyFor()];
-    await root.rest("revoke_key", { id: old.id });
+  it.each(["key", "app"])("of one revoked %s shuts out no new key beside it", async (kind) => {
+    const [key, fresh] = [await keyFor(), await keyFor()];
+    const old = kind === "app" ? await connector(key) : key;
+    await root.rest("revoke_key", { id: key.id });
     const ask = ({ token }) => client(token, from(3)).rest("health_check");
     for (const _ of range(110)) await refused(ask(old), "UNAUTHENTICATED");
 

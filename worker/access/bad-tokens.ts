@@ -17,7 +17,7 @@ const refusedAtMs = new LRUCache<string, number>({ max: 10_000 });
 /**
  * Runs `lookUp`, which may read D1 or KV, unless the address has sent too many bad tokens. Many
  * agents can share an address, so tokens that have worked go on working, and one agent that keeps
- * sending a revoked key is refused from memory and uses up little.
+ * sending a revoked token is refused from memory and uses up little.
  */
 export async function checkToken(
   { env, req }: { env: Env; req: HonoRequest },
@@ -36,8 +36,9 @@ export async function checkToken(
   } else {
     badTokens.use(addressOf(req));
     accepted.delete(token);
-    // KV may not yet show an OAuth token that was issued elsewhere, so only a key is remembered.
-    if (!isAccessToken(token)) refusedAtMs.set(token, Date.now());
+    // KV may not yet show an OAuth token that was issued elsewhere, so it gets a second try at once.
+    const getsAnotherTry = isAccessToken(token) && !refusedAtMs.has(token);
+    refusedAtMs.set(token, getsAnotherTry ? 0 : Date.now());
   }
   return caller;
 }
