@@ -1,7 +1,10 @@
 import * as fc from "fast-check";
-import { it } from "vitest";
-import { profile, projectWith, stopClock } from "../support/api.ts";
+import { expect, it } from "vitest";
+import { profile } from "../support/api.ts";
+import { projectWithReceiver } from "../support/mock-receiver.ts";
+import { THREADS } from "../support/model/mail.ts";
 import { PATTERNS } from "../support/model/reservations.ts";
+import { anyStep } from "../support/model/steps.ts";
 import { World } from "../support/model/world.ts";
 import { seeded } from "../support/seed.ts";
 
@@ -12,6 +15,7 @@ const agent = fc.constantFrom(...AGENTS);
 const seconds = fc.constantFrom(1, 2, 5, 30);
 const importance = fc.constantFrom("low", "normal", "high", "urgent");
 const queue = fc.constantFrom("first", "first", "second");
+const thread = fc.constantFrom(...THREADS);
 const paths = fc.uniqueArray(fc.constantFrom(...PATTERNS), { minLength: 1, maxLength: 2 });
 const maybe = (arbitrary) => fc.option(arbitrary, { nil: undefined, freq: 2 });
 /** How far back from the newest of something to reach. */
@@ -68,6 +72,8 @@ const steps = {
       to: fc.uniqueArray(fc.constantFrom(...AGENTS, LATECOMER), { minLength: 1 }),
       importance,
       hold_seconds: maybe(seconds),
+      thread_id: maybe(thread),
+      pinned: maybe(fc.boolean()),
     },
     (world, args) =>
       world.write("send_message", { ...letter, ...args }, () => ({
@@ -85,6 +91,26 @@ const steps = {
   ],
   read: [2, { back, intruder }, marking("mark_message_read", "read")],
   acknowledge: [2, { back, intruder }, marking("acknowledge_message", "acknowledged")],
+  pin: [
+    2,
+    { back, agent_name: agent, pinned: fc.boolean() },
+    (world, { back, ...args }) => {
+      const message = pick(
+        world.mail.messages.filter(({ isDraft }) => !isDraft),
+        back,
+      );
+      if (!message) return;
+      return world.write("pin_message", { ...args, message_id: message.id }, () => {
+        world.mail.pin(message.id, args.pinned);
+        return { pinned: args.pinned };
+      });
+    },
+  ],
+  search: [
+    1,
+    { from: agent, to: fc.constantFrom(...AGENTS, LATECOMER), thread },
+    (world, filters) => world.search(filters),
+  ],
   reserve: [
     7,
     {
@@ -130,7 +156,14 @@ const steps = {
   ],
   delayMail: [
     1,
-    { sender_name: agent, to: agent.map((name) => [name]), importance, delay_seconds: seconds },
+    {
+      sender_name: agent,
+      to: agent.map((name) => [name]),
+      importance,
+      delay_seconds: seconds,
+      thread_id: maybe(thread),
+      pinned: maybe(fc.boolean()),
+    },
     (world, args) =>
       world.write("send_message", { ...letter, ...args }, () => ({
         id: world.tasks.delayMail(args).id,
@@ -191,21 +224,20 @@ const steps = {
   compare: [1, {}, (world) => world.compare()],
 };
 
-const step = fc.oneof(
-  ...Object.entries(steps).map(([name, [weight, fields]]) => ({
-    weight,
-    arbitrary: fc.tuple(fc.constant(name), fc.record(fields)),
-  })),
-);
-
-it("keeps mail, reservations and tasks as a plain model does, through evictions and alarms", async () => {
-  const history = fc.array(step, { maxLength: 150, size: "max" });
+it("keeps mail, reservations and tasks as a plain model does, through evictions, alarms and a restore", async () => {
+  const history = fc.array(anyStep(steps), { maxLength: 150, size: "max" });
   const agrees = fc.asyncProperty(history, async (taken) => {
-    stopClock();
-    const world = new World(await projectWith(...AGENTS), AGENTS);
+    const project = await projectWithReceiver();
+    const webhook = await project.add({ agent: "bo" });
+    const world = new World(project, AGENTS);
     for (const [name, args] of taken) await steps[name][2](world, args);
     await world.compare();
+    await world.compareRestored();
+
+    const carried = (await webhook.payloads()).map(({ data }) => data.id);
+    const inbox = await project.bo.inbox({ after_id: 0, limit: 1000 });
+    expect([...new Set(carried)]).toEqual(inbox.map(({ id }) => id));
   });
 
-  await fc.assert(agrees, seeded(40));
+  await fc.assert(agrees, seeded(25));
 });

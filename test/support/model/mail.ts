@@ -1,10 +1,14 @@
 import { refuse } from "./refusal.ts";
 
+export const THREADS = ["red", "blue"];
+
 /** What inboxes should hold. Like the rest of the model, it shares no code with the server. */
 export class MailModel {
   agents: string[];
   /** What agents sent. Notices use up ids too, but in no promised order, so they are kept apart. */
   messages = [];
+  /** Ids, the first pinned first. */
+  pins = new Set();
   #notices = [];
   #clock;
 
@@ -13,25 +17,45 @@ export class MailModel {
     this.agents = [...agents];
   }
 
-  post(from, to, { subject, importance = "normal", hold_seconds = 0 }) {
+  post(from, to, { subject, importance = "normal", hold_seconds = 0, thread_id, pinned, isDraft }) {
     const known = to.filter((name) => this.agents.includes(name));
     const held = to.filter((name) => !known.includes(name));
     if (held.length > 0 && !hold_seconds) refuse("RECIPIENT_NOT_FOUND");
     const message = {
       id: this.messages.length + this.#notices.length + 1,
       from,
+      to,
       subject,
+      thread_id,
+      isDraft,
       importance,
       states: new Map(known.map((name) => [name, "delivered"])),
       held,
       lapsesAtMs: this.#clock.nowMs + hold_seconds * 1000,
     };
     this.messages.push(message);
+    if (pinned) this.pin(message.id, true);
     return message;
   }
 
-  notify(agent, about) {
-    this.#notices.push({ agent, about });
+  pin(id, pinned) {
+    if (pinned) this.pins.add(id);
+    else this.pins.delete(id);
+  }
+
+  notify(agent, about, thread_id?) {
+    this.#notices.push({ agent, about, thread_id });
+  }
+
+  sizeOf(thread) {
+    return [...this.messages, ...this.#notices].filter(({ thread_id }) => thread_id === thread)
+      .length;
+  }
+
+  search({ from, to, thread }) {
+    return this.messages
+      .filter((one) => one.from === from && one.to.includes(to) && one.thread_id === thread)
+      .map(({ id }) => id);
   }
 
   register(name) {
@@ -57,7 +81,7 @@ export class MailModel {
     for (const message of this.messages) {
       if (message.held.length === 0 || message.lapsesAtMs > this.#clock.nowMs) continue;
       message.held = [];
-      this.notify(message.from, "Not delivered");
+      this.notify(message.from, "Not delivered", message.thread_id);
     }
   }
 

@@ -18,7 +18,7 @@ export class TaskModel {
     const { importance, max_attempts, origin = from, delay_seconds, depends_on = [], mail } = args;
     const after = depends_on.map((id) => this.tasks.find((task) => task.id === id));
     if (after.some((task) => task.mail)) refuse("NOT_FOUND");
-    const { id } = this.#mail.post(from, [], { importance });
+    const { id } = this.#mail.post(from, [], { importance, isDraft: !!mail });
     const task = { id, queue, from, origin, importance, max_attempts, attempt: 0, after, mail };
     task.notBeforeMs = delay_seconds && this.#clock.nowMs + delay_seconds * 1000;
     task.firstId = args.firstId ?? id;
@@ -29,8 +29,12 @@ export class TaskModel {
   }
 
   /** Delayed mail is a task that is sent when it would otherwise be ready. */
-  delayMail({ sender_name, to, importance, delay_seconds }) {
-    return this.enqueue(sender_name, "postmaster", { importance, delay_seconds, mail: to });
+  delayMail({ sender_name, delay_seconds, ...mail }) {
+    return this.enqueue(sender_name, "postmaster", {
+      importance: mail.importance,
+      delay_seconds,
+      mail,
+    });
   }
 
   #start(task) {
@@ -141,7 +145,7 @@ export class TaskModel {
     const due = this.tasks.filter(({ dueAtMs }) => dueAtMs <= this.#clock.nowMs);
     for (const task of due.sort((a, b) => a.dueAtMs - b.dueAtMs)) {
       if (task.mail) {
-        this.#mail.post(task.from, task.mail, task);
+        this.#mail.post(task.from, task.mail.to, task.mail);
         this.#move(task, "forwarded");
       } else if (task.state === "claimed") {
         task.outcomes.push("lapsed");

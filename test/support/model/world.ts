@@ -1,6 +1,7 @@
 import { evictDurableObject } from "cloudflare:test";
 import { expect, vi } from "vitest";
-import { MailModel } from "./mail.ts";
+import { entriesOf, restore } from "../restore.ts";
+import { MailModel, THREADS } from "./mail.ts";
 import { ReservationModel } from "./reservations.ts";
 import { TaskModel } from "./tasks.ts";
 
@@ -89,9 +90,37 @@ export class World {
   async compare() {
     this.#settle();
     for (const agent of this.mail.agents) await this.#compareInbox(agent);
+    await this.#comparePinsAndThreads();
     await this.#compareReservations();
     await this.#compareTasks();
     await this.#checkAlarm();
+  }
+
+  /** Moves to a copy that is restored from the project's archive, of which the model must hold too. */
+  async compareRestored() {
+    const entries = await entriesOf(this.#project);
+    this.#project = await this.#project.sibling("restored");
+    await restore(this.#project, entries, true);
+    await this.compare();
+  }
+
+  async search(filters) {
+    this.#settle();
+    const query = Object.entries(filters)
+      .map((filter) => filter.join(":"))
+      .join(" ");
+    const { result } = await this.#project.call("search_messages", { query, limit: 1000 });
+    expect(result.map(({ id }) => id).sort()).toEqual(this.mail.search(filters).sort());
+  }
+
+  async #comparePinsAndThreads() {
+    const pins = (await this.#project.call("list_pins", { limit: 1000 })).result;
+    expect(pins.map(({ id }) => id).reverse()).toEqual([...this.mail.pins]);
+    const { result } = await this.#project.call("list_threads", { limit: 100 });
+    for (const thread of THREADS) {
+      const listed = result.find(({ thread_id }) => thread_id === thread);
+      expect(listed?.message_count ?? 0, thread).toBe(this.mail.sizeOf(thread));
+    }
   }
 
   async #compareInbox(agent_name) {
