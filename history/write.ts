@@ -59,8 +59,13 @@ const COUNT = `update projects
   set (bytes, countedKey) = ${uncounted("projects.bytes + sum(messages.bytes), max(key)")}
   where id = ?1 and ${uncounted("sum(messages.bytes)")} >= min(bytes, ${UNCOUNTED_BYTES})`;
 
-const KEYS_IN_RANGE = `select key from messages
-  where key between cast(?1 as integer) and cast(?2 as integer) order by key limit 1000`;
+/** Removing a message's terms takes time in proportion to its size. */
+const BYTES_PER_CLEARING = 3_000_000;
+const KEYS_IN_RANGE = `select key from (
+    select key, sum(bytes) over (order by key) - bytes as earlier from (
+      select key, bytes from messages
+      where key between cast(?1 as integer) and cast(?2 as integer) order by key limit 1000))
+  where earlier < ${BYTES_PER_CLEARING}`;
 
 function deletions(keys: string): string[] {
   return [

@@ -335,6 +335,19 @@ describe("purging", () => {
     ]);
   });
 
+  it("takes large mail out of the search index a little at a time", async () => {
+    stopClock();
+    const project = await projectWith("ada");
+    const letter = { to: "ada", subject: "needle", body_md: "x".repeat(100_000) };
+    await project.ada.sendBatch(range(12).map(() => letter));
+    await untilIdle(project);
+    const batches = vi.spyOn(env.HISTORY, "batch");
+    await asAdmin(project, "purge_old_messages", { max_age_days: 0, dry_run: false });
+
+    expect(batches.mock.calls.length).toBeGreaterThanOrEqual(3);
+    expect(await project.ada.search("needle")).toEqual([]);
+  });
+
   it("never lets an id be used again", async () => {
     const project = await projectWith("ada");
     for (const _ of range(3)) await project.ada.send(["ada"]);

@@ -22,19 +22,25 @@ import { itemsOf } from "../core/queries.ts";
 import { db, type Params, statement } from "../core/statement.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
 import { isNotDraft } from "../mail/delayed.ts";
-import { addressesOf, attachmentsOf, lastIdAt, requireHead } from "../mail/messages.ts";
+import {
+  addressesOf,
+  attachmentsOf,
+  lastIdAt,
+  type MessageHead,
+  requireHead,
+} from "../mail/messages.ts";
 import { notify } from "../mail/post.ts";
 import { delayedMail, deliveries, holds, interimReplies, messages, pins } from "../mail/schema.ts";
 import { countUnread } from "../mail/unread.ts";
 import { bounces, outbox } from "../peers/schema.ts";
 import { findTask, storeTask, UNFINISHED } from "../queues/records.ts";
 import { attempts, dependencies, queues, tasks } from "../queues/schema.ts";
+import { groupsOf } from "./groups.ts";
 import { contactRequestsAmong, scrubCopies } from "./scrub.ts";
 
 const DAY_MS = 24 * 3600 * 1000;
 /** Other calls wait for this much. A message with many recipients counts for more. */
-const ROWS_PER_CALL = 20_000;
-const IDS_PER_EVENT = 1000;
+const ROWS_PER_CALL = 10_000;
 
 // An unfinished task keeps its whole pipeline, through which its result finds the first sender.
 function purgeable(lastId: SQL<number>): SQL | undefined {
@@ -104,8 +110,8 @@ const drops = [
 );
 
 /** Takes a message out of inboxes and counts, and says how many rows it stands for. */
-function withdraw(tx: Tx, id: number): number {
-  const message = requireHead(tx, id);
+function withdraw(tx: Tx, message: MessageHead): number {
+  const { id } = message;
   const names = Object.values(addressesOf(tx, id)).flat();
   for (const name of names) {
     const delivery = dropDelivery.get(tx, { agentId: findAgent(tx, name)?.id ?? null, id });
@@ -140,22 +146,20 @@ export function purgeOldMessages(
     body: `Key ${tx.caller.keyId} purged mail from before ${terms.cutoff_date}. ${CLONES_KEEP_IT}`,
     importance: "low",
   });
-  const ids: number[] = [];
+  const purged: MessageHead[] = [];
   let rows = 0;
   for (const { id } of oldest.all(tx, { lastId })) {
     if (rows >= ROWS_PER_CALL) break;
-    rows += withdraw(tx, id);
-    ids.push(id);
+    const message = requireHead(tx, id);
+    rows += withdraw(tx, message);
+    purged.push(message);
   }
+  const ids = purged.map(({ id }) => id);
   const requests = contactRequestsAmong(tx, ids);
   for (const drop of drops) drop.run(tx, { ids: JSON.stringify(ids) });
   scrubCopies(tx, ids, requests);
-  for (let from = 0; from < ids.length; from += IDS_PER_EVENT) {
-    emit(tx, "message.purged", {
-      ids: ids.slice(from, from + IDS_PER_EVENT),
-      key_id: tx.caller.keyId,
-    });
-  }
+  for (const group of groupsOf(purged))
+    emit(tx, "message.purged", { ids: group, key_id: tx.caller.keyId });
   const remaining = old - ids.length;
   const warnings = [
     CLONES_KEEP_IT,

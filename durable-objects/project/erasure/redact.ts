@@ -14,6 +14,7 @@ import { draftIdOf } from "../mail/delayed.ts";
 import {
   addressesOf,
   attachmentsOf,
+  findHead,
   findMessage,
   requireHead,
   requireMessage,
@@ -25,6 +26,7 @@ import { findTask, UNFINISHED } from "../queues/records.ts";
 import { cancelStage } from "../tasks/steering.ts";
 import { quotingSubject } from "./descendants.ts";
 import { erasedMessage } from "./fields.ts";
+import { groupsOf } from "./groups.ts";
 import { contactRequestsAmong, scrubCopies } from "./scrub.ts";
 
 const blank = statement((p: Params<{ id: number }>) =>
@@ -93,7 +95,9 @@ export function redactMessage(
     changed.add(copyId);
   }
   scrubCopies(tx, [...changed], requests);
-  emit(tx, "message.redacted", { ids: [...changed], reason, key_id: tx.caller.keyId });
+  const sized = [...changed].map((each) => ({ id: each, size: findHead(tx, each)?.size ?? 0 }));
+  for (const ids of groupsOf(sized))
+    emit(tx, "message.redacted", { ids, reason, key_id: tx.caller.keyId });
 
   for (const [sha256, uses] of stillUsed) {
     if (uses > 0) warnings.push(`Attachment ${sha256} stays, because other messages have it too.`);

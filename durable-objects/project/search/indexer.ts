@@ -204,7 +204,8 @@ export class Indexer {
         else if (isFull && type === "message.sent") this.#leaveOut({ id, afterSeq: seq - 1 });
         else bytes += this.#add(changes, id);
       }
-      if (bytes > BYTES_PER_BATCH) break;
+      // Purged mail has no size any more, and each of its events was sized to be one batch.
+      if (bytes > BYTES_PER_BATCH || type === "message.purged") break;
     }
     try {
       await this.#store(changes);
