@@ -89,7 +89,8 @@ export class Client {
   }
 
   #decode<Op extends Operation>({ name }: Op, bytes: ArrayBuffer): ResultOf<Op> {
-    const text = Buffer.from(bytes).toString();
+    // A long wait is kept alive with spaces.
+    const text = Buffer.from(bytes).toString().trimStart();
     if (!text.startsWith("{")) throw new Error(`${name} did not answer with JSON: ${text}`);
     const answer = JSON.parse(text);
     if (answer.error) throw new Refusal(name, `${answer.error.code}: ${answer.error.message}`);

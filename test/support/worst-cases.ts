@@ -200,6 +200,14 @@ export const worstCases: Record<string, WorstCase> = {
       "purge them": attempt("purge_old_messages", () => ({ max_age_days: 0, dry_run: false })),
     },
   },
+  "a message with 2,000 replies": {
+    async prepare(call) {
+      await call("send_message", draft({}));
+      for (let sent = 0; sent < 2000; sent += 1)
+        await call("reply_message", { sender_name: "bo", message_id: 1, body_md: "Reply" });
+    },
+    attempts: { "redact it": attempt("redact_message", () => ({ message_id: 1 })) },
+  },
   "1,000 agents that take no mail": {
     async prepare(call) {
       await gather(call);

@@ -2,13 +2,17 @@
 // client, where the transport hides the least of the difference.
 import assert from "node:assert/strict";
 import { registerAgent } from "../../../contract/agents.ts";
+import { purgeOldMessages, redactMessage } from "../../../contract/erasure.ts";
 import { limits } from "../../../contract/limits.ts";
+import { projectStatus } from "../../../contract/projects.ts";
 import { releaseReservations, reservePaths } from "../../../contract/reservations.ts";
 import type { Bench } from "../bench.ts";
 import { Refusal } from "../client.ts";
-import { runRound, type Side } from "../measure.ts";
+import { inLongLines, underOtherMail } from "../crowding.ts";
+import { longestDuring, runRound, type Side } from "../measure.ts";
 import { AGENTS, type Project } from "../project.ts";
 import { atMost, whole } from "../report.ts";
+import type { Product } from "../servers.ts";
 
 const ONE_CLIENT = { clients: 1 };
 const FEW_MESSAGES = 1000;
@@ -33,7 +37,8 @@ const COSTLY: [name: string, pattern: (token: string) => string, overlaps: boole
 export async function run(bench: Bench): Promise<void> {
   const shrink = bench.quick ? 10 : 1;
   // Projects on one server share a search index, so each case has a server of its own.
-  const small = await bench.createProject(await bench.startProduct(), "mail");
+  const server = await bench.startProduct();
+  const small = await bench.createProject(server, "mail");
   await small.fill(FEW_MESSAGES);
   await besideNeighbours(bench, small, 200 / shrink);
   await withMuchMail(bench, small, 100_000 / shrink);
@@ -48,6 +53,8 @@ export async function run(bench: Bench): Promise<void> {
     atMost(2),
   );
   await costlyRequests(bench, busy, held);
+  await underOtherMail(bench, server, 20_000 / shrink);
+  await inLongLines(bench, server, 600 / shrink);
 }
 
 /** Loading a server also optimises its code, so both sides first get the same practice. */
@@ -73,7 +80,8 @@ async function besideNeighbours(bench: Bench, alone: Project, neighbours: number
 }
 
 async function withMuchMail(bench: Bench, small: Project, messages: number): Promise<void> {
-  const large = await bench.createProject(await bench.startProduct(), small.key);
+  const server = await bench.startProduct();
+  const large = await bench.createProject(server, small.key);
   await large.fill(messages);
   const few = whole(FEW_MESSAGES);
   const addRow = bench.report.costs(`With ${whole(messages)} messages`, ["Call"], `With ${few}`);
@@ -88,8 +96,8 @@ async function withMuchMail(bench: Bench, small: Project, messages: number): Pro
   }
 
   // Sends come last, practise elsewhere and are few, so that the small project stays small.
-  for (const { server } of [large, small]) {
-    const practice = await bench.createProject(server, "practice");
+  for (const project of [large, small]) {
+    const practice = await bench.createProject(project.server, "practice");
     await bench.practise(practice.sends("REST"));
   }
   const load = { ...ONE_CLIENT, most: 100 };
@@ -99,7 +107,39 @@ async function withMuchMail(bench: Bench, small: Project, messages: number): Pro
     atMost(1.5),
   );
   for (const project of [large, small]) await project.audit();
-  await large.server.stop();
+  await erasing(bench, large, server, messages);
+  await server.stop();
+}
+
+async function erasing(
+  bench: Bench,
+  { key }: Project,
+  server: Product,
+  held: number,
+): Promise<void> {
+  const admin = server.client("REST", server.rootToken);
+  const addRow = bench.report.table(`Erasing among ${whole(held)} messages`, [
+    "Call",
+    "Call ms",
+    "Another caller's longest wait, ms",
+  ]);
+  for (const [name, operation, input] of [
+    ["redact one", redactMessage, { message_id: 1 }],
+    ["count the old", purgeOldMessages, { max_age_days: 0 }],
+    ["purge as many as a call takes", purgeOldMessages, { max_age_days: 0, dry_run: false }],
+  ] as const) {
+    let callMs = 0;
+    const work = async (): Promise<void> => {
+      const startMs = performance.now();
+      await admin.call(operation, { project_key: key, ...input });
+      callMs = performance.now() - startMs;
+      await server.settle(key);
+    };
+    const waitMs = await longestDuring(work(), () =>
+      admin.call(projectStatus, { project_key: key }),
+    );
+    addRow([name, whole(callMs), whole(waitMs)], { target: "< 1,000", met: waitMs < 1000 });
+  }
 }
 
 /** Reserves files, folders and any-depth globs in equal parts. No new file overlaps them. */
