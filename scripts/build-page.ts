@@ -3,9 +3,10 @@ import { dirname, join, relative } from "node:path";
 import * as esbuild from "esbuild";
 import { readIfPresent, replaceFile } from "../cli/files.ts";
 import { ASSETS_DIR } from "../cli/serve/worker-build.ts";
+import { openApiDocument } from "./openapi.ts";
 import { ROOT } from "./wrangler-config.ts";
 
-/** Writes the overseer page to dist/web, and gives the paths of its files there. */
+/** Writes the overseer page and openapi.json to dist/web, and gives their paths there. */
 export async function buildPage(): Promise<string[]> {
   const { outputFiles } = await esbuild.build({
     absWorkingDir: join(ROOT, "web"),
@@ -23,11 +24,16 @@ export async function buildPage(): Promise<string[]> {
     format: "esm",
     target: "es2023",
   });
-  for (const { path, text } of outputFiles) {
+  const openApi = {
+    path: join(ASSETS_DIR, "openapi.json"),
+    text: JSON.stringify(openApiDocument()),
+  };
+  const files = [...outputFiles, openApi];
+  for (const { path, text } of files) {
     // Wrangler watches this folder and uploads all of it, a half-written draft included.
     if ((await readIfPresent(path)) === text) continue;
     await mkdir(dirname(path), { recursive: true });
     await replaceFile(path, text);
   }
-  return outputFiles.map(({ path }) => relative(ASSETS_DIR, path));
+  return files.map(({ path }) => relative(ASSETS_DIR, path));
 }

@@ -12,7 +12,6 @@ import { oauthRoutes } from "./oauth/routes.ts";
 import { servePage } from "./overseer-page.ts";
 import { logRequest } from "./request-log.ts";
 import { docsPage } from "./rest/docs-page.ts";
-import { openApiDocument } from "./rest/openapi.ts";
 import { restRoutes } from "./rest/routes.ts";
 
 function refuse(thrown: unknown, c: Context<HonoEnv>): Response {
@@ -33,10 +32,7 @@ export const app = new Hono<HonoEnv>({ strict: false })
     await inDirectory(c.env, (db) => db.select({ one: sql`1` }).from(keys).limit(1));
     return c.json({ status: "ready" });
   })
-  .get("/openapi.json", (c) => {
-    requireConfigured(c.env);
-    return Response.json(openApiDocument());
-  })
+  .get("/openapi.json", servePage)
   .get("/docs", (c) => {
     requireConfigured(c.env);
     return docsPage(c);

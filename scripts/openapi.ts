@@ -1,10 +1,10 @@
 import { OpenAPIHono, type RouteConfig } from "@hono/zod-openapi";
 import { z } from "zod";
-import { errorCodes } from "../../contract/errors.ts";
-import type { Operation } from "../../contract/operation.ts";
-import { operationGroups } from "../../contract/operations.ts";
-import { hasBody, pathParameters } from "../../contract/routes.ts";
-import { VERSION } from "../../contract/version.ts";
+import { errorCodes } from "../contract/errors.ts";
+import type { Operation } from "../contract/operation.ts";
+import { operationGroups } from "../contract/operations.ts";
+import { hasBody, pathParameters } from "../contract/routes.ts";
+import { VERSION } from "../contract/version.ts";
 
 const refusal = z
   .object({
@@ -71,13 +71,8 @@ function routeOf(operation: Operation, tag: string): RouteConfig {
   };
 }
 
-export type OpenApiDocument = ReturnType<OpenAPIHono["getOpenAPI31Document"]>;
-
-let document: OpenApiDocument | undefined;
-
-/** Built on first use, to keep it out of the Worker's start-up time. */
-export function openApiDocument(): OpenApiDocument {
-  if (document) return document;
+/** Made by the build and served as a file, because it takes more CPU than a request has. */
+export function openApiDocument(): object {
   const app = new OpenAPIHono();
   app.openAPIRegistry.registerComponent("securitySchemes", "key", {
     type: "http",
@@ -86,10 +81,9 @@ export function openApiDocument(): OpenApiDocument {
   for (const [tag, group] of Object.entries(operationGroups)) {
     for (const operation of group) app.openAPIRegistry.registerPath(routeOf(operation, tag));
   }
-  document = app.getOpenAPI31Document({
+  return app.getOpenAPI31Document({
     openapi: "3.1.0",
     info: { title: "Agent Mail", version: VERSION },
     security: [{ key: [] }],
   });
-  return document;
 }
