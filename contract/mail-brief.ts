@@ -18,7 +18,7 @@ import {
   words,
 } from "./brief.ts";
 import type { JsonObject, Page } from "./fields.ts";
-import type { Attempt, WaitingFor } from "./task-record.ts";
+import { type Attempt, MAIL_QUEUE, type WaitingFor } from "./task-record.ts";
 
 // The parts of the contract's shapes that these views read.
 interface Head {
@@ -249,5 +249,7 @@ export function taskFacts(task: Task, nowMs: number): string {
 }
 
 export function taskLine(task: Task, nowMs: number): string {
-  return `Task #${task.id} in queue ${task.queue}: ${taskFacts(task, nowMs)}.`;
+  const { id, queue } = task;
+  const what = queue === MAIL_QUEUE ? `Delayed message #${id}` : `Task #${id} in queue ${queue}`;
+  return `${what}: ${taskFacts(task, nowMs)}.`;
 }

@@ -182,7 +182,7 @@ const sent = z.object({
 
 const addressing = { to: names.optional(), cc: names.optional(), bcc: names.optional() };
 
-const pinned = z.boolean().optional().describe("A decision for every briefing");
+const pinned = z.boolean().optional().describe("A standing decision, shown to all at start");
 
 const draft = {
   ...addressing,
@@ -196,7 +196,7 @@ const draft = {
   broadcast: z.boolean().default(false).describe("To everyone, instead of to"),
   hold_seconds: duration.optional().describe("Keep for an agent not yet registered"),
   max_attempts: z.int().min(1).max(100).default(DEFAULT_ATTEMPTS),
-  delay_seconds: delaySeconds.optional(),
+  delay_seconds: delaySeconds.optional().describe("Deliver later"),
   depends_on: limited(z.array(id), "paths").optional().describe("Tasks that must be done first."),
 };
 

@@ -7,9 +7,8 @@ import { defineOperation } from "./operation.ts";
 
 export const pinMessage = defineOperation({
   name: "pin_message",
-  description:
-    "Make a message a standing decision, whose subject every briefing lists. With pinned: false, unpin it.",
-  listed: "all",
+  description: "Make a message a standing decision. pinned: false withdraws it.",
+  listed: "core",
   role: "write",
   effect: "write",
   route: ["POST", "/v1/projects/{project}/messages/{message_id}/pin"],

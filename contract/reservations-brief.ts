@@ -72,8 +72,15 @@ interface Grant extends Notes {
 }
 
 /** The paths are repeated because the server may have stored them under other names. */
-export function grantLines({ granted, conflicts, code, ...notes }: Grant, nowMs: number): Lines {
+export function grantLines(
+  { granted, conflicts, code, ...notes }: Grant,
+  nowMs: number,
+  asked: { paths?: readonly string[]; wait_seconds?: number | undefined } = {},
+): Lines {
   if (code) {
+    const waiting = asked.wait_seconds
+      ? "wait again"
+      : "call file_reservation_paths with wait_seconds";
     return [
       `${code}: nothing was reserved, so don't edit these yet.`,
       conflictLines(conflicts, nowMs),
@@ -81,7 +88,8 @@ export function grantLines({ granted, conflicts, code, ...notes }: Grant, nowMs:
         ({ holders }) => holders.length > 0 && holders.every((each) => each.session_ended),
       )
         ? "To take them, call file_reservation_paths with take_over: true."
-        : "Mail the holder, work elsewhere, or call file_reservation_paths with wait_seconds.",
+        : `Mail the holder, work elsewhere, or ${waiting}.`,
+      new Set(asked.paths).size > conflicts.length && "You can ask for the other paths alone.",
     ];
   }
   const [soonest] = granted.map(({ expires_ts }) => expires_ts).sort();

@@ -133,7 +133,7 @@ export const reservePaths = defineOperation({
     take_over: z.boolean().optional().describe("From a holder whose session has ended."),
   },
   output: grant,
-  brief: (result, { nowMs }) => grantLines(result, nowMs),
+  brief: (result, { input, nowMs }) => grantLines(result, nowMs, input),
 });
 
 export const checkReservations = defineOperation({

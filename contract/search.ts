@@ -28,7 +28,8 @@ const hit = message
 export type SearchHit = z.output<typeof hit>;
 
 function hitLines(row: SearchHit, nowMs: number, where?: string): Lines {
-  return [heading(row, nowMs, where), row.snippet && `excerpt: ${words(row.snippet, 400)}`];
+  const excerpt = row.snippet !== row.subject && row.snippet;
+  return [heading(row, nowMs, where), excerpt && `excerpt: ${words(excerpt, 400)}`];
 }
 
 export const searchMessages = defineOperation({

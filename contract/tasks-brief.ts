@@ -132,5 +132,10 @@ export function finishedLine(
   nowMs: number,
 ): string {
   if (retry_ts) return `Task #${task_id} will be offered again in ${left(retry_ts, nowMs)}.`;
-  return `Task #${task_id} is ${state}.${message_id === undefined ? "" : ` Sent #${message_id}.`}`;
+  if (state === "forwarded") return `Task #${task_id} is passed on as #${message_id}.`;
+  const told =
+    state === "dead"
+      ? ", and its sender is told"
+      : message_id && `, and #${message_id} is its result`;
+  return `Task #${task_id} is ${state}${told ?? ""}.`;
 }

@@ -118,7 +118,7 @@ export const claimTask = defineOperation({
 
 export const extendClaim = defineOperation({
   name: "extend_claim",
-  description: "Restart your claim's lease.",
+  description: "Restart your claim's lease, or report progress.",
   listed: "core",
   role: "write",
   effect: "write",

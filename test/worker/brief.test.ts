@@ -206,6 +206,26 @@ describe("marking", () => {
   });
 });
 
+describe("an answer names the next step", () => {
+  it("when a reply leaves an acknowledgement owing", async () => {
+    const { ada, asBo } = await team();
+    const { id } = await ada.send(["bo"], { ack_required: true });
+    const reply = () => asBo("reply_message", { message_id: id, body_md: "Yes" });
+
+    expect(await reply()).toContain(`Message ${id} still needs acknowledge_message.`);
+    await asBo("acknowledge_message", { message_id: id });
+    expect(await reply()).not.toContain("acknowledge");
+  });
+
+  it("when only some of the paths are held", async () => {
+    const { ada, asBo } = await team();
+    await ada.reserve(["a.ts"]);
+
+    expect(await asBo("file_reservation_paths", { paths: ["a.ts", "b.ts"] })).toContain("other");
+    expect(await asBo("file_reservation_paths", { paths: ["a.ts"] })).not.toContain("other");
+  });
+});
+
 describe("a supervisor", () => {
   it("collects long replies page by page, and each is marked as it is shown", async () => {
     const { ada, bo, asAda } = await team();

@@ -34,7 +34,7 @@ export interface Listing {
   session: boolean;
 }
 
-const PART: FieldSchema = { type: "integer" };
+const PART: FieldSchema = { type: "integer", description: "Of a long text" };
 
 /** Only what a model needs. A bound that it might meet is in the description. */
 function slim(schema: FieldSchema): FieldSchema {
@@ -133,6 +133,6 @@ export function findTool(name: string): Operation {
   );
   const advice = instead
     ? ` ${instead}`
-    : didYouMean(near) || " Add ?tools=all to list every tool.";
+    : didYouMean(near) || " Add ?tools=all to the address to list every tool.";
   throw new MailError("UNKNOWN_TOOL", `Unknown tool: ${quoted(name).slice(1, -1)}.${advice}`);
 }

@@ -225,8 +225,12 @@ export function replyMessage(tx: CallTx, input: InputOf<typeof contract.replyMes
     ackRequired: input.ack_required,
   });
   if (input.pinned) pin(tx, sent.id, sender);
-  if (input.mark_read) mark(tx, sender, original.id, "read");
+  const marked = input.mark_read ? mark(tx, sender, original.id, "read") : undefined;
   const slips = [
+    original.ackRequired === 1 &&
+      !!marked?.read_at &&
+      marked.acknowledged_at === null &&
+      `Message ${original.id} still needs acknowledge_message.`,
     !input.to?.length &&
       request.senderId === sender.id &&
       `Message ${request.id} is your own, so this reply went to you. Give to, to reach others.`,

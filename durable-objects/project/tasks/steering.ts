@@ -53,7 +53,10 @@ const ownDead = statement((p: Params<{ queue: string; agentId: number; admin: nu
 function requireTask(tx: Tx, id: number): TaskRow {
   const task = findTask(tx, id);
   if (task) return task;
-  throw new MailError("NOT_FOUND", `Task '${id}' not found. A task's id is its message's.`);
+  throw new MailError(
+    "NOT_FOUND",
+    `Task '${id}' not found. Only mail to a queue and delayed mail are tasks.`,
+  );
 }
 
 function wrongState({ state }: TaskRow, message: string): MailError {
