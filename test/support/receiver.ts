@@ -15,7 +15,10 @@ export interface Receiver {
 export async function startReceiver(): Promise<Receiver> {
   const server = createServer(async (request, response) => {
     const { url: path = "", headers } = request;
-    receiver.requests.push({ path, headers, body: await text(request) });
+    const body = await text(request).catch(() => undefined);
+    // The sender was killed halfway through the request.
+    if (body === undefined) return;
+    receiver.requests.push({ path, headers, body });
     receiver.answer(response);
   }).listen(0, "127.0.0.1");
   await once(server, "listening");
