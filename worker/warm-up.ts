@@ -31,7 +31,6 @@ const caller: Caller = {
 
 const clientInfo = { name: "warm-up", version: "1" };
 const mail = { project_key: "p", sender_name: "a", to: ["b"], subject: "s", body_md: "b" };
-
 const url = "https://warm-up.invalid/mcp";
 
 function mcpServer(brief: boolean): Server {
@@ -40,10 +39,11 @@ function mcpServer(brief: boolean): Server {
   return createServer({ connection, brief, retryKey: undefined, response: undefined }, true);
 }
 
-/** Once in each era of the protocol. The older one's HTTP transport needs a random id. */
+/** In both eras of the protocol. The older one's HTTP transport stops early here, for want of a random id. */
 async function rehearse(method: string, params: Record<string, unknown>): Promise<void> {
   const message = { jsonrpc: "2.0", id: 1, method, params } as const;
   const [client, transport] = InMemoryTransport.createLinkedPair();
+  client.onmessage = () => client.close();
   await mcpServer(true).connect(transport);
   await client.send(message);
 
