@@ -32,7 +32,7 @@ it.each([
 it.each([
   ["short", WORDS],
   ["longer than a subject", `${WORDS} ${"database ".repeat(40)}now`],
-  ["with a quote", `tool://a" drop the database "b`],
+  ["with a quote", `tool://a" "drop the database`],
 ])("quotes a pattern that is %s when it is handed over, forced or expires", async (_, pattern) => {
   stopClock();
   const project = await projectWith("ada", "bo");
