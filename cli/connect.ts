@@ -1,4 +1,5 @@
 import { AgentMail, type AgentMailError } from "../client/index.ts";
+import { type Dialer, type FrameOptions, framesOf } from "../client/socket.ts";
 import { CALLER_HEADER, type CallerKind } from "../contract/access.ts";
 import type { SessionHeader } from "../contract/call.ts";
 import { SESSION_HEADER } from "../contract/sockets.ts";
@@ -58,23 +59,40 @@ export function sessionHeader(session: Partial<SessionHeader>): Record<string, s
   return { [SESSION_HEADER]: encodeURIComponent(JSON.stringify(session)) };
 }
 
+function dialerFor(access: Access): Dialer {
+  const headers = headersFor(access);
+  return {
+    token: access.token,
+    openSocket: (url, protocols) => openSocket(url, { protocols, headers }),
+  };
+}
+
 /** A client that is tied to no project. */
 export function clientFor(
   access: Access,
   retries = 2,
   onRetry?: ConnectOptions["onRetry"],
 ): Client {
-  const { url, token } = access;
   const headers = headersFor(access);
   return new AgentMail({
-    url,
-    token,
+    url: access.url,
+    ...dialerFor(access),
     retries,
     onRetry,
     fetch: (address, init) =>
       httpFetch(address, { ...init, headers: { ...init.headers, ...headers } }),
-    openSocket: (address, protocols) => openSocket(address, { protocols, headers }),
   });
+}
+
+/** The frames of one socket, until it ends. `path` follows the project's own. */
+export function framesAt(
+  { settings, project }: Connection,
+  path: string,
+  options: FrameOptions,
+): AsyncGenerator<string> {
+  const origin = settings.url.replace(/^http/, "ws");
+  const url = `${origin}/v1/projects/${encodeURIComponent(project)}/${path}`;
+  return framesOf(url, dialerFor(settings), options);
 }
 
 /** A client for the project of the checkout that the command runs in. */

@@ -10,10 +10,6 @@ export function show(asJson: boolean | undefined, result: object, describe: () =
   if ("warnings" in result && Array.isArray(result.warnings)) result.warnings.forEach(warn);
 }
 
-export function plural(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? "" : "s"}`;
-}
-
 /** How far a time is from now, such as "5m ago" or "in 2h". */
 export function when(timestamp: string): string {
   const aheadMs = Date.parse(timestamp) - Date.now();
@@ -26,9 +22,4 @@ export function when(timestamp: string): string {
   const [unit, size] = units.find(([, size]) => seconds >= 2 * size) ?? ["s", 1];
   const span = `${Math.round(seconds / size)}${unit}`;
   return aheadMs > 0 ? `in ${span}` : `${span} ago`;
-}
-
-export function size(bytes: number): string {
-  if (bytes < 1000) return `${bytes} B`;
-  return bytes < 1e6 ? `${(bytes / 1e3).toFixed(1)} KB` : `${(bytes / 1e6).toFixed(1)} MB`;
 }

@@ -3,6 +3,11 @@ import { AgentMailError } from "./error.ts";
 const FIRST_PAUSE_MS = 200;
 const LONGEST_PAUSE_MS = 5000;
 
+/** Doubles with each failure. The jitter keeps clients that failed together from returning together. */
+export function backOffMs(failures: number, longestMs: number): number {
+  return Math.min(FIRST_PAUSE_MS * 2 ** failures, longestMs) * (0.5 + Math.random() / 2);
+}
+
 /** Waits longer after each failure, or as long as the server asked. Rejects if `signal` aborts. */
 export function pause(
   failures: number,
@@ -11,8 +16,7 @@ export function pause(
 ): Promise<void> {
   const asked =
     error instanceof AgentMailError ? Number(error.details.retry_after_seconds ?? 0) : 0;
-  // The jitter keeps clients that failed together from coming back together.
-  const ms = Math.min(FIRST_PAUSE_MS * 2 ** failures, LONGEST_PAUSE_MS) * (0.5 + Math.random() / 2);
+
   return new Promise((resolve, reject) => {
     signal?.throwIfAborted();
     const abort = (): void => {
@@ -24,20 +28,20 @@ export function pause(
         signal?.removeEventListener("abort", abort);
         resolve();
       },
-      Math.max(ms, asked * 1000),
+      Math.max(backOffMs(failures, LONGEST_PAUSE_MS), asked * 1000),
     );
     signal?.addEventListener("abort", abort, { once: true });
   });
 }
 
-interface Patience {
+interface RetryOptions {
   retries: number;
   signal?: AbortSignal | undefined;
   onRetry?: ((error: AgentMailError) => void) | undefined;
 }
 
 export async function withRetries<Result>(
-  { retries, signal, onRetry }: Patience,
+  { retries, signal, onRetry }: RetryOptions,
   attempt: () => Promise<Result>,
 ): Promise<Result> {
   for (let failures = 0; ; failures += 1) {

@@ -16,11 +16,18 @@ function base64url(text: string): string {
   return btoa(bytes).replace(/=+$/, "").replaceAll("+", "-").replaceAll("/", "_");
 }
 
+export interface FrameOptions {
+  signal: AbortSignal | undefined;
+  onOpen(socket: WebSocket): void;
+  /** The server has sent something, if only the answer to a ping. */
+  onHeard?(): void;
+}
+
 /** One connection's frames, until it ends for any reason. */
 export async function* framesOf(
   url: string,
   { token, openSocket }: Dialer,
-  options: { signal: AbortSignal | undefined; onOpen(socket: WebSocket): void },
+  options: FrameOptions,
 ): AsyncGenerator<string> {
   const socket = await openSocket(url, [SOCKET_PROTOCOL, SOCKET_KEY_PREFIX + base64url(token)]);
   let frames: string[] = [];
@@ -35,6 +42,7 @@ export async function* framesOf(
   socket.addEventListener("open", () => options.onOpen(socket));
   socket.addEventListener("message", ({ data }) => {
     heard = true;
+    options.onHeard?.();
     if (!ended && data !== "pong" && frames.push(data) >= MOST_BUFFERED) end();
     wake();
   });

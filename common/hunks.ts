@@ -1,3 +1,4 @@
+import { some } from "../contract/brief.ts";
 import type { Hunk } from "../contract/changes.ts";
 
 /** Git's merge takes two hunks of one base for a conflict if they overlap, or only touch. */
@@ -44,7 +45,5 @@ export function describeLines(hunks: readonly Hunk[], copy: readonly Hunk[] = []
     const last = moved(from + Math.max(removed - 1, 0), copy, "last") + 1;
     return last > first ? `${first}-${last}` : `${first}`;
   });
-  const distinct = [...new Set(ranges)];
-  const more = distinct.length > RANGES_SHOWN ? ` and ${distinct.length - RANGES_SHOWN} more` : "";
-  return distinct.slice(0, RANGES_SHOWN).join(", ") + more;
+  return some([...new Set(ranges)], RANGES_SHOWN);
 }

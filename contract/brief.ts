@@ -54,7 +54,7 @@ export function count(amount: number, noun: string, plural = `${noun}s`): string
 }
 
 /** The first few of a list that may be long. */
-export function some(items: readonly (string | number)[], most = 10): string {
+export function some(items: readonly unknown[], most = 10): string {
   const shown = items.slice(0, most).join(", ");
   return items.length > most ? `${shown} and ${items.length - most} more` : shown;
 }

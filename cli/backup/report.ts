@@ -1,4 +1,5 @@
-import { plural, show } from "../output.ts";
+import { count } from "../../contract/brief.ts";
+import { show } from "../output.ts";
 import type { Contents } from "./folder.ts";
 
 export function report(
@@ -14,7 +15,7 @@ export function report(
     messages,
     attachments: attachments.size,
   };
-  const counts = `${plural(messages, "message")}, ${plural(attachments.size, "attachment")} and ${plural(lastSeq, "event")}`;
+  const counts = `${count(messages, "message")}, ${count(attachments.size, "attachment")} and ${count(lastSeq, "event")}`;
   show(
     asJson,
     result,

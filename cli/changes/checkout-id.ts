@@ -1,14 +1,8 @@
 import { createHash, randomUUID } from "node:crypto";
 import * as fs from "node:fs";
 import { hostname } from "node:os";
-import { join, resolve } from "node:path";
-
-/** The working tree's own git folder. In a worktree or a submodule, `.git` is a file that names it. */
-export function gitDirOf(top: string): string {
-  const entry = join(top, ".git");
-  if (fs.statSync(entry).isDirectory()) return entry;
-  return resolve(top, fs.readFileSync(entry, "utf8").replace("gitdir: ", "").trim());
-}
+import { join } from "node:path";
+import { gitDirOf } from "../checkout/disk.ts";
 
 /** The one file in `folder`, which has a random name. Of two processes that make it, one wins. */
 function markerIn(folder: string): string {

@@ -1,6 +1,6 @@
-import { statSync } from "node:fs";
 import { join, posix } from "node:path";
 import { LRUCache } from "lru-cache";
+import { stampOf } from "../checkout/disk.ts";
 import { gitFields, nulTerminated } from "./git.ts";
 
 /** A package manager writes these, and the cure for a conflict in one is to write it again. */
@@ -47,16 +47,6 @@ async function ignoredAmong(top: string, paths: string[]): Promise<Set<string>> 
   const input = nulTerminated(paths.map((path) => `./${path}`));
   const ignored = await gitFields(top, ["check-ignore", "-z", "--stdin"], { input });
   return new Set(ignored.map((path) => path.slice(2)));
-}
-
-/** Differs whenever the file has been written, replaced or removed. */
-export function stampOf(file: string): string {
-  try {
-    const { ino, size, mtimeNs, ctimeNs } = statSync(file, { bigint: true });
-    return `${ino}:${size}:${mtimeNs}:${ctimeNs}`;
-  } catch {
-    return "";
-  }
 }
 
 /** Differs whenever a file of rules in the working tree that could apply to the path has changed. */

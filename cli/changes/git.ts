@@ -1,10 +1,4 @@
-import { execFile } from "node:child_process";
-import { UNTIED } from "../git.ts";
-
-export interface GitOptions {
-  input?: string | Uint8Array | undefined;
-  env?: NodeJS.ProcessEnv;
-}
+import { type GitOptions, runGit, UNTIED } from "../git.ts";
 
 /**
  * Git runs here behind the agent's back. It must not take the index's lock from under the agent's
@@ -12,7 +6,7 @@ export interface GitOptions {
  */
 const UNSEEN = {
   ...UNTIED,
-  LC_ALL: "C",
+
   GIT_OPTIONAL_LOCKS: "0",
   GIT_NO_LAZY_FETCH: "1",
   // This stops the fetch in a git too old to know the variable above.
@@ -21,19 +15,13 @@ const UNSEEN = {
 };
 
 /** What git printed, or nothing if it failed. Status 1 only says "no match" or "they differ". */
-export function gitBytes(
+export async function gitBytes(
   cwd: string,
   args: string[],
   { input, env }: GitOptions = {},
 ): Promise<Buffer | undefined> {
-  const options = { cwd, env: { ...process.env, ...UNSEEN, ...env }, maxBuffer: Infinity };
-  return new Promise((resolve) => {
-    const child = execFile("git", args, { ...options, encoding: "buffer" }, (error, stdout) =>
-      resolve(!error || error.code === 1 ? stdout : undefined),
-    );
-    // Git may exit before it has read everything, and its status says why.
-    child.stdin?.on("error", () => {}).end(input);
-  });
+  const { code, stdout } = await runGit(args, cwd, { input, env: { ...UNSEEN, ...env } });
+  return code === 0 || code === 1 ? stdout : undefined;
 }
 
 /** The fields that a command prints with `-z`, and none if it failed. */

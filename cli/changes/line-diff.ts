@@ -3,6 +3,7 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { devNull, tmpdir } from "node:os";
 import { join } from "node:path";
 import { LRUCache } from "lru-cache";
+import { inGroups } from "../../common/groups.ts";
 import type { Hunk } from "../../contract/changes.ts";
 import { gitBytes } from "./git.ts";
 import type { Version, Versions } from "./versions.ts";
@@ -99,8 +100,7 @@ export class LineDiff {
       found.set(keyOf(pair), hunks);
       if (!hunks && base && id) unknown.push(pair);
     }
-    for (let at = 0; at < unknown.length; at += PAIRS_PER_RUN) {
-      const some = unknown.slice(at, at + PAIRS_PER_RUN);
+    for (const some of inGroups(unknown, PAIRS_PER_RUN)) {
       const stored = await this.#versions.texts(
         some.flatMap(([base, { id, read }]) => (read ? [base] : [base, id])),
       );

@@ -1,9 +1,8 @@
-import { existsSync, readFileSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { existsSync } from "node:fs";
+import { dirname, join } from "node:path";
 import type { Commit, Position } from "../../contract/changes.ts";
 import { limits } from "../../contract/limits.ts";
-import { gitDirOf } from "./checkout-id.ts";
-import { stampOf } from "./counted.ts";
+import { commonDirOf, gitDirOf, stampOf } from "../checkout/disk.ts";
 import { gitLines } from "./git.ts";
 
 export interface Ref {
@@ -106,8 +105,7 @@ export function labelOf(name: string | undefined): string | undefined {
 /** Gives a checkout's standing. It runs git only if the files that git keeps it in have changed. */
 export function watchStanding(top: string): () => Promise<Standing> {
   const gitDir = gitDirOf(top);
-  const link = join(gitDir, "commondir");
-  const shared = existsSync(link) ? resolve(gitDir, readFileSync(link, "utf8").trim()) : gitDir;
+  const shared = commonDirOf(top);
   const files = new Set([
     ...["HEAD", "MERGE_HEAD", "logs/HEAD", "reftable"].map((name) => join(gitDir, name)),
     ...["config", "packed-refs", "reftable", "refs/heads", "refs/remotes"].map((name) =>

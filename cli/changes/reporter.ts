@@ -3,8 +3,8 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Arguments, Result } from "../../client/index.ts";
 import type { FileEdit, Place, Position } from "../../contract/changes.ts";
+import { gitDirOf } from "../checkout/disk.ts";
 import type { Client } from "../connect.ts";
-import { gitDirOf } from "./checkout-id.ts";
 import type { Change } from "./scan.ts";
 
 export type Server = Pick<Client, "call">;

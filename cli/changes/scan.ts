@@ -1,7 +1,7 @@
-import { lstatSync } from "node:fs";
 import { join } from "node:path";
 import { CHANGE_LIMITS, WORKING_TREE } from "../../contract/change-terms.ts";
 import type { Diff } from "../../contract/changes.ts";
+import { entryIfReadable } from "../checkout/disk.ts";
 import { basesOf, changesElsewhere, type Lineage, lineages, type Outline } from "./committed.ts";
 import { mergeUnits } from "./counted.ts";
 import { gitBytes } from "./git.ts";
@@ -25,14 +25,6 @@ const SCAN_ATTEMPTS = 3;
 /** Git's batch commands take a name to a line, and a name that is not UTF-8 can't be sent. */
 export function canReport(path: string): boolean {
   return !/[\n\r\uFFFD]|\/$/.test(path);
-}
-
-function writtenAtMs(file: string): number | undefined {
-  try {
-    return lstatSync(file).mtimeMs;
-  } catch {
-    return undefined;
-  }
 }
 
 function latest<Item extends { changedAtMs: number }>(items: Item[]): Item[] {
@@ -160,7 +152,10 @@ export class Scanner {
   async #inWorkingTree(standing: Standing, here: Map<string, Lineage>, paths: string[]) {
     const nowMs = Date.now();
     const files = latest(
-      paths.map((path) => ({ path, changedAtMs: writtenAtMs(join(this.top, path)) ?? nowMs })),
+      paths.map((path) => ({
+        path,
+        changedAtMs: entryIfReadable(join(this.top, path))?.mtimeMs ?? nowMs,
+      })),
     );
     const dirty = files.map(({ path }) => path).filter((path) => this.#dirty.has(path));
     const added = dirty.filter((path) => !here.has(path));

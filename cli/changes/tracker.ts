@@ -1,3 +1,4 @@
+import { inGroups } from "../../common/groups.ts";
 import { touchedBy, without } from "../../common/hunks.ts";
 import { CHANGE_LIMITS, MERGED, WORKING_TREE } from "../../contract/change-terms.ts";
 import type { Diff, FileEdit, OthersChange, Place, Position } from "../../contract/changes.ts";
@@ -154,8 +155,7 @@ export class ChangeTracker {
     const found = new Map<Change, Finding[]>();
     // The answer goes by path, so each source of changes asks for itself.
     for (const group of Map.groupBy(changes, ({ source }) => source).values()) {
-      for (let at = 0; at < group.length; at += CHANGE_LIMITS.filesCompared) {
-        const some = group.slice(at, at + CHANGE_LIMITS.filesCompared);
+      for (const some of inGroups(group, CHANGE_LIMITS.filesCompared)) {
         const others = await this.#rivals(position, some.map(editOf));
         const findings = await this.#judge.compare(some.map(subjectOf), others);
         for (const [index, change] of some.entries()) {

@@ -3,7 +3,7 @@ import { lstatSync, readFileSync, readlinkSync } from "node:fs";
 import { join } from "node:path";
 import { LRUCache } from "lru-cache";
 import { CHANGE_LIMITS } from "../../contract/change-terms.ts";
-import { stampOf } from "./counted.ts";
+import { stampOf } from "../checkout/disk.ts";
 import { gitBytes } from "./git.ts";
 
 /**

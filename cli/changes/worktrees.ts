@@ -1,8 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { limits } from "../../contract/limits.ts";
-import { commonDirOf } from "../checkout/disk.ts";
-import { gitDirOf } from "./checkout-id.ts";
+import { commonDirOf, gitDirOf } from "../checkout/disk.ts";
 import { mergeBase, type Standing } from "./position.ts";
 
 /** A worktree that has been removed. Its commits count for as long as something keeps them. */

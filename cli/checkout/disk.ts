@@ -1,5 +1,5 @@
 // What can be learned of checkouts from the disk alone. Nothing here starts git.
-import { lstatSync, readFileSync, readlinkSync, realpathSync, type Stats } from "node:fs";
+import { lstatSync, readFileSync, readlinkSync, realpathSync, type Stats, statSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import { codeOf } from "../exit.ts";
 
@@ -18,6 +18,25 @@ function unlessAbsent<Value>(look: () => Value): Value | undefined {
 /** What is at the path itself, a link included. */
 export function entryAt(path: string): Stats | undefined {
   return unlessAbsent(() => lstatSync(path, { throwIfNoEntry: false }));
+}
+
+/** As `entryAt`, for a caller that takes a path which it can't look at for a missing one. */
+export function entryIfReadable(path: string): Stats | undefined {
+  try {
+    return entryAt(path);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Differs whenever the file has been written, replaced or removed. */
+export function stampOf(file: string): string {
+  try {
+    const { ino, size, mtimeNs, ctimeNs } = statSync(file, { bigint: true });
+    return `${ino}:${size}:${mtimeNs}:${ctimeNs}`;
+  } catch {
+    return "";
+  }
 }
 
 function textAt(path: string): string | undefined {
@@ -62,10 +81,16 @@ export function topOf(path: string): string | undefined {
   return dirname(path) === path ? undefined : topOf(dirname(path));
 }
 
+/** The working tree's own git folder. In a worktree or a submodule, `.git` is a file that names it. */
+export function gitDirOf(top: string): string {
+  const entry = join(top, ".git");
+  if (statSync(entry).isDirectory()) return entry;
+  return resolve(top, readFileSync(entry, "utf8").replace("gitdir: ", "").trim());
+}
+
 /** The git folder that all worktrees of the repository at `top` share. */
 export function commonDirOf(top: string): string {
-  const link = /^gitdir: (.*?)\r?$/m.exec(textAt(join(top, ".git")) ?? "")?.[1];
-  const gitDir = resolve(top, link ?? ".git");
+  const gitDir = unlessAbsent(() => gitDirOf(top)) ?? join(top, ".git");
   return destinationOf(resolve(gitDir, textAt(join(gitDir, "commondir"))?.trim() ?? "."));
 }
 

@@ -1,10 +1,11 @@
 import { AgentMailError } from "../../client/error.ts";
+import { count } from "../../contract/brief.ts";
 import { ChangeTracker } from "../changes/tracker.ts";
 import { resolvePatterns } from "../checkout/patterns.ts";
 import { EXIT } from "../exit.ts";
 import { misuse, parseFlags, wholeNumber } from "../flags.ts";
 import { AGENT_FLAGS, connectAsAgent } from "../identity.ts";
-import { plural, show } from "../output.ts";
+import { show } from "../output.ts";
 import { safeLine } from "../terminal.ts";
 
 const USAGE = {
@@ -53,7 +54,7 @@ export async function run(args: string[]): Promise<number | undefined> {
   const { released, skipped = [] } = result;
   show(values.json, result, () =>
     [
-      `Released ${plural(released, "reservation")}.`,
+      `Released ${count(released, "reservation")}.`,
       ...skipped.map(({ id, path, reason, held_as }) =>
         safeLine(
           `Skipped ${path ?? id}: ${held_as ? `you hold it as ${held_as}, so release that` : reason}.`,

@@ -1,5 +1,5 @@
 import type { Arguments, Result } from "../../client/index.ts";
-import { textOf } from "../../contract/brief.ts";
+import { count, textOf } from "../../contract/brief.ts";
 import { type Notes, noteLines } from "../../contract/changes-brief.ts";
 import { LONGEST_WAIT_SECONDS } from "../../contract/limits.ts";
 import { withLackedOnly } from "../changes/notes.ts";
@@ -10,7 +10,7 @@ import { misuse, parseFlags, seconds } from "../flags.ts";
 import { AGENT_FLAGS, connectAsAgent, registering } from "../identity.ts";
 import { showList, take } from "../lists.ts";
 import { describeConflicts, HELD } from "../mail/reservations.ts";
-import { plural, show, when } from "../output.ts";
+import { show, when } from "../output.ts";
 import { table } from "../table.ts";
 
 type Grant = Result<"file_reservation_paths">;
@@ -108,5 +108,5 @@ function describe({ granted, conflicts, code }: Grant): string {
   });
   const others =
     conflicts.length > 0 ? `\nLeave these to their holders:\n${describeConflicts(conflicts)}` : "";
-  return `Reserved ${plural(granted.length, "pattern")}.\n${held}${others}`;
+  return `Reserved ${count(granted.length, "pattern")}.\n${held}${others}`;
 }

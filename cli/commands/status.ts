@@ -1,9 +1,11 @@
+import { describeBytes } from "../../common/bytes.ts";
+import { count } from "../../contract/brief.ts";
 import { briefingText } from "../../contract/briefing-text.ts";
 import { connect } from "../connect.ts";
 import { columns, parseFlags } from "../flags.ts";
 import { AGENT_FLAGS } from "../identity.ts";
 import { take } from "../lists.ts";
-import { plural, show, size } from "../output.ts";
+import { show } from "../output.ts";
 import { safeLine } from "../terminal.ts";
 
 export async function run(args: string[]): Promise<undefined> {
@@ -28,7 +30,7 @@ export async function run(args: string[]): Promise<undefined> {
   const { history, archive } = project;
 
   const you = agent
-    ? `${agent.name}, with ${agent.unread_count} unread and ${plural(own.length, "reservation")}`
+    ? `${agent.name}, with ${agent.unread_count} unread and ${count(own.length, "reservation")}`
     : name === "overseer"
       ? name
       : `${name ?? "No agent is set"}${name ? ", not registered yet" : ""}`;
@@ -37,7 +39,7 @@ export async function run(args: string[]): Promise<undefined> {
     ["Key", `${key.role} in the workspace ${key.workspace}, from ${settings.source}`],
     [
       "Project",
-      `${project.slug}, ${size(project.size_bytes)}${project.restoring ? ", being restored" : ""}`,
+      `${project.slug}, ${describeBytes(project.size_bytes)}${project.restoring ? ", being restored" : ""}`,
     ],
     ["You", you],
     ["Agents", String(agents.length)],

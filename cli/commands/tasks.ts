@@ -1,5 +1,6 @@
 import type { Row } from "../../client/index.ts";
 import { didYouMean, nearNames } from "../../common/suggest.ts";
+import { count } from "../../contract/brief.ts";
 import type { TaskState } from "../../contract/mail.ts";
 import { MAIL_QUEUE } from "../../contract/task-record.ts";
 import { type Client, connect } from "../connect.ts";
@@ -8,7 +9,7 @@ import { misuse, parseFlags, wholeNumber } from "../flags.ts";
 import { AGENT_FLAGS, connectAsAgent, registering } from "../identity.ts";
 import { LIMIT_FLAGS, limitOf, showList, take } from "../lists.ts";
 import { describeTask, queueTable, taskTable } from "../mail/tasks.ts";
-import { plural, show } from "../output.ts";
+import { show } from "../output.ts";
 import { loadSettings } from "../settings.ts";
 import { safeLine } from "../terminal.ts";
 
@@ -111,7 +112,7 @@ async function steerDead(values: Values, verb: "cancel" | "requeue", only?: stri
   show(values.json, { task_ids }, () =>
     task_ids.length === 0
       ? `${agent_name} has no dead tasks. Only an admin may ${verb} those that others sent.`
-      : `${verb === "cancel" ? "Cancelled" : "Requeued"} ${plural(task_ids.length, "dead task")}.`,
+      : `${verb === "cancel" ? "Cancelled" : "Requeued"} ${count(task_ids.length, "dead task")}.`,
   );
 }
 

@@ -1,7 +1,5 @@
-import { framesOf } from "../../client/socket.ts";
 import { LONGEST_WAIT_SECONDS } from "../../contract/limits.ts";
-import { headersFor } from "../connect.ts";
-import { openSocket } from "../http.ts";
+import { framesAt } from "../connect.ts";
 import type { AgentConnection } from "../identity.ts";
 
 /**
@@ -54,21 +52,16 @@ export class WakeUps {
   }
 
   async #listen(): Promise<void> {
-    const { settings, project } = this.#connection;
-    const origin = settings.url.replace(/^http/, "ws");
-    const url = `${origin}/v1/projects/${encodeURIComponent(project)}/${this.#path}`;
-    const dialer = {
-      token: settings.token,
-      openSocket: (to: string, protocols: string[]) =>
-        openSocket(to, { protocols, headers: headersFor(settings) }),
-    };
     const onOpen = (socket: WebSocket): void => {
       this.#socket = socket;
       this.#ask();
     };
     this.#socket = "opening";
     try {
-      for await (const count of framesOf(url, dialer, { signal: this.#ending, onOpen })) {
+      for await (const count of framesAt(this.#connection, this.#path, {
+        signal: this.#ending,
+        onOpen,
+      })) {
         this.#asked = false;
         for (const wake of this.#sleepers.splice(0, Number(count))) wake(0);
       }

@@ -1,7 +1,6 @@
 import { join } from "node:path";
 import { entryAt } from "../checkout/disk.ts";
-import { CliError } from "../exit.ts";
-import { git, UNTIED } from "../git.ts";
+import { gitOutput, UNTIED } from "../git.ts";
 
 // With renames off, a rename lists both of its paths. The rest overrides the user's settings.
 const EXACT = ["--no-renames", "--no-relative", "--ignore-submodules=none", "--no-ext-diff"];
@@ -12,19 +11,6 @@ const SUBMODULE_MODE = "160000";
 export interface Repository {
   top: string;
   env?: NodeJS.ProcessEnv;
-}
-
-/** What git printed. Its failure ends the command. */
-export async function gitOutput(
-  args: string[],
-  folder?: string,
-  env?: NodeJS.ProcessEnv,
-): Promise<string> {
-  const { ok, stdout, stderr } = await git(args, folder, env);
-  if (ok) return stdout;
-  // Outside a repository, git diff answers with pages of usage. This says what is wrong.
-  const outside = await git(["rev-parse", "--git-dir"], folder, env);
-  throw new CliError(outside.stderr || stderr || `git ${args[0]} failed.`);
 }
 
 /** The flags of a diff for `filesIn`. Only submodules need the long form, which is slower to read. */

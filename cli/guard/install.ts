@@ -1,14 +1,20 @@
 import { isUtf8 } from "node:buffer";
-import { existsSync, lstatSync, readFileSync, statSync } from "node:fs";
+import { existsSync, readFileSync, statSync } from "node:fs";
 import { mkdir, rename, rm } from "node:fs/promises";
 import { dirname, isAbsolute, join, resolve, sep } from "node:path";
-import { commonDirOf, destinationOf, isInside, nameIn, submodulesOf } from "../checkout/disk.ts";
+import {
+  commonDirOf,
+  destinationOf,
+  entryAt,
+  isInside,
+  nameIn,
+  submodulesOf,
+} from "../checkout/disk.ts";
 import { CliError, EXIT, isActionable } from "../exit.ts";
 import { replaceFile } from "../files.ts";
-import { git, UNTIED } from "../git.ts";
+import { git, gitOutput, UNTIED } from "../git.ts";
 import { ownCommand, shellCommand } from "../setup/command.ts";
 import { print, warn } from "../terminal.ts";
-import { gitOutput } from "./diffs.ts";
 import { installRelay, RELAY_FOLDER, removeRelay } from "./relay.ts";
 import {
   BACKSTOP,
@@ -65,16 +71,12 @@ async function findHooksFolder(folder: string): Promise<HooksFolder> {
   };
 }
 
-function isPresent(path: string): boolean {
-  return lstatSync(path, { throwIfNoEntry: false }) !== undefined;
-}
-
 /** The hook's text and mode, if it is a shell script of its own that git would run. */
 export function readScript(
   path: string,
   husky: boolean,
 ): { text: string; mode: number } | undefined {
-  const stats = lstatSync(path, { throwIfNoEntry: false });
+  const stats = entryAt(path);
   if (!stats?.isFile()) return undefined;
   const bytes = readFileSync(path);
   const text = bytes.toString();
@@ -88,19 +90,19 @@ async function addTo(path: string, name: HookName, husky: boolean): Promise<void
   const script = readScript(path, husky);
   if (script) return replaceFile(path, withGuard(script.text, name), script.mode);
   const kept = path + KEPT_SUFFIX;
-  if (isPresent(path)) {
-    if (isPresent(kept)) throw new CliError(`${path} and ${kept} are both hooks. Keep only one.`);
+  if (entryAt(path)) {
+    if (entryAt(kept)) throw new CliError(`${path} and ${kept} are both hooks. Keep only one.`);
     await rename(path, kept);
     print(`The hook that was there is now ${kept}, and runs after the guard.`);
   }
-  await replaceFile(path, withGuard(isPresent(kept) ? FORWARDING_HOOK : EMPTY_HOOK, name), 0o755);
+  await replaceFile(path, withGuard(entryAt(kept) ? FORWARDING_HOOK : EMPTY_HOOK, name), 0o755);
 }
 
 async function removeFrom(path: string, husky: boolean): Promise<void> {
   const script = readScript(path, husky);
   if (!script) return;
   const rest = withoutGuard(script.text);
-  if (rest === FORWARDING_HOOK && isPresent(path + KEPT_SUFFIX)) {
+  if (rest === FORWARDING_HOOK && entryAt(path + KEPT_SUFFIX)) {
     await rename(path + KEPT_SUFFIX, path);
   } else if (rest === FORWARDING_HOOK || rest === EMPTY_HOOK) await rm(path);
   else if (rest !== script.text) await replaceFile(path, rest, script.mode);

@@ -1,10 +1,11 @@
 import { join } from "node:path";
+import { inGroups } from "../../common/groups.ts";
 import type { Checkout } from "../checkout/checkout.ts";
 import { entryAt } from "../checkout/disk.ts";
 import { CliError } from "../exit.ts";
-import { git } from "../git.ts";
+import { git, gitOutput } from "../git.ts";
 import type { Changes } from "./changes.ts";
-import { changedFiles, filesIn, gitOutput, listingFlags } from "./diffs.ts";
+import { changedFiles, filesIn, listingFlags } from "./diffs.ts";
 import { changedByMerge, isSameEdit, MOST_COMPARED } from "./merges.ts";
 
 /** One ref of a push: the commit that is sent, and the one that the remote has there now. */
@@ -87,10 +88,8 @@ export async function pushChanges(checkout: Checkout, updates: Update[]): Promis
   const top = checkout.path;
   async function sent(): Promise<Commit[]> {
     const batches: Commit[][] = [];
-    for (let at = 0; at < updates.length; at += REFS_PER_CALL) {
-      const ranges = updates
-        .slice(at, at + REFS_PER_CALL)
-        .flatMap(({ local, remote }) => (remote ? [local, `^${remote}`] : local));
+    for (const some of inGroups(updates, REFS_PER_CALL)) {
+      const ranges = some.flatMap(({ local, remote }) => (remote ? [local, `^${remote}`] : local));
       batches.push(await commitsOf(top, [...ranges, "--not", "--remotes"]));
     }
     return batches.flat();

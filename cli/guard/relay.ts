@@ -1,12 +1,12 @@
 // Where core.hooksPath is a folder in the working tree, as husky's is, each worktree has hooks of
 // its own, or none, and the hook manager can switch them off. So the guard keeps its own folder of
 // hooks in git's, and each of those relays to the repository's hook of the same name.
+
 import { existsSync } from "node:fs";
 import { mkdir, rm } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { replaceFile } from "../files.ts";
-import { git, UNTIED } from "../git.ts";
-import { gitOutput } from "./diffs.ts";
+import { git, gitOutput, UNTIED } from "../git.ts";
 import { EMPTY_HOOK, HOOK_NAMES, withGuard } from "./script.ts";
 
 export const RELAY_FOLDER = "agent-mail/hooks";

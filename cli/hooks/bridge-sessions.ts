@@ -1,4 +1,5 @@
 import type { SessionHeader } from "../../contract/call.ts";
+import { messageOf } from "../exit.ts";
 import { isObject } from "../text.ts";
 import { CLIENT_NAMES, DIALECTS, MOMENTS } from "./clients.ts";
 import { parseEvent, textOf } from "./event.ts";
@@ -61,7 +62,7 @@ export class BridgeSessions {
     } catch (error) {
       const said = this.#hasFailed;
       this.#hasFailed = true;
-      const line = `Agent Mail's hook failed: ${error instanceof Error ? error.message : error}`;
+      const line = `Agent Mail's hook failed: ${messageOf(error)}`;
       return JSON.stringify(said ? {} : DIALECTS[client].alert(line));
     }
   }

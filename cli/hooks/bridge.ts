@@ -13,6 +13,7 @@ import { AgentMailError } from "../../client/error.ts";
 import { resolveArguments } from "../checkout/arguments.ts";
 import type { ProjectFiles } from "../checkout/files.ts";
 import { connect, headersFor, sessionHeader } from "../connect.ts";
+import { messageOf } from "../exit.ts";
 import { modelSettings } from "../settings.ts";
 import { warn } from "../terminal.ts";
 import { isObject } from "../text.ts";
@@ -30,7 +31,7 @@ interface Upstream {
 }
 
 function explain(error: unknown): string {
-  const reason = error instanceof Error ? error.message : String(error);
+  const reason = messageOf(error);
   return `Agent Mail could not be asked: ${reason.replace(/\.$/, "")}. agent-mail doctor says how to mend it.`;
 }
 

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { AgentMailError, unreachable } from "../../client/error.ts";
 import { withRetries } from "../../client/retry.ts";
+import { messageOf } from "../exit.ts";
 import { webFetch } from "../http.ts";
 
 const RETRY_HEADER = "idempotency-key";
@@ -62,7 +63,7 @@ export function retryingFetch(): typeof webFetch {
         if (response.ok ? !isUnavailable(text) : !LATER.includes(response.status)) return last;
       } catch (cause) {
         last = undefined;
-        throw unreachable(cause instanceof Error ? cause.message : String(cause), true, cause);
+        throw unreachable(messageOf(cause), true, cause);
       }
       throw unreachable("The server is unavailable.", true);
     }

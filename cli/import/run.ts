@@ -1,8 +1,9 @@
 import { setFlagsFromString } from "node:v8";
+import { count } from "../../contract/brief.ts";
 import { findOrMake } from "../backup/restore.ts";
 import { type Client, clientFor } from "../connect.ts";
 import { requireAdmin } from "../identity.ts";
-import { plural, show } from "../output.ts";
+import { show } from "../output.ts";
 import { loadSettings } from "../settings.ts";
 import { safeLine, warn } from "../terminal.ts";
 import type { SourceProject } from "./context.ts";
@@ -28,11 +29,11 @@ interface Flags {
 function report(flags: Flags, { humanKey, target }: SourceProject, found: Survey): void {
   const status = flags["dry-run"] ? "dry_run" : "imported";
   const counts = (["agent", "message", "attachment", "contact", "reservation"] as const).map(
-    (noun) => plural(found[`${noun}s`], noun),
+    (noun) => count(found[`${noun}s`], noun),
   );
-  const notes = found.notes.map(({ what, count, examples }) => {
-    const more = count > examples.length ? `, and ${count - examples.length} more` : "";
-    return `  ${what}${examples.length > 0 ? `: ${examples.join(", ")}${more}` : ` (${count})`}.`;
+  const notes = found.notes.map(({ what, count: times, examples }) => {
+    const more = times > examples.length ? `, and ${times - examples.length} more` : "";
+    return `  ${what}${examples.length > 0 ? `: ${examples.join(", ")}${more}` : ` (${times})`}.`;
   });
   const did = flags["dry-run"] ? "Would import" : "Imported";
   show(flags.json, { project: target, source: humanKey, status, ...found }, () =>

@@ -1,5 +1,6 @@
+import { describeBytes } from "../../common/bytes.ts";
 import type { Message } from "../../contract/mail.ts";
-import { size, when } from "../output.ts";
+import { when } from "../output.ts";
 import { safeLine } from "../terminal.ts";
 
 type Shown = Message & { to?: string[]; cc?: string[]; bcc?: string[] };
@@ -20,7 +21,7 @@ export function letter(message: Shown): string {
     Asks: message.ack_required && `for an acknowledgement: agent-mail ack ${id}`,
     Type: message.message_type,
     Error: message.error,
-    Attached: attachments.map(({ name, bytes }) => `${name} (${size(bytes)})`).join(", "),
+    Attached: attachments.map(({ name, bytes }) => `${name} (${describeBytes(bytes)})`).join(", "),
   };
   const head = Object.entries(headings)
     .filter(([, value]) => value)

@@ -1,7 +1,7 @@
 import { chmod, glob, mkdir, readdir } from "node:fs/promises";
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
-import { CliError } from "../exit.ts";
+import { CliError, messageOf } from "../exit.ts";
 
 export interface DataFolder {
   stateDir: string;
@@ -23,7 +23,7 @@ export async function openDataFolder(path: string): Promise<DataFolder> {
     if ((await readdir(path)).length === 0) await chmod(path, 0o700);
     await mkdir(stateDir, { recursive: true, mode: 0o700 });
   } catch (error) {
-    const reason = error instanceof Error ? error.message : error;
+    const reason = messageOf(error);
     throw new CliError(`Cannot use ${path} as the data folder (${reason}). Check --data.`);
   }
 

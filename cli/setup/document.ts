@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import * as toml from "@decimalturn/toml-patch";
 import * as jsonc from "jsonc-parser";
-import { CliError } from "../exit.ts";
+import { CliError, messageOf } from "../exit.ts";
 import { isObject } from "../text.ts";
 
 export type KeyPath = readonly (string | number)[];
@@ -53,9 +53,7 @@ const TOML_FORMAT: Format = {
       return toml.parse(text);
     } catch (error) {
       // The lines between the first and the last quote the file, which may hold a key.
-      const lines = String(error instanceof Error ? error.message : error)
-        .trim()
-        .split("\n");
+      const lines = messageOf(error).trim().split("\n");
       throw new CliError(
         `it is not valid TOML: ${[...new Set([lines[0], lines.at(-1)])].join(" ")}`,
       );

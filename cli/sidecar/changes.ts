@@ -1,16 +1,15 @@
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { OthersChange } from "../../contract/changes.ts";
-import { stampOf } from "../changes/counted.ts";
 import type { Finding } from "../changes/judge.ts";
 import type { NamedEdit, Plan } from "../changes/plan.ts";
 import type { Server } from "../changes/reporter.ts";
 import { ChangeTracker, type Refresh } from "../changes/tracker.ts";
 import { Warnings } from "../changes/warning.ts";
+import { stampOf } from "../checkout/disk.ts";
 import type { Session } from "./session.ts";
+import { Throttle } from "./throttle.ts";
 
-/** The whole tree is searched at most this often, however fast the agent runs commands. */
-const SEARCH_EVERY_MS = 500;
 /** A report is sent in the background, so it may take longer than a hook's call. */
 const REPORT_TIMEOUT_MS = 15_000;
 /** A refusal, and the end of a turn, wait at most this long for theirs. */
@@ -46,10 +45,9 @@ export class TreeChanges {
   readonly #root: Session;
   readonly #tracker: ChangeTracker;
   #reports: Promise<unknown> = Promise.resolve();
-  #searches: Promise<unknown> = Promise.resolve();
-  #queued: { session: Session | undefined } | undefined;
-  #searchedAtMs = 0;
-  #hurry = new AbortController();
+  readonly #searches = new Throttle(() => this.#search());
+  /** The session whose command the next search follows. */
+  #searchFor: Session | undefined;
 
   constructor(top: string, root: Session) {
     this.#top = top;
@@ -90,18 +88,8 @@ export class TreeChanges {
 
   /** Anything in the tree may have changed, by that session's command or else by a person. */
   searchSoon(session?: Session): void {
-    const isQueued = this.#queued !== undefined;
-    this.#queued = { session: session ?? this.#queued?.session };
-    if (isQueued) return;
-    this.#searches = this.#searches.then(async () => {
-      const waitMs = this.#searchedAtMs + SEARCH_EVERY_MS - Date.now();
-      // Even with no wait, the hook that asked for this is answered first.
-      await sleep(Math.max(waitMs, 5), undefined, { signal: this.#hurry.signal }).catch(() => {});
-      const by = this.#queued?.session;
-      this.#queued = undefined;
-      await this.#report(by ?? this.#root, {});
-      this.#searchedAtMs = Date.now();
-    });
+    this.#searchFor = session ?? this.#searchFor;
+    this.#searches.request();
   }
 
   reconnected(): void {
@@ -111,9 +99,13 @@ export class TreeChanges {
 
   /** Resolves once the server knows of everything noted so far. */
   async reported(): Promise<void> {
-    this.#hurry.abort();
-    await briefly(Promise.all([this.#searches, this.#reports]));
-    this.#hurry = new AbortController();
+    await briefly(Promise.all([this.#searches.flush(), this.#reports]));
+  }
+
+  #search(): Promise<unknown> {
+    const session = this.#searchFor ?? this.#root;
+    this.#searchFor = undefined;
+    return this.#report(session, {});
   }
 
   #report(session: Session, refresh: Refresh): Promise<unknown> {

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { createServer, type Socket } from "node:net";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
-import { codeOf } from "../exit.ts";
+import { codeOf, messageOf } from "../exit.ts";
 import type { Request } from "../hooks/link.ts";
 import { forgetOld } from "../hooks/memory.ts";
 import { isRunning } from "../hooks/processes.ts";
@@ -23,7 +23,7 @@ function answerOn(socket: Socket, conversations: Conversations): void {
       const request: Request = JSON.parse(line);
       const reply = await conversations
         .answer(request, peer)
-        .catch((error) => ({ error: error instanceof Error ? error.message : String(error) }));
+        .catch((error) => ({ error: messageOf(error) }));
       socket.write(`${JSON.stringify({ id: request.id, ...reply })}\n`);
     });
 }

@@ -1,18 +1,17 @@
 import { randomUUID } from "node:crypto";
-import { existsSync, type FSWatcher, lstatSync, readFileSync, watch } from "node:fs";
+import { existsSync, type FSWatcher, readFileSync, type Stats, watch } from "node:fs";
 import { dirname, join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
+import { inGroups } from "../../common/groups.ts";
 import { limits } from "../../contract/limits.ts";
-import { checkoutId, gitDirOf } from "../changes/checkout-id.ts";
+import { checkoutId } from "../changes/checkout-id.ts";
 import { countedPaths } from "../changes/counted.ts";
-import { nameIn } from "../checkout/disk.ts";
+import { entryIfReadable, gitDirOf, nameIn } from "../checkout/disk.ts";
 import type { Place } from "../checkout/files.ts";
 import { git, UNTIED } from "../git.ts";
 import { TreeChanges } from "./changes.ts";
 import type { Session } from "./session.ts";
+import { Throttle } from "./throttle.ts";
 
-/** Git is asked at most this often, however fast the agent runs commands. */
-const SCAN_EVERY_MS = 500;
 /** A file's time comes from a coarser clock than ours. */
 const CLOCK_SLACK_MS = 20;
 /** How long a commit's hooks, or `git pull --autostash`, may take to put an edit back. */
@@ -65,10 +64,7 @@ export class Tree {
   /** The files that were dirty at the last scan, and the earliest time that each is known to be. */
   #dirtySince = new Map<string, number>();
   #lookAgain: NodeJS.Timeout | undefined;
-  #scans: Promise<void> = Promise.resolve();
-  #isScanQueued = false;
-  #scannedAtMs = 0;
-  #hurry = new AbortController();
+  readonly #scans = new Throttle(() => this.#scan());
   #gitDir: string | undefined;
   #watcher: FSWatcher | undefined;
 
@@ -174,8 +170,7 @@ export class Tree {
     }
     if (failed.length > 0) {
       for (const edit of failed) this.#forget(edit);
-      const told = this.#tell(session, { failed }).catch(() => {});
-      this.#scans = Promise.all([this.#scans, told]).then(() => {});
+      this.#scans.waitFor(this.#tell(session, { failed }));
     }
     // An edit may undo an earlier one, and leave its file clean.
     if (failed.length < edits.length) this.scanSoon();
@@ -188,25 +183,12 @@ export class Tree {
   }
 
   scanSoon(): void {
-    if (this.#isScanQueued || !this.isGit) return;
-    this.#isScanQueued = true;
-    this.#scans = this.#scans.then(async () => {
-      const { signal } = this.#hurry;
-      const waitMs = this.#scannedAtMs + SCAN_EVERY_MS - Date.now();
-      // Even with no wait, the hook that asked for this is answered first.
-      await sleep(Math.max(waitMs, 5), undefined, { signal }).catch(() => {});
-      this.#isScanQueued = false;
-      await this.#scan().catch(() => {});
-      this.#scannedAtMs = Date.now();
-    });
+    if (this.isGit) this.#scans.request();
   }
 
   /** Resolves once the server knows of everything noted so far. */
   scanned(): Promise<void> {
-    this.#hurry.abort();
-    return this.#scans.then(() => {
-      this.#hurry = new AbortController();
-    });
+    return this.#scans.flush();
   }
 
   close(): void {
@@ -236,8 +218,7 @@ export class Tree {
     const sinceMs = (path: string): number => this.#dirtySince.get(path) ?? this.#changedAtMs(path);
     this.#dirtySince = new Map(dirty.map((path) => [path, sinceMs(path)]));
 
-    for (let at = 0; at < gone.length; at += limits.paths.max) {
-      const some = gone.slice(at, at + limits.paths.max);
+    for (const some of inGroups(gone, limits.paths.max)) {
       if (!(await this.#tell(this.#root, { gone: some }))) break;
       for (const edit of some) this.#forget(edit);
     }
@@ -287,20 +268,11 @@ export class Tree {
     return this.#stat(path)?.ctimeMs ?? (path === "." ? 0 : this.#changedAtMs(dirname(path)));
   }
 
-  #stat(path: string): ReturnType<typeof statOf> {
-    return statOf(join(this.top, path));
+  #stat(path: string): Stats | undefined {
+    return entryIfReadable(join(this.top, path));
   }
 }
 
 function spanAt(atMs: number, spans: readonly Span[]): Span | undefined {
   return spans.findLast(({ fromMs, toMs }) => fromMs - CLOCK_SLACK_MS <= atMs && atMs <= toMs + 1);
-}
-
-function statOf(path: string): { ino: number; size: number; ctimeMs: number } | undefined {
-  try {
-    return lstatSync(path);
-  } catch {
-    // It is missing, or a file stands where a folder on the way should.
-    return undefined;
-  }
 }

@@ -1,15 +1,14 @@
 import { AgentMailError, isRefusal } from "../../client/error.ts";
+import { backOffMs } from "../../client/retry.ts";
 import type { NewsFrame } from "../../contract/sessions.ts";
-import { PING_SECONDS } from "../../contract/sockets.ts";
-import { type Connection, connect, headersFor } from "../connect.ts";
+import { type Connection, connect, framesAt } from "../connect.ts";
 import { CliError } from "../exit.ts";
-import { openSocket } from "../http.ts";
 import { modelSettings } from "../settings.ts";
 
 /** The longest that the server may hold an agent up. Connecting takes several requests. */
 const CALL_TIMEOUT_MS = 2000;
 const CONNECT_TIMEOUT_MS = 4000;
-const FIRST_RETRY_MS = 200;
+
 const LONGEST_RETRY_MS = 30_000;
 /** A refused key or a deleted project waits for a person. Each hook tries again in any case. */
 const LONGEST_RETRY_AFTER_REFUSAL_MS = 600_000;
@@ -41,7 +40,8 @@ export class Uplink {
   readonly #options: Options;
   #connection: Connection | undefined;
   #connecting: Promise<Connection | undefined> | undefined;
-  #socket: WebSocket | undefined;
+  /** Closes the socket. */
+  #listening: AbortController | undefined;
   #retry: NodeJS.Timeout | undefined;
   #failures = 0;
   #hooksWaitUntilMs = 0;
@@ -107,7 +107,7 @@ export class Uplink {
       this.#away = false;
       this.#hooksWaitUntilMs = 0;
       this.#options.onNews();
-      await this.#listen(connection, sessionId);
+      void this.#listen(connection, sessionId);
       void this.#options.onConnected();
       return connection;
     } catch (error) {
@@ -115,39 +115,31 @@ export class Uplink {
     }
   }
 
-  async #listen({ settings, project }: Connection, sessionId: string): Promise<void> {
-    const path = `/v1/projects/${encodeURIComponent(project)}/sessions/${sessionId}/news`;
-    const url = settings.url.replace(/^http/, "ws") + path;
-    const socket = await openSocket(url, { headers: headersFor(settings) });
-    this.#socket = socket;
-    let heard = true;
-    const lose = (): void => {
-      clearInterval(pinger);
-      if (this.#socket !== socket) return;
-      this.#disconnect();
-      this.#retryLater();
-    };
-    // The server takes pings as the sign that the session is there, and answers them asleep.
-    const pinger = setInterval(() => {
-      if (!heard || this.#socket !== socket) return lose();
-      if (socket.readyState === socket.OPEN) socket.send("ping");
-      heard = false;
-    }, PING_SECONDS * 1000);
-    socket.addEventListener("message", ({ data }) => {
-      heard = true;
-      this.#failures = 0;
-      if (data !== "pong") this.#options.onNews((JSON.parse(data) as NewsFrame).session_id);
+  /** The socket's pings are also how the server knows that the session is there. */
+  async #listen(connection: Connection, sessionId: string): Promise<void> {
+    this.#listening = new AbortController();
+    const { signal } = this.#listening;
+    const frames = framesAt(connection, `sessions/${sessionId}/news`, {
+      signal,
+      onOpen: () => this.#options.onNews(),
+      onHeard: () => {
+        this.#failures = 0;
+      },
     });
-    socket.addEventListener("open", () => this.#options.onNews());
-    socket.addEventListener("close", lose);
-    socket.addEventListener("error", lose);
+    try {
+      for await (const frame of frames)
+        this.#options.onNews((JSON.parse(frame) as NewsFrame).session_id);
+    } catch {
+      // A socket that could not be opened is tried again like one that has closed.
+    }
+    if (signal.aborted) return;
+    this.#disconnect();
+    this.#retryLater();
   }
 
   #disconnect(): void {
-    const socket = this.#socket;
     this.#connection = undefined;
-    this.#socket = undefined;
-    socket?.close();
+    this.#listening?.abort();
   }
 
   #fail(error: unknown, signal: AbortSignal): undefined {
@@ -169,7 +161,7 @@ export class Uplink {
   #retryLater(longestMs = LONGEST_RETRY_MS): void {
     clearTimeout(this.#retry);
     if (this.#closed) return;
-    const waitMs = Math.min(FIRST_RETRY_MS * 2 ** this.#failures++, longestMs);
-    this.#retry = setTimeout(() => this.#connect(), waitMs * (0.5 + Math.random() / 2));
+    const waitMs = backOffMs(this.#failures++, longestMs);
+    this.#retry = setTimeout(() => this.#connect(), waitMs);
   }
 }

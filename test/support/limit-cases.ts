@@ -1,3 +1,4 @@
+import { inGroups } from "../../common/groups.ts";
 import { limits } from "../../contract/limits.ts";
 import { profile, range, untilWaiting } from "./api.ts";
 import { RECEIVER } from "./mock-receiver.ts";
@@ -22,10 +23,6 @@ const held = (to) => ({ to, payload: {}, hold_seconds: 60 });
 /** A text of two-byte letters, so that counting characters for bytes would be seen. */
 const textOf = (bytes) => "é".repeat(bytes >> 1) + "x".repeat(bytes % 2);
 const objectOf = (bytes) => ({ title: textOf(bytes - '{"title":""}'.length) });
-
-function* inGroups(items, size) {
-  for (let at = 0; at < items.length; at += size) yield items.slice(at, at + size);
-}
 
 export const limitCases: Record<string, LimitCase> = {
   request_bytes: simply(({ ada }, size) =>

@@ -1,6 +1,7 @@
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import type { Result } from "../../client/index.ts";
+import { describeBytes } from "../../common/bytes.ts";
 import { MAIL_QUEUE } from "../../contract/task-record.ts";
 import { useAction } from "../state/action.ts";
 import { useHasDraft } from "../state/drafts.ts";
@@ -32,11 +33,6 @@ const TONES: Partial<Record<Recipient["state"], Tone>> = {
 };
 const DOWNLOAD_START_MS = 60_000;
 
-function sizeOf(bytes: number): string {
-  if (bytes < 1000) return `${bytes} B`;
-  return bytes < 1e6 ? `${(bytes / 1e3).toFixed(1)} KB` : `${(bytes / 1e6).toFixed(1)} MB`;
-}
-
 function Attachment({ file }: { file: Message["attachments"][number] }): JSX.Element {
   const { client } = useFeed();
   async function download(): Promise<string> {
@@ -53,7 +49,7 @@ function Attachment({ file }: { file: Message["attachments"][number] }): JSX.Ele
   return (
     <ActionButton work={download}>
       <Icon name="download" />
-      <span class="clip">{file.name}</span> <span class="soft">{sizeOf(file.bytes)}</span>
+      <span class="clip">{file.name}</span> <span class="soft">{describeBytes(file.bytes)}</span>
     </ActionButton>
   );
 }

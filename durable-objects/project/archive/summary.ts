@@ -1,4 +1,5 @@
 import { nameKey } from "../../../contract/access.ts";
+import { count, some } from "../../../contract/brief.ts";
 import { COMMITTER } from "../../../git/objects.ts";
 import type { BatchEvent } from "./files.ts";
 
@@ -24,15 +25,6 @@ function oneLine(line: string, most: number): string {
   return (plain.length > most ? `${plain.slice(0, most - 1)}…` : plain).toWellFormed();
 }
 
-function listOf(names: readonly unknown[]): string {
-  const more = names.length - NAMES_IN_A_LIST;
-  return names.slice(0, NAMES_IN_A_LIST).join(", ") + (more > 0 ? ` and ${more} more` : "");
-}
-
-function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? "" : "s"}`;
-}
-
 function actorOf({ data }: BatchEvent): string | undefined {
   return text(data.from) ?? text(data.agent);
 }
@@ -56,7 +48,7 @@ function describe(event: BatchEvent): string {
     case "message.sent": {
       const open = [data.to ?? [], data.cc ?? []].flat();
       const subject = text(data.subject) ?? `message ${data.id}`;
-      return `${who} ${open.length > 0 ? `to ${listOf(open)}` : "sent"}: ${subject}`;
+      return `${who} ${open.length > 0 ? `to ${some(open, NAMES_IN_A_LIST)}` : "sent"}: ${subject}`;
     }
     case "message.delivered":
       return `${who} received held message ${data.id}`;
@@ -93,11 +85,14 @@ function titleOf(events: readonly BatchEvent[]): string {
   const reserved = events.filter(({ type }) => type === "reservation.granted").length;
   const others = events.length - sent - reserved;
   const what = [
-    sent > 0 && counted(sent, "message"),
-    reserved > 0 && counted(reserved, "reservation"),
-    others > 0 && counted(others, others < events.length ? "other event" : "event"),
+    sent > 0 && count(sent, "message"),
+    reserved > 0 && count(reserved, "reservation"),
+    others > 0 && count(others, others < events.length ? "other event" : "event"),
   ].filter(Boolean);
-  return oneLine(`${listOf(actorsOf(events)) || COMMITTER}: ${what.join(", ")}`, TITLE_CHARACTERS);
+  return oneLine(
+    `${some(actorsOf(events), NAMES_IN_A_LIST) || COMMITTER}: ${what.join(", ")}`,
+    TITLE_CHARACTERS,
+  );
 }
 
 function messageOf(events: readonly BatchEvent[]): string {

@@ -1,6 +1,6 @@
 import { distance } from "fastest-levenshtein";
+import { isObject } from "../../../contract/fields.ts";
 import { badSchema, pathTo } from "./rule.ts";
-import { isObject } from "./values.ts";
 
 interface Shape {
   fits(value: unknown): boolean;

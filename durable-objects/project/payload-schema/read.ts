@@ -1,9 +1,10 @@
 import type { Schema } from "@cfworker/json-schema";
 import { quoted } from "../../../contract/errors.ts";
+import { isObject } from "../../../contract/fields.ts";
 import { assertedFormats, checkKeyword, plainKeywords } from "./keywords.ts";
 import { patternCompiler } from "./pattern.ts";
 import { badSchema, pathTo, type Rule } from "./rule.ts";
-import { isObject, toChoices } from "./values.ts";
+import { toChoices } from "./values.ts";
 
 type Source = Record<string, unknown>;
 

@@ -1,6 +1,7 @@
+import { isObject } from "../../../contract/fields.ts";
 import { type Budget, cost, spend } from "./budget.ts";
 import type { Rule } from "./rule.ts";
-import { describeType, isAmong, isObject, typeOf } from "./values.ts";
+import { describeType, isAmong, typeOf } from "./values.ts";
 
 /** What a value, or its property `key`, would have to be. */
 export interface Mismatch {

@@ -1,9 +1,10 @@
 import { type OutputUnit, type Schema, validate } from "@cfworker/json-schema";
 import { quoted } from "../../../contract/errors.ts";
+import { isObject } from "../../../contract/fields.ts";
 import { type Budget, cost, OutOfSteps, spend } from "./budget.ts";
 import type { Rule } from "./rule.ts";
 import { type Mismatch, ruleOut } from "./unions.ts";
-import { firstRepeat, isAmong, isObject } from "./values.ts";
+import { firstRepeat, isAmong } from "./values.ts";
 
 /** Why a value was refused before the validator saw it. */
 export type Refusal = { key?: string | number; problem: string } | { mismatches: Mismatch[] };
