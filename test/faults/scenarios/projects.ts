@@ -1,3 +1,4 @@
+import { basename } from "node:path";
 import { entriesIn } from "../../../cli/backup/folder.ts";
 import type { TestServer } from "../../support/server.ts";
 import { differences, drop, first } from "../claims.ts";
@@ -61,33 +62,43 @@ async function begin({ server, announce }: Stage) {
     });
   }
 
-  /** What D1 and R2 hold of projects that the directory no longer has. */
-  function remains(): string[] {
+  /** What D1 and R2 hold of projects that are wiped, or that the directory no longer has. */
+  function remains(wiped: string[]): string[] {
     const live = rowsIn(server, "d1", "projects").filter(({ uid }) => uid);
     const owners = new Set(live.flatMap(({ uid, slug }) => [uid, slug]));
-    return [
+    const stored = [
       ...rowsIn(server, "d1", "messages").map(({ project }) => String(project)),
       ...rowsIn(server, "r2", "_mf_objects").map(({ key }) => String(key).replace(/\/.*/, "")),
-    ].filter((owner) => !owners.has(owner));
+    ];
+    return [
+      ...stored.filter((owner) => !owners.has(owner)),
+      ...wiped.filter((slug) => owners.has(slug)),
+    ];
   }
 
   async function gather() {
     const { api } = client;
-    const left = await readUntil((found) => found.length === 0, remains);
+    const inboxes = new Map<string, string[]>();
+    for (const { slug, path } of made) {
+      const inbox = api.call("fetch_inbox", { project_key: `${path}-clone`, agent_name: "ada" });
+      if ((await outcomeOf(inbox)) !== "ok") continue;
+      inboxes.set(slug, (await inbox).result.map(({ subject }) => subject).reverse());
+    }
+    // The last crash may have left a deletion for an alarm to finish.
+    const wiped = made.map(({ slug }) => slug).filter((slug) => !inboxes.has(slug));
+    const left = await readUntil(
+      (found) => found.length === 0,
+      () => remains(wiped),
+    );
     const listed = await Array.fromAsync(api.list("list_projects", {}));
     const hits = await Array.fromAsync(api.list("search_workspace", { query: "relic" }));
-    const shown = [];
-    for (const { slug, path, fate } of made) {
-      const inbox = api.call("fetch_inbox", { project_key: `${path}-clone`, agent_name: "ada" });
-      const opens = (await outcomeOf(inbox)) === "ok";
-      shown.push({
-        slug,
-        fate,
-        listed: listed.filter((each) => each.slug.match(/repo-\d+/)?.[0] === path.slice(5)).length,
-        mail: opens ? (await inbox).result.map(({ subject }) => subject).reverse() : [],
-        hits: hits.filter(({ project }) => project === slug).length,
-      });
-    }
+    const shown = made.map(({ slug, path, fate }) => ({
+      slug,
+      fate,
+      listed: listed.filter((each) => each.slug.match(/repo-\d+/)?.[0] === basename(path)).length,
+      mail: inboxes.get(slug) ?? [],
+      hits: hits.filter(({ project }) => project === slug).length,
+    }));
     return { shown, left };
   }
   return { turn, gather };
