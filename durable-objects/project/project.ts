@@ -13,7 +13,7 @@ import type { ArchiveReply, ArchiveRequest } from "./archive/archive.ts";
 import { CallBatcher } from "./core/batcher.ts";
 import { emit } from "./core/log.ts";
 import { servePeer } from "./cross-project/receive.ts";
-import { cleanUp, type DoomedProject, gone, isDeleted, wipe } from "./erasure/deletion.ts";
+import { cleanUp, type DoomedProject, gone, isDeleted, markDeleted } from "./erasure/deletion.ts";
 import { viewerOf } from "./events/events.ts";
 import { assemble, type Parts } from "./parts.ts";
 import type { PeerReply } from "./peers/protocol.ts";
@@ -67,9 +67,9 @@ export class Project extends DurableObject<Env> {
     if (!isDeleted(this.ctx.storage)) {
       this.#parts?.store.close();
       this.#parts = undefined;
-      await wipe(this.ctx, project);
+      await markDeleted(this.ctx, project);
     }
-    await cleanUp(this.ctx.storage, this.env);
+    await cleanUp(this.ctx, this.env);
   }
 
   /** Sockets can't be opened by RPC. Only the Worker reaches this, with a request of its own. */
@@ -116,7 +116,7 @@ export class Project extends DurableObject<Env> {
     // A claim that falls due must not be kept for a session that has gone silent.
     this.#parts?.sessions.look();
     await this.#parts?.store.alarm();
-    if (!this.#parts && isDeleted(this.ctx.storage)) await cleanUp(this.ctx.storage, this.env);
+    if (!this.#parts && isDeleted(this.ctx.storage)) await cleanUp(this.ctx, this.env);
   }
 
   async #dispatch(call: Call): Promise<Outcome> {

@@ -20,6 +20,8 @@ export type DoomedProject = ProjectRecord & { deleter?: Deleter };
 interface Tombstone {
   project: DoomedProject;
   deletedAtMs: number;
+  /** The object's own storage has yet to be emptied. */
+  hasTables?: true;
 }
 
 /** A deleted project's object keeps only this mark, so that a stale cache can't bring it back. */
@@ -33,15 +35,21 @@ export function gone({ slug }: ProjectRecord): { error: ErrorBody } {
   };
 }
 
-export async function wipe(ctx: DurableObjectState, project: DoomedProject): Promise<void> {
+/** From now on the project is gone, whatever happens next. `cleanUp` does the rest. */
+export async function markDeleted(ctx: DurableObjectState, project: DoomedProject): Promise<void> {
   for (const socket of ctx.getWebSockets())
     socket.close(socketCloseCodes.notAllowed, "The project was deleted.");
-  const { storage } = ctx;
-  await ctx.blockConcurrencyWhile(async () => {
-    // With no await between them, the three are stored together or not at all.
-    const emptied = storage.deleteAll();
-    storage.kv.put(TOMBSTONE, { project, deletedAtMs: Date.now() } satisfies Tombstone);
-    await Promise.all([emptied, storage.setAlarm(Date.now() + TAKE_OVER_MS)]);
+  const tombstone: Tombstone = { project, deletedAtMs: Date.now(), hasTables: true };
+  ctx.storage.kv.put(TOMBSTONE, tombstone);
+  await ctx.storage.setAlarm(Date.now() + TAKE_OVER_MS);
+}
+
+/** A crash between these two steps loses the tombstone, so the other stores are cleared first. */
+function wipe(ctx: DurableObjectState, tombstone: Tombstone): Promise<void> {
+  return ctx.blockConcurrencyWhile(async () => {
+    const emptied = ctx.storage.deleteAll();
+    ctx.storage.kv.put(TOMBSTONE, tombstone);
+    await emptied;
   });
 }
 
@@ -67,15 +75,18 @@ async function emptied(clearSome: () => Promise<boolean>): Promise<boolean | und
   }
 }
 
-/** Removes a deleted project from the directory, the history and R2, and sets the alarm until that is done for good. */
-export async function cleanUp(storage: DurableObjectStorage, env: Env): Promise<void> {
-  const { project, deletedAtMs } = storage.kv.get(TOMBSTONE) as Tombstone;
+/** Removes a deleted project from the directory, the history, R2 and its object, and sets the alarm until that is done for good. */
+export async function cleanUp(ctx: DurableObjectState, env: Env): Promise<void> {
+  const { storage } = ctx;
+  const { project, deletedAtMs, hasTables } = storage.kv.get(TOMBSTONE) as Tombstone;
   const startedAtMs = Date.now();
   const results = await Promise.all([
     emptied(() => clearDirectory(env, project)),
     emptied(() => clearHistory(env, project)),
     emptied(() => clearBucket(env, project)),
   ]);
+  const [isUnlisted] = results;
+  if (hasTables && isUnlisted) await wipe(ctx, { project, deletedAtMs });
   if (results.includes(undefined)) await storage.setAlarm(Date.now() + RETRY_MS);
   else if (results.includes(false)) await storage.setAlarm(Date.now());
   else if (startedAtMs < deletedAtMs + SETTLE_MS) await storage.setAlarm(deletedAtMs + SETTLE_MS);
