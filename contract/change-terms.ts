@@ -24,3 +24,8 @@ export const CHANGE_LIMITS = {
   rivalsPerFile: 100,
   filesCompared: 100,
 } as const;
+
+/** Tells one change of a checkout from its others. */
+export function changeKey({ path, source }: { path: string; source: string }): string {
+  return `${source}\0${path}`;
+}

@@ -16,6 +16,7 @@ export const redactMessage = defineOperation({
   role: "admin",
   effect: "destroy",
   route: ["POST", "/v1/projects/{project}/messages/{message_id}/redact"],
+  erases: true,
   input: { ...inProject, message_id: id, reason: note.default("") },
   output: z.object({
     message_id: id,
@@ -36,6 +37,7 @@ export const purgeOldMessages = defineOperation({
   role: "admin",
   effect: "destroy",
   route: ["POST", "/v1/projects/{project}/messages/purge"],
+  erases: true,
   input: {
     ...inProject,
     max_age_days: z.int().min(0).max(36_500).default(180),

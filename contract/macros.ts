@@ -14,8 +14,9 @@ import {
   plainName,
   warnings,
 } from "./fields.ts";
-import { body, inboxMessage, sendMessage, threadId } from "./mail.ts";
+import { body, inboxMessage, threadId } from "./mail.ts";
 import { sentLine, waitingMail } from "./mail-brief.ts";
+import { sendMessage } from "./mail-sending.ts";
 import { digestLines, threadDigest } from "./mail-views.ts";
 import { type ArgumentsOf, defineOperation, type InputOf } from "./operation.ts";
 import { joinProject, project } from "./projects.ts";

@@ -1,8 +1,9 @@
 import { z } from "zod";
 import { count, type Lines, rows, some, term, words } from "./brief.ts";
 import { asAgent, maybeAsAgent, note, pageOf, pageSize } from "./fields.ts";
-import { addressed, fetchInbox, message, threadId, topic } from "./mail.ts";
+import { addressed, message, threadId, topic } from "./mail.ts";
 import { addressees, heading, messageLines } from "./mail-brief.ts";
+import { fetchInbox } from "./mail-reading.ts";
 import { defineOperation } from "./operation.ts";
 
 const { since_ts, after_id, before_id } = fetchInbox.input.shape;

@@ -32,6 +32,8 @@ interface Definition<
   actorIsHint?: boolean;
   /** Doing it twice is harmless, so it takes no idempotency key and leaves no receipt. */
   repeatable?: boolean;
+  /** It answers only when every copy of the erased words is gone, on a retry too. */
+  erases?: boolean;
   /** It may write while its project is being restored. */
   duringRestore?: boolean;
   /** Over MCP, its page is shown whole, as in mcp_agent_mail. Other pages are bare arrays. */

@@ -8,7 +8,8 @@ import * as events from "./events.ts";
 import * as guard from "./guard.ts";
 import * as keys from "./keys.ts";
 import * as macros from "./macros.ts";
-import * as mail from "./mail.ts";
+import * as reading from "./mail-reading.ts";
+import * as sending from "./mail-sending.ts";
 import * as views from "./mail-views.ts";
 import * as types from "./message-types.ts";
 import type { Operation } from "./operation.ts";
@@ -54,13 +55,13 @@ const projectGroups = {
     sessions.replyAutomatically,
   ],
   Mail: [
-    mail.sendMessage,
-    mail.sendMessageBatch,
-    mail.replyMessage,
-    mail.fetchInbox,
-    mail.waitForMail,
-    mail.getMessage,
-    mail.getThread,
+    sending.sendMessage,
+    sending.sendMessageBatch,
+    sending.replyMessage,
+    reading.fetchInbox,
+    reading.waitForMail,
+    reading.getMessage,
+    reading.getThread,
     views.summarizeThread,
     macros.prepareThread,
     views.fetchTopic,
@@ -69,9 +70,9 @@ const projectGroups = {
     listThreads,
     pins.pinMessage,
     pins.listPins,
-    mail.markMessageRead,
-    mail.acknowledgeMessage,
-    mail.listUnacknowledged,
+    reading.markMessageRead,
+    reading.acknowledgeMessage,
+    reading.listUnacknowledged,
     search.searchMessages,
     attachments.uploadAttachment,
     attachments.downloadAttachment,

@@ -16,7 +16,8 @@ import {
   timestamp,
   warnings,
 } from "./fields.ts";
-import { importance, replyMessage } from "./mail.ts";
+import { importance } from "./mail.ts";
+import { replyMessage } from "./mail-sending.ts";
 import { defineOperation } from "./operation.ts";
 import { conflictingHolder } from "./reservations.ts";
 

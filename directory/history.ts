@@ -1,11 +1,12 @@
 import { and, eq, inArray, type SQL, sql } from "drizzle-orm";
+import { itemsOf } from "../common/sql.ts";
 import type { Caller } from "../contract/access.ts";
 import type { ProjectRecord } from "../contract/call.ts";
 import { inDirectory } from "./database.ts";
 import { projects } from "./schema.ts";
 
 function hasId(ids: readonly number[]): SQL {
-  return inArray(projects.id, sql`(select value from json_each(${JSON.stringify(ids)}))`);
+  return inArray(projects.id, itemsOf(JSON.stringify(ids)));
 }
 
 /** The caller's projects whose mail from before the history table may not be in it yet. */

@@ -1,4 +1,16 @@
-import { and, eq, inArray, isNull, ne, or, type SQL, type SQLWrapper, sql } from "drizzle-orm";
+import {
+  and,
+  eq,
+  inArray,
+  isNotNull,
+  isNull,
+  ne,
+  or,
+  type SQL,
+  type SQLWrapper,
+  sql,
+} from "drizzle-orm";
+import { itemsOf } from "../common/sql.ts";
 import { forgetCached, inDirectory } from "./database.ts";
 import { type Kinship, kinship, nameOf } from "./kinship.ts";
 import { kindOf, type ProjectKey } from "./project-key.ts";
@@ -131,8 +143,8 @@ export async function repositoryAround(
       .where(
         and(
           eq(aliases.workspace, workspace),
-          sql`${aliases.alias} in (select value from json_each(${JSON.stringify(folders)}))`,
-          sql`${projects.remote} is not null`,
+          inArray(aliases.alias, itemsOf(JSON.stringify(folders))),
+          isNotNull(projects.remote),
         ),
       ),
   );

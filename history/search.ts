@@ -1,6 +1,7 @@
-import { and, eq, inArray, isNotNull, type SQL, sql } from "drizzle-orm";
+import { and, eq, inArray, isNotNull } from "drizzle-orm";
 import { drizzle } from "drizzle-orm/d1";
 import { logFailure } from "../common/log.ts";
+import { itemsOf } from "../common/sql.ts";
 import type { Caller } from "../contract/access.ts";
 import { MailError } from "../contract/errors.ts";
 import type { Page } from "../contract/fields.ts";
@@ -65,10 +66,6 @@ export function continued<Row>(page: Page<Row>, rest: string | undefined): Page<
   return { ...page, has_more: true, next: { cursor: rest } };
 }
 
-function listOf(keys: readonly number[]): SQL {
-  return sql`(select value from json_each(${JSON.stringify(keys)}))`;
-}
-
 /** The rows with these keys, and the caller's projects that have a warning. */
 export async function readHits(
   databases: Scope["databases"],
@@ -83,7 +80,7 @@ export async function readHits(
         db
           .select(shown)
           .from(messages)
-          .where(inArray(messages.key, listOf(keys))),
+          .where(inArray(messages.key, itemsOf(JSON.stringify(keys)))),
         db
           .select({ id: projects.id, warning: projects.warning })
           .from(projects)

@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Arguments, Result } from "../../client/index.ts";
+import { changeKey } from "../../contract/change-terms.ts";
 import type { FileEdit, Place, Position } from "../../contract/changes.ts";
 import { gitDirOf } from "../checkout/disk.ts";
 import type { Client } from "../connect.ts";
@@ -9,10 +10,6 @@ import type { Change } from "./scan.ts";
 
 export type Server = Pick<Client, "call">;
 type Report = Arguments<"report_changes">;
-
-export function keyOf({ path, source }: Place): string {
-  return `${source}\0${path}`;
-}
 
 export function editOf({
   path,
@@ -65,7 +62,7 @@ export class Reporter {
     const places = new Map(
       changes.map((change) => {
         const { path, source, state } = change;
-        return [keyOf(change), { path, source, hash: hashOf([state, source, editOf(change)]) }];
+        return [changeKey(change), { path, source, hash: hashOf([state, source, editOf(change)]) }];
       }),
     );
     const digest = hashOf([rest.position, Array.from(places.values(), ({ hash }) => hash).sort()]);
@@ -83,7 +80,10 @@ export class Reporter {
         digest,
         previous: since?.digest,
         changed: changes
-          .filter((each) => since?.places.get(keyOf(each))?.hash !== places.get(keyOf(each))?.hash)
+          .filter(
+            (each) =>
+              since?.places.get(changeKey(each))?.hash !== places.get(changeKey(each))?.hash,
+          )
           .map((change) => ({
             ...editOf(change),
             source: change.source,

@@ -1,13 +1,13 @@
 import { inGroups } from "../../common/groups.ts";
 import { touchedBy, without } from "../../common/hunks.ts";
-import { CHANGE_LIMITS, MERGED, WORKING_TREE } from "../../contract/change-terms.ts";
+import { CHANGE_LIMITS, changeKey, MERGED, WORKING_TREE } from "../../contract/change-terms.ts";
 import type { Diff, FileEdit, OthersChange, Place, Position } from "../../contract/changes.ts";
 import { checkoutId } from "./checkout-id.ts";
 import { type Finding, Judge, type Subject, subjectAt } from "./judge.ts";
 import { landedSince } from "./landings.ts";
 import { type NamedEdit, type Plan, planOf } from "./plan.ts";
 import type { Standing } from "./position.ts";
-import { editOf, keyOf, Reporter, type Server, type Update } from "./reporter.ts";
+import { editOf, Reporter, type Server, type Update } from "./reporter.ts";
 import { type Change, Scanner } from "./scan.ts";
 import { ABSENT } from "./versions.ts";
 import { WorktreeNotes } from "./worktrees.ts";
@@ -74,13 +74,13 @@ export class ChangeTracker {
     return this.#inTurn(async () => {
       const { standing, changes } = await this.#scanner.scan(written);
       const update = { position: standing.position, changes, agent_name: rest.agent_name };
-      const news = new Set((await this.#report(standing, { ...update, ...rest })).map(keyOf));
+      const news = new Set((await this.#report(standing, { ...update, ...rest })).map(changeKey));
       // A fetch or a pull can settle a conflict without changing the file.
       const moved = this.#judgedAt !== standing.position;
       const found = await this.#compare(
         standing.position,
         changes.filter(
-          (each) => news.has(keyOf(each)) || (moved && this.#conflicted.has(keyOf(each))),
+          (each) => news.has(changeKey(each)) || (moved && this.#conflicted.has(changeKey(each))),
         ),
       );
       this.#judgedAt = standing.position;
@@ -169,10 +169,10 @@ export class ChangeTracker {
   /** The server can't compare changes of different bases, so the page shows what checkouts find. */
   async #share(update: Update, found: Map<Change, Finding[]>): Promise<void> {
     const told = [...found].filter(
-      ([change, findings]) => this.#conflicted.delete(keyOf(change)) || findings.length > 0,
+      ([change, findings]) => this.#conflicted.delete(changeKey(change)) || findings.length > 0,
     );
     for (const [change, findings] of told)
-      if (findings.length > 0) this.#conflicted.add(keyOf(change));
+      if (findings.length > 0) this.#conflicted.add(changeKey(change));
     if (told.length > 0) await this.#reporter.send({ ...update, conflicts: clashesOf(told) });
   }
 

@@ -1,5 +1,6 @@
 import { crc32 } from "node:zlib";
 import type { z } from "zod";
+import { cutSubject } from "../../common/subject.ts";
 import { quoted } from "../../contract/errors.ts";
 import { limits } from "../../contract/limits.ts";
 import {
@@ -37,9 +38,7 @@ function importanceOf({ notes }: Context, row: SourceRow): Importance {
 
 function subjectOf({ notes }: Context, row: SourceRow): string {
   const given = textOf(row.subject);
-  const subject = Array.from(given.slice(0, 2 * SUBJECT_CHARACTERS))
-    .slice(0, SUBJECT_CHARACTERS)
-    .join("");
+  const subject = cutSubject(given);
   if (subject !== given) {
     notes.add(`A subject was cut to ${SUBJECT_CHARACTERS} characters`, `message ${row.id}`);
   }

@@ -1,7 +1,6 @@
 import { toErrorBody } from "../../common/failure.ts";
 import { currentRequest } from "../../common/log.ts";
 import type { Answer, Arguments, Call, Outcome } from "../../contract/call.ts";
-import { purgeOldMessages, redactMessage } from "../../contract/erasure.ts";
 import { MailError } from "../../contract/errors.ts";
 import { enforceLimit } from "../../contract/limits.ts";
 import { writes } from "../../contract/operation.ts";
@@ -32,9 +31,6 @@ interface Sockets {
 
 /** Thrown to roll back a write that was only asked whether it would succeed. */
 const WOULD_SUCCEED = Symbol("would succeed");
-
-/** These answer only when every copy of the words is gone, a retry included. */
-const ERASING: ReadonlySet<string> = new Set([redactMessage.name, purgeOldMessages.name]);
 
 function answerOf(tx: CallTx, result: object): Answer {
   return {
@@ -69,7 +65,7 @@ export class Dispatcher {
       const answer = await this.#runLookingUp(call, lookups);
       // Mail to a project that has just answered is there by the time the sender hears back.
       if (lookups.answered.size > 0) await this.#services.outbox.flush(lookups.answered);
-      if (ERASING.has(call.operation)) await this.#services.scrubber.finish();
+      if (operationsByName.get(call.operation)?.erases) await this.#services.scrubber.finish();
       return answer;
     } catch (error) {
       if (error === WOULD_SUCCEED) return { json: "null" };

@@ -1,9 +1,11 @@
 // Parts of the scale suite: an inbox with much mail that a call must skip, and long waiting lines.
+
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Arguments } from "../../contract/call.ts";
 import { limits } from "../../contract/limits.ts";
-import { fetchInbox, markMessageRead, sendMessage, sendMessageBatch } from "../../contract/mail.ts";
+import { fetchInbox, markMessageRead } from "../../contract/mail-reading.ts";
+import { sendMessage, sendMessageBatch } from "../../contract/mail-sending.ts";
 import {
   listReservationWaits,
   releaseReservations,

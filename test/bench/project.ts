@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
 import { listAgents } from "../../contract/agents.ts";
 import { limits } from "../../contract/limits.ts";
-import { fetchInbox, getThread, sendMessage, sendMessageBatch } from "../../contract/mail.ts";
+import { fetchInbox, getThread } from "../../contract/mail-reading.ts";
+import { sendMessage, sendMessageBatch } from "../../contract/mail-sending.ts";
 import { releaseReservations, reservePaths } from "../../contract/reservations.ts";
 import { searchMessages } from "../../contract/search.ts";
 import type { Transport } from "./client.ts";

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { limits } from "../../contract/limits.ts";
-import { sendMessageBatch } from "../../contract/mail.ts";
+import { sendMessageBatch } from "../../contract/mail-sending.ts";
 import { claimTask, finishTask } from "../../contract/tasks.ts";
 import type { Transport } from "./client.ts";
 import type { Side } from "./measure.ts";

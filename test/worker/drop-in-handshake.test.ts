@@ -1,6 +1,5 @@
 import { describe, expect, it } from "vitest";
 import { client, keyFor, projectWith, refused } from "../support/api.ts";
-import { neighbourOf } from "../support/neighbour.ts";
 
 const welcome = { welcome_subject: "Hello", welcome_body: "hunter2" };
 const subjects = async (agent) =>
@@ -9,7 +8,7 @@ const subjects = async (agent) =>
 /** `ada` is to greet `bo`, who takes mail only from contacts and is in this project or another. */
 async function strangers(where) {
   const project = await projectWith("ada", ...(where === "this" ? ["bo"] : []));
-  const { bo, slug } = where === "this" ? project : await neighbourOf(project, "other", "bo");
+  const { bo, slug } = where === "this" ? project : await project.sibling("other", "bo");
   await bo.call("set_contact_policy", { policy: "contacts_only" });
   const greeting = { project_key: project.slug, requester: "ada", target: "bo", to_project: slug };
   const shake = (args, connection = project.shared) =>

@@ -1,6 +1,5 @@
 import { expect, it } from "vitest";
 import { advanceSeconds, client, profile, projectWith, refused } from "../support/api.ts";
-import { neighbourOf } from "../support/neighbour.ts";
 import { read } from "../support/resources.ts";
 
 // Faults 11 to 17 of the 27 seen in mcp_agent_mail 0.3.0.
@@ -17,7 +16,7 @@ it("11: lets no other key send, read or register as an agent that has its own", 
 
 it("12: keeps the name that an agent asks for, and takes it as an address", async () => {
   const project = await projectWith("Alice", "Alice", "green_castle");
-  const { bo } = await neighbourOf(project, "/srv/y.2", "bo");
+  const { bo } = await project.sibling("/srv/y.2", "bo");
   await project.Alice.send(["green_castle", "bo@/srv/y.2"]);
 
   expect((await project.call("list_agents")).result).toMatchObject([

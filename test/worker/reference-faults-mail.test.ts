@@ -1,14 +1,13 @@
 import { expect, it } from "vitest";
 import { advanceSeconds, ids, profile, projectWith, range, refused } from "../support/api.ts";
 import { Clone, cloneOf } from "../support/git.ts";
-import { neighbourOf } from "../support/neighbour.ts";
 import { read } from "../support/resources.ts";
 
 // Faults 18 to 27 of the 27 seen in mcp_agent_mail 0.3.0.
 
 async function twoProjects(...theirs) {
   const project = await projectWith("ada");
-  return { project, ada: project.ada, other: await neighbourOf(project, "other", ...theirs) };
+  return { project, ada: project.ada, other: await project.sibling("other", ...theirs) };
 }
 
 it("18: brings replies from another project back to the real sender", async () => {

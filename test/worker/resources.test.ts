@@ -10,7 +10,6 @@ import {
   root,
   unique,
 } from "../support/api.ts";
-import { neighbourOf } from "../support/neighbour.ts";
 import { rpc } from "../support/requests.ts";
 import { blocksOf, read } from "../support/resources.ts";
 
@@ -135,7 +134,7 @@ describe("a URI without a project", () => {
   it("means the one project that has the agent, message or thread", async () => {
     const project = await projectWith("ada", "bo");
     const { shared, path } = project;
-    const other = await neighbourOf(project, "other", "ada");
+    const other = await project.sibling("other", "ada");
     await project.ada.send(["bo"], { thread_id: "both" });
     await other.ada.send(["ada"], { thread_id: "both" });
     await other.ada.send(["ada"], { thread_id: "there" });
@@ -155,7 +154,7 @@ describe("a URI without a project", () => {
 
   it("is refused when there are too many projects to look in", async () => {
     const project = await projectWith("ada");
-    for (const index of range(20)) await neighbourOf(project, `p${index}`);
+    for (const index of range(20)) await project.sibling(`p${index}`);
 
     await refused(read(project.shared, "inbox/ada"), "AMBIGUOUS_PROJECT", "?project=");
   });
@@ -175,7 +174,7 @@ describe("access", () => {
 
   it("keeps a key to its project and its workspace", async () => {
     const project = await projectWith("ada");
-    await (await neighbourOf(project, "other", "cy")).cy.send(["cy"]);
+    await (await project.sibling("other", "cy")).cy.send(["cy"]);
     const scoped = await project.key({ role: "admin" });
     const stranger = await keyFor({ workspace: unique("ws"), role: "admin" });
     const paths = [

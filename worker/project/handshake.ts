@@ -3,7 +3,7 @@ import { splitAddress } from "../../contract/address.ts";
 import type { Answer, Arguments, Call } from "../../contract/call.ts";
 import { respondContact } from "../../contract/contacts.ts";
 import { contactHandshake, welcomeOf } from "../../contract/macros.ts";
-import { sendMessage } from "../../contract/mail.ts";
+import { sendMessage } from "../../contract/mail-sending.ts";
 import type { InputOf, Operation, ResultOf } from "../../contract/operation.ts";
 import type { Connection } from "../access/connection.ts";
 import { type Common, prepareCall, readInput } from "./prepare.ts";

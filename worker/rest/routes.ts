@@ -13,7 +13,7 @@ import { dispatch } from "../dispatch.ts";
 import { download, upload } from "../project/attachments.ts";
 import { prepareCall, readInput } from "../project/prepare.ts";
 import { respondEarlyIfNeeded } from "../waits/early-response.ts";
-import { streams } from "./streams.ts";
+import { openStream, streams } from "./streams.ts";
 
 const NOTICE_HEADER = "X-Agent-Mail-Notice";
 
@@ -74,12 +74,12 @@ const routed = operations.flatMap((operation) =>
 for (const { operation, route } of routed) {
   const [method, path] = route;
   const parameters = pathParameters({ route });
-  const openStream = streams[operation.name];
+  const stream = streams[operation.name];
   const pattern = path.replace(/\{(\w+)\}/g, ":$1");
-  if (openStream) {
+  if (stream) {
     restRoutes.get(pattern, async (c, next) =>
       c.req.header("upgrade")?.toLowerCase() === "websocket"
-        ? openStream(c, await argumentsOf(c, operation, parameters), operation)
+        ? openStream(c, operation, await argumentsOf(c, operation, parameters), stream)
         : next(),
     );
   }

@@ -1,25 +1,19 @@
 import type { Presence } from "../../../contract/agents.ts";
-import { defineCache } from "../core/cache.ts";
+import { defineCachedTable } from "../core/cache.ts";
 import { deleteBy, upsertInto } from "../core/queries.ts";
 import { db, statement } from "../core/statement.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
 import { type AgentRow, type SessionRow, sessions } from "./schema.ts";
 
-const all = statement(() => db.select().from(sessions));
 const save = upsertInto(sessions);
 const remove = deleteBy(sessions, "id");
 
 /** The table is small and nearly every question needs all of it, so it is kept in memory. */
-const remembered = defineCache<"all", Map<string, SessionRow>>(1);
+const remembered = defineCachedTable<SessionRow>(statement(() => db.select().from(sessions)));
 
 /** The sessions that are online, and their sub-agents, finished or not. By id. */
 export function sessionsOf(tx: Tx): ReadonlyMap<string, SessionRow> {
-  let rows = remembered(tx).get("all");
-  if (!rows) {
-    rows = new Map(all.all(tx).map((row) => [row.id, row]));
-    remembered(tx).set("all", rows);
-  }
-  return rows;
+  return remembered(tx);
 }
 
 /** Only the key that opened a session may speak for it. */
@@ -30,7 +24,7 @@ export function findSession(tx: CallTx, id: string | undefined): SessionRow | un
 
 export function saveSession(tx: Tx, session: SessionRow): SessionRow {
   save.run(tx, session);
-  remembered(tx).get("all")?.set(session.id, session);
+  remembered(tx).set(session.id, session);
   tx.changed.push(`session:${rootIdOf(session)}`);
   return session;
 }
@@ -41,12 +35,12 @@ export function noteEdited(tx: Tx, { id }: SessionRow): void {
   if (!session) return;
   const edited = { ...session, editedAtMs: tx.nowMs };
   save.run(tx, edited);
-  remembered(tx).get("all")?.set(id, edited);
+  remembered(tx).set(id, edited);
 }
 
 export function removeSession(tx: Tx, session: SessionRow): void {
   remove.run(tx, session);
-  remembered(tx).get("all")?.delete(session.id);
+  remembered(tx).delete(session.id);
   tx.changed.push(`session:${rootIdOf(session)}`);
 }
 

@@ -1,5 +1,5 @@
 import { sql } from "drizzle-orm";
-import { defineCache } from "../core/cache.ts";
+import { defineCachedTable } from "../core/cache.ts";
 import { emit } from "../core/log.ts";
 import { deleteBy, updateBy } from "../core/queries.ts";
 import { db, statement } from "../core/statement.ts";
@@ -15,16 +15,7 @@ const setUsed = updateBy(agents, ["id"], ["unused"]);
 const remove = deleteBy(agents, "id");
 
 /** Kept in memory, because every write and every delivery asks. */
-const remembered = defineCache<"all", Map<number, AgentRow>>(1);
-
-function unusedAgents(tx: Tx): Map<number, AgentRow> {
-  let rows = remembered(tx).get("all");
-  if (!rows) {
-    rows = new Map(all.all(tx).map((agent) => [agent.id, agent]));
-    remembered(tx).set("all", rows);
-  }
-  return rows;
-}
+const unusedAgents = defineCachedTable<AgentRow>(all);
 
 export function noteUnused(tx: Tx, agent: AgentRow): void {
   unusedAgents(tx).set(agent.id, agent);

@@ -1,8 +1,9 @@
 import { inArray, lte } from "drizzle-orm";
 import { attachmentKey } from "../../../common/bucket.ts";
 import { logFailure } from "../../../common/log.ts";
+import { itemsOf } from "../../../common/sql.ts";
 import type { ProjectRecord } from "../../../contract/call.ts";
-import { itemsOf, leastOf } from "../core/queries.ts";
+import { leastOf } from "../core/queries.ts";
 import { type Database, db, type Params, statement } from "../core/statement.ts";
 import type { BackgroundJob, Tx } from "../core/tx.ts";
 import { blobs } from "./schema.ts";

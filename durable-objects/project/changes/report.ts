@@ -1,6 +1,6 @@
 import { eq, lt } from "drizzle-orm";
 import { some, term } from "../../../contract/brief.ts";
-import { MERGED, WORKING_TREE } from "../../../contract/change-terms.ts";
+import { changeKey, MERGED, WORKING_TREE } from "../../../contract/change-terms.ts";
 import type * as contract from "../../../contract/changes.ts";
 import type { FileChange, Place } from "../../../contract/changes.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
@@ -23,10 +23,6 @@ const placesOf = statement((p: Params<{ checkout: string }>) =>
 const longSilent = statement((p: Params<{ beforeMs: number }>) =>
   db.select().from(changeReporters).where(lt(changeReporters.reportedAtMs, p.beforeMs)).limit(5),
 );
-
-function keyOf({ path, source }: Place): string {
-  return `${source}\0${path}`;
-}
 
 function endsIn({ contents }: ChangeRow, result: string): boolean {
   return !!contents?.startsWith(`{"result":"${result}"`);
@@ -81,10 +77,10 @@ function record(tx: CallTx, report: Report, change: FileChange): boolean {
 /** Ends the changes that the report ends or, if it is whole, leaves out. Then it ends its plans. */
 function end(tx: Tx, report: Report): void {
   const { checkout, changed, previous, settled } = report;
-  const kept = new Set(changed.map(keyOf));
+  const kept = new Set(changed.map(changeKey));
   const ended = previous === undefined ? placesOf.all(tx, { checkout }) : report.ended;
   const revise = (place: Place, change: Partial<ChangeRow>): void => {
-    const stored = kept.has(keyOf(place)) ? undefined : records.findChange(tx, checkout, place);
+    const stored = kept.has(changeKey(place)) ? undefined : records.findChange(tx, checkout, place);
     if (stored) store(tx, withPlanSettled(tx, { ...stored, ...change }, report), stored);
   };
   for (const place of ended) revise(place, { contents: null, clashes: null });

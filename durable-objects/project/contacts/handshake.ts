@@ -1,6 +1,6 @@
 import { MailError } from "../../../contract/errors.ts";
 import { type contactHandshake as contract, welcomeOf } from "../../../contract/macros.ts";
-import * as mail from "../../../contract/mail.ts";
+import * as mail from "../../../contract/mail-sending.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
 import { actorOf, agentById } from "../agents/records.ts";
 import type { AgentRow } from "../agents/schema.ts";

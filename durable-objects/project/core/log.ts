@@ -1,13 +1,19 @@
-import { max, type SQL, sql } from "drizzle-orm";
+import { and, between, isNull, max, or, type SQL, sql } from "drizzle-orm";
 import type { EventData, EventType } from "../../../contract/events.ts";
 import { insertInto } from "./queries.ts";
 import { type EventRow, events, restores } from "./schema.ts";
-import { type Database, db, statement } from "./statement.ts";
+import { type Database, db, type Params, statement } from "./statement.ts";
 import type { Tx } from "./tx.ts";
 
 const append = insertInto(events);
 const last = statement(() => db.select({ seq: max(events.seq) }).from(events));
 const anyRestore = statement(() => db.select().from(restores).limit(1));
+
+export interface Span {
+  firstSeq: number;
+  lastSeq: number;
+  agentId: number | null;
+}
 
 export interface Audience {
   /** The ids of the agents that the event concerns. */
@@ -40,6 +46,19 @@ type EventField = { [Type in EventType]: keyof EventData[Type] }[EventType];
 /** A field of an event's data, for a query over the log. */
 export function eventField<Value>(name: EventField): SQL<Value> {
   return sql`${events.data} ->> ${name}`;
+}
+
+/** For a query over the log: whether an event concerns an agent. It is null for a null id. */
+export function concerns(agentId: SQL<number | null>): SQL {
+  return sql`instr(${events.audience}, ',' || cast(${agentId} as integer) || ',')`;
+}
+
+/** The events in a span of the log that concern an agent, or with a null id, all of them. */
+export function inSpan(p: Params<Span>): SQL | undefined {
+  return and(
+    between(events.seq, p.firstSeq, p.lastSeq),
+    or(isNull(p.agentId), concerns(p.agentId)),
+  );
 }
 
 export function lastSeqOf(database: Database): number {

@@ -123,11 +123,6 @@ export function indexedBy(table: SQLiteTable, index: string): SQL {
   return sql`${table} indexed by ${sql.identifier(index)}`;
 }
 
-/** For `inArray`: the items of a list bound as JSON, which is one parameter however long it is. */
-export function itemsOf(json: SQL<string>): SQL {
-  return sql`(select value from json_each(${json}))`;
-}
-
 /** For `limit`, which drizzle types as a number although it takes a parameter. */
 export function asLimit(rows: SQL<number>): number {
   return rows as never;

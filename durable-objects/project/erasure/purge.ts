@@ -11,6 +11,7 @@ import {
   type SQL,
   sql,
 } from "drizzle-orm";
+import { itemsOf } from "../../../common/sql.ts";
 import type * as contract from "../../../contract/erasure.ts";
 import { CLONES_KEEP_IT } from "../../../contract/erasure.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
@@ -18,7 +19,6 @@ import { toTimestamp } from "../../../contract/time.ts";
 import { findAgent, overseer } from "../agents/records.ts";
 import { releaseBlob } from "../attachments/blobs.ts";
 import { emit } from "../core/log.ts";
-import { itemsOf } from "../core/queries.ts";
 import { db, type Params, statement } from "../core/statement.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
 import { isNotDraft } from "../mail/delayed.ts";

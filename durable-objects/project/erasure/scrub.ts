@@ -1,10 +1,11 @@
 import { and, eq, gt, inArray, lte, ne, type SQL, type SQLWrapper, sql } from "drizzle-orm";
+import { itemsOf } from "../../../common/sql.ts";
 import { nameKey } from "../../../contract/access.ts";
 import { REDACTED } from "../../../contract/erasure.ts";
 import { REQUEST_SUBJECT } from "../../../contract/mail-brief.ts";
 import { links } from "../consent/schema.ts";
 import { eventField, lastSeqOf } from "../core/log.ts";
-import { deleteBy, insertInto, itemsOf, upsertInto } from "../core/queries.ts";
+import { deleteBy, insertInto, upsertInto } from "../core/queries.ts";
 import { events } from "../core/schema.ts";
 import { type Database, db, type Params, statement } from "../core/statement.ts";
 import type { Tx } from "../core/tx.ts";

@@ -1,12 +1,12 @@
-import { and, gt, lte, not, or, sql } from "drizzle-orm";
-import { takePage } from "../../../common/page.ts";
+import { and, gt, lte, not, or } from "drizzle-orm";
+import { type Paging, takePage } from "../../../common/page.ts";
 import { type Caller, hasRole, visibleBcc } from "../../../contract/access.ts";
 import type * as contract from "../../../contract/events.ts";
 import type { ProjectEvent } from "../../../contract/events.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
 import { toTimestamp } from "../../../contract/time.ts";
 import { actorOf, findAgent } from "../agents/records.ts";
-import { lastSeqOf } from "../core/log.ts";
+import { concerns, lastSeqOf } from "../core/log.ts";
 import type { EventRow } from "../core/schema.ts";
 import { events } from "../core/schema.ts";
 import { type Database, db, type Params, statement } from "../core/statement.ts";
@@ -28,12 +28,11 @@ const visible = statement(
     p: Params<{
       afterSeq: number;
       lastSeq: number;
-      member: string;
+      agentId: number | null;
       filtered: number;
       admin: number;
     }>,
   ) => {
-    const concernsViewer = sql`instr(${events.audience}, ${p.member})`;
     const isOpenToViewer = and(not(p.filtered), or(p.admin, not(events.confidential)));
     return db
       .select()
@@ -42,7 +41,7 @@ const visible = statement(
         and(
           gt(events.seq, p.afterSeq),
           lte(events.seq, p.lastSeq),
-          or(concernsViewer, isOpenToViewer),
+          or(concerns(p.agentId), isOpenToViewer),
         ),
       )
       .orderBy(events.seq);
@@ -67,15 +66,20 @@ export function eventsFor(
   afterSeq: number,
   lastSeq: number,
 ): Iterable<EventRow> {
-  const member = viewer.agentId === undefined ? "nobody" : `,${viewer.agentId},`;
   const flags = { filtered: Number(viewer.filtered), admin: Number(viewer.admin) };
-  return visible.stream(database, { afterSeq, lastSeq, member, ...flags });
+  return visible.stream(database, { afterSeq, lastSeq, agentId: viewer.agentId ?? null, ...flags });
 }
 
 export function eventView({ seq, type, atMs, data }: EventRow, viewer: Viewer): ProjectEvent {
   const event: ProjectEvent = { seq, type, ts: toTimestamp(atMs), ...JSON.parse(data) };
   if (event.type === "message.sent") event.bcc = visibleBcc(event.bcc, event.from, viewer);
   return event;
+}
+
+export function eventPaging(
+  viewer: Viewer,
+): Pick<Paging<EventRow, ProjectEvent>, "view" | "bytes"> {
+  return { view: (row) => eventView(row, viewer), bytes: ({ data }) => 256 + 3 * data.length };
 }
 
 export function listEvents(
@@ -89,8 +93,7 @@ export function listEvents(
   const lastSeq = Math.min(endSeq, after + EVENTS_PER_SCAN);
   const page = takePage(eventsFor(tx, viewer, after, lastSeq), {
     limit,
-    view: (row) => eventView(row, viewer),
-    bytes: ({ data }) => 256 + 3 * data.length,
+    ...eventPaging(viewer),
     next: ({ seq }) => ({ after: seq }),
   });
   return page.has_more ? page : { ...page, has_more: lastSeq < endSeq, next: { after: lastSeq } };

@@ -1,27 +1,20 @@
-import { and, between, desc, sql } from "drizzle-orm";
+import { and, desc, not, or } from "drizzle-orm";
 import { takePage } from "../../../common/page.ts";
 import type * as contract from "../../../contract/events.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
 import { requireAgent } from "../agents/records.ts";
-import { lastSeqOf } from "../core/log.ts";
+import { inSpan, lastSeqOf, type Span } from "../core/log.ts";
 import { type EventRow, events } from "../core/schema.ts";
 import { db, type Params, statement } from "../core/statement.ts";
 import type { CallTx } from "../core/tx.ts";
-import { EVENTS_PER_SCAN, eventView, type Viewer, viewerOf } from "./events.ts";
+import { EVENTS_PER_SCAN, eventPaging, eventView, type Viewer, viewerOf } from "./events.ts";
 
-const newestFirst = statement(
-  (p: Params<{ firstSeq: number; lastSeq: number; member: string; admin: number }>) =>
-    db
-      .select()
-      .from(events)
-      .where(
-        and(
-          between(events.seq, p.firstSeq, p.lastSeq),
-          sql`instr(${events.audience}, ${p.member})`,
-          sql`(${p.admin} or not ${events.confidential})`,
-        ),
-      )
-      .orderBy(desc(events.seq)),
+const newestFirst = statement((p: Params<Span & { admin: number }>) =>
+  db
+    .select()
+    .from(events)
+    .where(and(inSpan(p), or(p.admin, not(events.confidential))))
+    .orderBy(desc(events.seq)),
 );
 
 /** A message concerns its bcc recipients too, and listing it for one would give the bcc away. */
@@ -48,14 +41,18 @@ export function listRecentEvents(
   });
   const lastSeq = Math.min(lastSeqOf(tx), before - 1);
   const firstSeq = Math.max(1, lastSeq - EVENTS_PER_SCAN + 1);
-  const member = agent ? `,${agent.id},` : ",";
-  const rows = newestFirst.stream(tx, { firstSeq, lastSeq, member, admin: Number(viewer.admin) });
+
+  const rows = newestFirst.stream(tx, {
+    firstSeq,
+    lastSeq,
+    agentId: agent?.id ?? null,
+    admin: Number(viewer.admin),
+  });
   const page = takePage(
     Iterator.from(rows).filter((row) => !agent || showsAgent(row, viewer, agent.name)),
     {
       limit,
-      view: (row) => eventView(row, viewer),
-      bytes: ({ data }) => 256 + 3 * data.length,
+      ...eventPaging(viewer),
       next: ({ seq }) => ({ before: seq }),
     },
   );

@@ -1,6 +1,7 @@
 import { takePage } from "../../../common/page.ts";
 import { hasRole } from "../../../contract/access.ts";
-import type * as contract from "../../../contract/mail.ts";
+import type { InboxMessage } from "../../../contract/mail.ts";
+import type * as contract from "../../../contract/mail-reading.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
 import { timestampToMicros, toTimestampOrNull } from "../../../contract/time.ts";
 import { actorOf, overseer, registeredAgents } from "../agents/records.ts";
@@ -25,7 +26,7 @@ export type InboxQuery = Partial<InputOf<typeof contract.fetchInbox>> & { limit:
 type Cursors = Pick<InboxQuery, "after_id" | "before_id" | "since_ts">;
 export type Span = Pick<Filter, "ascending" | "afterId" | "beforeId">;
 
-function inboxView(tx: Tx, row: Delivered): contract.InboxMessage {
+function inboxView(tx: Tx, row: Delivered): InboxMessage {
   return Object.assign(messageView(tx, row), {
     kind: row.kind,
     read_at: toTimestampOrNull(row.readAtMs),

@@ -3,7 +3,7 @@ import { indexedBy, selectRaw } from "../core/queries.ts";
 import { type Params, type Statement, statement } from "../core/statement.ts";
 import type { Tx } from "../core/tx.ts";
 import { isNotDraft } from "./delayed.ts";
-import { headColumns, type MessageHead } from "./messages.ts";
+import { headColumns, type MessageHead, rootIdIn } from "./messages.ts";
 import type { DeliveryRow } from "./schema.ts";
 import { deliveries, messages } from "./schema.ts";
 
@@ -201,7 +201,7 @@ function rows(tx: Tx, leads: Lead[], filter: Filter): Generator<MessageHead, voi
 
 /** Thread T is the mail with that thread id and, if T is a number, message T itself. */
 function* threadRows(tx: Tx, leads: Lead[], filter: Filter): Generator<MessageHead, void> {
-  const isNumber = /^[1-9]\d{0,14}$/.test(filter.threadId ?? "");
+  const isNumber = rootIdIn(filter.threadId ?? "") !== undefined;
   let [root] = isNumber ? [...rowsBy(tx, "root", leads, filter)] : [];
   for (const row of rows(tx, ["thread", ...leads], filter)) {
     if (root && root.id < row.id === filter.ascending) {

@@ -125,6 +125,11 @@ export function threadOf({ threadId, id }: Pick<MessageHead, "threadId" | "id">)
   return threadId ?? String(id);
 }
 
+/** The message that a thread is named after, if its id is a number. */
+export function rootIdIn(threadId: string): number | undefined {
+  return /^[1-9]\d{0,14}$/.test(threadId) ? Number(threadId) : undefined;
+}
+
 /** A close upper bound on a message's JSON, which costs less to find than the JSON itself. */
 export function bytesOf(message: MessageHead): number {
   const { sender, threadId, topic, subject, messageType, error, attachments } = message;

@@ -1,14 +1,10 @@
+import { cutSubject } from "../../../common/subject.ts";
 import { nameKey } from "../../../contract/access.ts";
 import type { Attachment } from "../../../contract/attachments.ts";
 import { oneLineJson } from "../../../contract/brief.ts";
 import type { ProjectRecord } from "../../../contract/call.ts";
 import type { JsonObject } from "../../../contract/fields.ts";
-import {
-  type Importance,
-  importances,
-  type RecipientKind,
-  SUBJECT_CHARACTERS,
-} from "../../../contract/mail.ts";
+import { type Importance, importances, type RecipientKind } from "../../../contract/mail.ts";
 import { toTimestamp } from "../../../contract/time.ts";
 import { type Named, postmaster } from "../agents/records.ts";
 import { markUsed } from "../agents/unused.ts";
@@ -105,13 +101,6 @@ export function deliver(tx: Tx, message: MessageHead, agentId: number, kind: Rec
   });
   countUnread(tx, agentId, 1, urgent, message.senderId);
   tx.changed.push(`mail:${agentId}`);
-}
-
-function cutSubject(subject: string): string {
-  if (subject.length <= SUBJECT_CHARACTERS) return subject;
-  return Array.from(subject.slice(0, 2 * SUBJECT_CHARACTERS))
-    .slice(0, SUBJECT_CHARACTERS)
-    .join("");
 }
 
 export function byKind(recipients: readonly Recipient[]): Addresses {

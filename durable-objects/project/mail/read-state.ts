@@ -1,9 +1,9 @@
 import { hasRole, visibleBcc } from "../../../contract/access.ts";
 import { isForeign } from "../../../contract/address.ts";
 import { MailError } from "../../../contract/errors.ts";
-import type * as contract from "../../../contract/mail.ts";
-import { QUEUE_PREFIX, recipientKinds } from "../../../contract/mail.ts";
+import { type Message, QUEUE_PREFIX, recipientKinds } from "../../../contract/mail.ts";
 import { isShownWhole } from "../../../contract/mail-brief.ts";
+import type * as contract from "../../../contract/mail-reading.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
 import { toTimestampOrNull } from "../../../contract/time.ts";
 import { actorOf, findAgent, type Named } from "../agents/records.ts";
@@ -71,7 +71,7 @@ export function mark(
 }
 
 /** Marks the mail in a result read, but for any that a brief answer shows only in part. */
-export function markShown<View extends contract.Message>(tx: CallTx, shown: View[]): View[] {
+export function markShown<View extends Message>(tx: CallTx, shown: View[]): View[] {
   const whole = tx.fit === "brief" ? shown.filter(isShownWhole) : shown;
   for (const { id } of whole) mark(tx, actorOf(tx), id, "read");
   return whole;

@@ -1,8 +1,8 @@
 import { some } from "../../../contract/brief.ts";
 import { MailError, quoted } from "../../../contract/errors.ts";
 import { enforceLimit } from "../../../contract/limits.ts";
-import type * as contract from "../../../contract/mail.ts";
 import { SUBJECT_CHARACTERS } from "../../../contract/mail.ts";
+import type * as contract from "../../../contract/mail-sending.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
 import { toTimestamp } from "../../../contract/time.ts";
 import {

@@ -13,6 +13,7 @@ import {
   type MessageHead,
   newestMessage,
   requireHead,
+  rootIdIn,
   threadOf,
 } from "./messages.ts";
 import { messages } from "./schema.ts";
@@ -58,7 +59,8 @@ const size = statement((p: Params<AsOf>) =>
 
 /** Message T is in thread T too, unless it names a thread itself and is listed under that. */
 function rootOf(tx: Tx, { threadId, newestId }: AsOf): MessageHead | undefined {
-  const root = /^[1-9]\d{0,14}$/.test(threadId) ? findHead(tx, Number(threadId)) : undefined;
+  const id = rootIdIn(threadId);
+  const root = id === undefined ? undefined : findHead(tx, id);
   const isListed = root && root.id <= newestId && !findDelayed(tx, root.id);
   return isListed && root.threadId === null ? root : undefined;
 }

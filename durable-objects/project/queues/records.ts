@@ -7,7 +7,7 @@ import { ACTIVITY_STEP_MS } from "../agents/records.ts";
 import type { Complete } from "../core/complete.ts";
 import { emit } from "../core/log.ts";
 import { excluded, selectBy, upsertInto } from "../core/queries.ts";
-import { type Database, db, type Params, statement } from "../core/statement.ts";
+import { db, type Params, statement } from "../core/statement.ts";
 import { scheduleAt, type Tx } from "../core/tx.ts";
 import { recordAttempt } from "./attempts.ts";
 import { addDependencies, type Dependency } from "./dependencies.ts";
@@ -200,10 +200,6 @@ export function enqueue(tx: Tx, message: TaskMessage, queue: string, terms: Term
 
 function lastWorkedAtMs(tx: Tx, queue: string): number | undefined {
   return queueNamed.get(tx, { name: queue })?.workedAtMs ?? undefined;
-}
-
-export function readyCountOf(database: Database, queue: string): number {
-  return queueNamed.get(database, { name: queue })?.ready ?? 0;
 }
 
 export function recordWorker(tx: Tx, queue: string, stepMs = ACTIVITY_STEP_MS): void {

@@ -3,7 +3,7 @@ import { count as counted } from "../../../contract/brief.ts";
 import { sessionsOf } from "../agents/presence.ts";
 import { type SessionRow, sessions } from "../agents/schema.ts";
 import { asLimit, leastOf, selectBy, upsertInto } from "../core/queries.ts";
-import { db, type Params, statement } from "../core/statement.ts";
+import { type Database, db, type Params, statement } from "../core/statement.ts";
 import { scheduleAt, type TimedJob, type Tx } from "../core/tx.ts";
 import { claimIdOf } from "./claim-id.ts";
 import { queues, sessionQueues, tasks } from "./schema.ts";
@@ -71,8 +71,8 @@ const wakingTasks = statement((p: Params<{ queue: string; limit: number }>) =>
 );
 export const claimsOfSession = selectBy(tasks, "sessionId");
 
-function readyIn(tx: Tx, name: string): number {
-  return queueNamed.get(tx, { name })?.ready ?? 0;
+export function readyCountOf(database: Database, queue: string): number {
+  return queueNamed.get(database, { name: queue })?.ready ?? 0;
 }
 
 function tellIdleServers(tx: Tx, queue: string): void {
@@ -117,7 +117,7 @@ export function noteClaim(tx: Tx, sessionId: string, queue: string, serve?: bool
 
 function withdrawOffer(tx: Tx, row: Row): void {
   if (row.offerEndsAtMs !== null) save.run(tx, { ...row, offerEndsAtMs: null });
-  if (readyIn(tx, row.queue) > 0) tellIdleServers(tx, row.queue);
+  if (readyCountOf(tx, row.queue) > 0) tellIdleServers(tx, row.queue);
 }
 
 /** The session is idle or gone, so a task that it was woken for and left goes to another. */
@@ -133,7 +133,7 @@ export const lapseOffers: TimedJob = {
 };
 
 function waiting(tx: Tx, queue: string): string {
-  return `Queue ${queue} has ${counted(readyIn(tx, queue), "task")} waiting.`;
+  return `Queue ${queue} has ${counted(readyCountOf(tx, queue), "task")} waiting.`;
 }
 
 function offer(tx: Tx, row: Row): string | undefined {
@@ -166,7 +166,7 @@ function reasonToWork(tx: Tx, sessionId: string, rows: Row[]): string | undefine
 }
 
 function mention(tx: Tx, row: Row): string[] {
-  if (row.told || readyIn(tx, row.queue) === 0) return [];
+  if (row.told || readyCountOf(tx, row.queue) === 0) return [];
   save.run(tx, { ...row, told: 1 });
   return [`${waiting(tx, row.queue)} When you are free, claim_task takes one.`];
 }

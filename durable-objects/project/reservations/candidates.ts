@@ -1,6 +1,7 @@
 import { and, count, eq, getTableName, gt, inArray, isNull, lt, type SQL, sql } from "drizzle-orm";
 import type { SelectResultFields } from "drizzle-orm/query-builders/select.types";
-import { indexedBy, itemsOf, selectRaw } from "../core/queries.ts";
+import { itemsOf } from "../../../common/sql.ts";
+import { indexedBy, selectRaw } from "../core/queries.ts";
 import { db, type Params, type Statement, statement } from "../core/statement.ts";
 import type { Tx } from "../core/tx.ts";
 import { spend } from "../glob/overlap.ts";

@@ -1,10 +1,11 @@
 import { and, count, desc, eq, gt, gte, inArray, lt, notExists } from "drizzle-orm";
+import { itemsOf } from "../../../common/sql.ts";
 import type { Wait } from "../../../contract/call.ts";
 import { enforceLimit, limits } from "../../../contract/limits.ts";
 import { toTimestamp } from "../../../contract/time.ts";
 import type { Named } from "../agents/records.ts";
 import { emit } from "../core/log.ts";
-import { everyColumnOf, insertInto, itemsOf, leastOf, type NewRow } from "../core/queries.ts";
+import { everyColumnOf, insertInto, leastOf, type NewRow } from "../core/queries.ts";
 import { type Database, db, type Params, statement } from "../core/statement.ts";
 import type { Tx } from "../core/tx.ts";
 import { spend } from "../glob/overlap.ts";

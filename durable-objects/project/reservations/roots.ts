@@ -1,7 +1,7 @@
-import { eq } from "drizzle-orm";
 import { parseProjectKey } from "../../../directory/project-key.ts";
 import { emit, isRestoring } from "../core/log.ts";
-import { db, type Params, statement } from "../core/statement.ts";
+import { deleteBy, selectBy, upsertInto } from "../core/queries.ts";
+import { db, statement } from "../core/statement.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
 import { type Pattern, parsePatterns } from "../glob/pattern.ts";
 import { requirePlaced, WORKTREE_FOLDER } from "../glob/placing.ts";
@@ -11,18 +11,9 @@ import { roots } from "./schema.ts";
 type Root = typeof roots.$inferSelect;
 
 const all = statement(() => db.select().from(roots));
-const byPath = statement((p: Params<{ path: string }>) =>
-  db.select().from(roots).where(eq(roots.path, p.path)),
-);
-const save = statement((p: Params<Root>) =>
-  db
-    .insert(roots)
-    .values({ path: p.path, isCheckout: p.isCheckout })
-    .onConflictDoUpdate({ target: roots.path, set: { isCheckout: 1 } }),
-);
-const remove = statement((p: Params<{ path: string }>) =>
-  db.delete(roots).where(eq(roots.path, p.path)),
-);
+const byPath = selectBy(roots, "path");
+const save = upsertInto(roots);
+const remove = deleteBy(roots, "path");
 
 const ABSOLUTE = /^\s*([\\/]|[a-z]:)/i;
 const IS_WORKTREE = new RegExp(`${WORKTREE_FOLDER.source}$`, "i");

@@ -1,4 +1,5 @@
 import { and, eq, gt, inArray, sql } from "drizzle-orm";
+import { itemsOf } from "../../../common/sql.ts";
 import type { Briefing } from "../../../contract/sessions.ts";
 import {
   agentIdsOf,
@@ -9,13 +10,14 @@ import {
 } from "../agents/presence.ts";
 import { actorOf, agentById, reservationCountOf } from "../agents/records.ts";
 import type { AgentRow, SessionRow } from "../agents/schema.ts";
-import { itemsOf, selectRaw } from "../core/queries.ts";
+import { indexedBy, selectRaw } from "../core/queries.ts";
 import { db, type Params, statement } from "../core/statement.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
 import { requireHead } from "../mail/messages.ts";
 import { pinnedForBriefing } from "../mail/pinned.ts";
 import { unreadCountsOf } from "../mail/unread.ts";
 import { queues, tasks } from "../queues/schema.ts";
+import { isLive } from "../reservations/records.ts";
 import { reservations } from "../reservations/schema.ts";
 import { editCountOf, latestEdits } from "./edits.ts";
 import { familyOf, readerIdsOf } from "./records.ts";
@@ -28,9 +30,8 @@ const MOST_FILES_OF_OTHERS = 3;
 const heldBy = statement((p: Params<{ agentId: number; nowMs: number }>) =>
   selectRaw(
     { pattern: reservations.pattern },
-    sql`from ${reservations} indexed by reservations_by_holder
-      where ${eq(reservations.agentId, p.agentId)} and ending is null
-        and ${gt(reservations.expiresAtMs, p.nowMs)} limit ${MOST_LISTED}`,
+    sql`from ${indexedBy(reservations, "reservations_by_holder")}
+      where ${and(eq(reservations.agentId, p.agentId), isLive(p.nowMs))} limit ${MOST_LISTED}`,
   ),
 );
 const claimedBy = statement((p: Params<{ agentIds: string }>) =>

@@ -24,7 +24,14 @@ import { addUnusedAgent, registerAgent } from "../registration/registration.ts";
 import { giveUpTasks } from "../tasks/session-claims.ts";
 import { briefingOf } from "./briefing.ts";
 import { forgetOldEdits, passEditsOn, takeBackEdits } from "./edits.ts";
-import { agentOf, childrenOf, namesOf, requireSession } from "./records.ts";
+import {
+  agentOf,
+  childrenOf,
+  finishedChildrenOf,
+  namesOf,
+  parentOf,
+  requireSession,
+} from "./records.ts";
 import { dropRefusalsOf, dropRefusalsOfLost, leaveLines, setRefusalsAside } from "./refusals.ts";
 
 type Opening = InputOf<typeof contract.openSession>;
@@ -181,7 +188,7 @@ function finish(tx: Tx, child: SessionRow, parent: SessionRow): void {
   saveSession(tx, { ...child, state: "finished" });
   dropRefusalsOf(tx, child);
   tx.changed.push(`news:${parent.id}`);
-  const finished = childrenOf(tx, parent).filter(({ state }) => state === "finished");
+  const finished = finishedChildrenOf(tx, parent);
   for (const old of finished.sort((a, b) => b.startedAtMs - a.startedAtMs).slice(MOST_NAMES)) {
     passEditsOn(tx, old, parent);
     remove(tx, old);
@@ -189,7 +196,7 @@ function finish(tx: Tx, child: SessionRow, parent: SessionRow): void {
 }
 
 export function end(tx: Tx, session: SessionRow): void {
-  const parent = session.parentId === null ? undefined : sessionsOf(tx).get(session.parentId);
+  const parent = parentOf(tx, session);
   if (parent) {
     finish(tx, session, parent);
     return;

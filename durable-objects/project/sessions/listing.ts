@@ -6,15 +6,15 @@ import { sessionsOf } from "../agents/presence.ts";
 import type { SessionRow } from "../agents/schema.ts";
 import type { Tx } from "../core/tx.ts";
 import { editedBy } from "./briefing.ts";
-import { agentOf, childrenOf, namesOf } from "./records.ts";
+import { agentOf, finishedChildrenOf, namesOf, parentOf } from "./records.ts";
 
 type Listing = ResultOf<typeof contract.listSessions>;
 
 function sessionView(tx: Tx, session: SessionRow): Listing["result"][number] {
-  const { id, program, checkout, branch, parentId } = session;
-  const parent = parentId === null ? undefined : sessionsOf(tx).get(parentId);
-  const finished = childrenOf(tx, session).filter(({ state }) => state === "finished");
-  const edited = editedBy(tx, [session, ...finished]);
+  const { id, program, checkout, branch } = session;
+  const parent = parentOf(tx, session);
+
+  const edited = editedBy(tx, [session, ...finishedChildrenOf(tx, session)]);
   return {
     id,
     ...namesOf(tx, session),

@@ -20,9 +20,17 @@ export function childrenOf(tx: Tx, { id }: SessionRow): SessionRow[] {
   return Array.from(sessionsOf(tx).values()).filter(({ parentId }) => parentId === id);
 }
 
+export function finishedChildrenOf(tx: Tx, session: SessionRow): SessionRow[] {
+  return childrenOf(tx, session).filter(({ state }) => state === "finished");
+}
+
+export function parentOf(tx: Tx, { parentId }: SessionRow): SessionRow | undefined {
+  return parentId === null ? undefined : sessionsOf(tx).get(parentId);
+}
+
 /** The sessions that it shares files with: itself, and its parent or its sub-agents. */
 export function familyOf(tx: Tx, session: SessionRow): SessionRow[] {
-  const parent = session.parentId === null ? undefined : sessionsOf(tx).get(session.parentId);
+  const parent = parentOf(tx, session);
   return [session, ...(parent ? [parent] : childrenOf(tx, session))];
 }
 
@@ -33,8 +41,7 @@ export function ownerIdsOf(tx: Tx, session: SessionRow): Set<number> {
 
 /** The agents whose mail it is told of: its own, and those of its finished sub-agents. */
 export function readerIdsOf(tx: Tx, session: SessionRow): number[] {
-  const finished = childrenOf(tx, session).filter(({ state }) => state === "finished");
-  return [...new Set([session, ...finished].flatMap(agentIdsOf))];
+  return [...new Set([session, ...finishedChildrenOf(tx, session)].flatMap(agentIdsOf))];
 }
 
 export function namesOf(tx: Tx, session: SessionRow): SessionNames {

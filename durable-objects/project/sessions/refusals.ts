@@ -7,7 +7,7 @@ import { agentById, type Named } from "../agents/records.ts";
 import type { SessionRow } from "../agents/schema.ts";
 import { markUsed } from "../agents/unused.ts";
 import { refusalBy } from "../consent/links.ts";
-import { defineCache } from "../core/cache.ts";
+import { defineCachedTable } from "../core/cache.ts";
 import { deleteBy, leastOf, upsertInto } from "../core/queries.ts";
 import { db, statement } from "../core/statement.ts";
 import { scheduleAt, type TimedJob, type Tx } from "../core/tx.ts";
@@ -31,16 +31,7 @@ const upsert = upsertInto(refusals);
 const deleteOne = deleteBy(refusals, "id");
 
 /** Kept in memory, because every release asks whether anyone was waiting for it. */
-const remembered = defineCache<"all", Map<number, RefusalRow>>(1);
-
-function rowsOf(tx: Tx): Map<number, RefusalRow> {
-  let rows = remembered(tx).get("all");
-  if (!rows) {
-    rows = new Map(all.all(tx).map((row) => [row.id, row]));
-    remembered(tx).set("all", rows);
-  }
-  return rows;
-}
+const rowsOf = defineCachedTable<RefusalRow>(all);
 
 /** Oldest first. */
 export function refusalsIn(tx: Tx): RefusalRow[] {

@@ -9,7 +9,7 @@ import {
 import type { SessionRow } from "../agents/schema.ts";
 import type { Store } from "../core/store.ts";
 import { scheduleAt, type Tx } from "../core/tx.ts";
-import { isSilent } from "../sockets/silence.ts";
+import { isSilent, openSockets } from "../sockets/liveness.ts";
 import { end } from "./lifecycle.ts";
 import { reconsider, refusalsTouchedBy } from "./refusals.ts";
 
@@ -101,18 +101,14 @@ export class SessionSockets {
       for (const socket of this.#socketsOf(rootIdOf(session))) socket.send(JSON.stringify(frame));
     }
     if (worthShowing && this.#anyWatchers) {
-      for (const socket of this.#open(WATCHERS)) socket.send("changed");
+      for (const socket of openSockets(this.#ctx, WATCHERS)) socket.send("changed");
     }
     const touched = sessions.size > 0 ? refusalsTouchedBy(tx) : [];
     if (touched.length > 0) this.#store().write((next) => reconsider(next, touched));
   }
 
   #socketsOf(sessionId: string): WebSocket[] {
-    return this.#open(`session:${sessionId}`);
-  }
-
-  #open(tag: string): WebSocket[] {
-    return this.#ctx.getWebSockets(tag).filter(({ readyState }) => readyState === WebSocket.OPEN);
+    return openSockets(this.#ctx, `session:${sessionId}`);
   }
 }
 

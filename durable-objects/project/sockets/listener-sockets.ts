@@ -4,8 +4,9 @@ import { isStillAllowed } from "../../../directory/keys.ts";
 import { ACTIVITY_STEP_MS, findAgent, noteActive } from "../agents/records.ts";
 import type { Store } from "../core/store.ts";
 import type { Tx } from "../core/tx.ts";
-import { readyCountOf, recordWorker } from "../queues/records.ts";
-import { isSilent } from "./silence.ts";
+import { recordWorker } from "../queues/records.ts";
+import { readyCountOf } from "../queues/serving.ts";
+import { isSilent, openSockets } from "./liveness.ts";
 
 const LISTENERS = "listeners";
 /** A worker that was told of a task may have lost its network, so the next is told after this long. */
@@ -76,13 +77,13 @@ export class ListenerSockets {
 
   committed({ changed, rewroteLog }: Tx): void {
     if (!this.#anyOpen) return;
-    for (const socket of rewroteLog ? this.#open(LISTENERS) : []) {
+    for (const socket of rewroteLog ? openSockets(this.#ctx, LISTENERS) : []) {
       socket.close(socketCloseCodes.tryAgain, "The project is being restored.");
     }
     for (const wakeKey of changed) {
       if (wakeKey.startsWith("queue:")) this.#offer(wakeKey.slice("queue:".length));
       if (!wakeKey.startsWith("mail:")) continue;
-      for (const socket of this.#open(wakeKey)) {
+      for (const socket of openSockets(this.#ctx, wakeKey)) {
         const attached: Attached = socket.deserializeAttachment();
         if (attached.asking) tell(socket, 1);
         else socket.serializeAttachment({ ...attached, upToDate: false } satisfies Attached);
@@ -96,7 +97,7 @@ export class ListenerSockets {
     this.#lookAtMs = Date.now() + ACTIVITY_STEP_MS;
     const store = this.#store();
     const tx = store.begin();
-    for (const socket of store.restoring ? [] : this.#open(LISTENERS)) {
+    for (const socket of store.restoring ? [] : openSockets(this.#ctx, LISTENERS)) {
       if (isSilent(this.#ctx, socket)) {
         socket.close(socketCloseCodes.tryAgain, "No ping came.");
         continue;
@@ -110,7 +111,7 @@ export class ListenerSockets {
 
   /** Tells one worker of a queue's tasks, and another each time that they still lie there. */
   #offer(queue: string): void {
-    const [first, next] = this.#open(`queue:${queue}`).filter(
+    const [first, next] = openSockets(this.#ctx, `queue:${queue}`).filter(
       (socket) => (socket.deserializeAttachment() as Attached).asking,
     );
     const ready = first ? readyCountOf(this.#store(), queue) : 0;
@@ -123,10 +124,6 @@ export class ListenerSockets {
       this.#handingOn.delete(queue);
       this.#offer(queue);
     }, HAND_ON_MS);
-  }
-
-  #open(tag: string): WebSocket[] {
-    return this.#ctx.getWebSockets(tag).filter(({ readyState }) => readyState === WebSocket.OPEN);
   }
 }
 

@@ -10,7 +10,7 @@ import { db, type Params, statement } from "../core/statement.ts";
 import type { Tx } from "../core/tx.ts";
 import { importanceOf, requireHead } from "../mail/messages.ts";
 import { waitingFor } from "../mail/results.ts";
-import { taskView } from "../queues/records.ts";
+import { taskView, UNFINISHED } from "../queues/records.ts";
 import { queues, type TaskRow, tasks } from "../queues/schema.ts";
 
 const queuesAfter = statement((p: Params<{ after: string }>) =>
@@ -27,7 +27,7 @@ const ranked = statement(
 );
 
 /** A dead task is here because its sender has yet to requeue or cancel it. */
-const UNFINISHED: TaskState[] = ["blocked", "delayed", "ready", "claimed", "retrying", "dead"];
+const UNSETTLED: TaskState[] = [...UNFINISHED, "dead"];
 
 /** The index keeps ready tasks by importance, so their oldest are the oldest of each importance. */
 function oldest(
@@ -37,7 +37,7 @@ function oldest(
   afterId: number,
   limit: number,
 ): TaskRow[] {
-  return (which === "unfinished" ? UNFINISHED : [which])
+  return (which === "unfinished" ? UNSETTLED : [which])
     .flatMap((state) => {
       const ranks = state === "ready" ? importances.map((_, index) => -index) : [0];
       return ranks.flatMap((rank) => ranked.all(tx, { queue, state, rank, afterId, limit }));

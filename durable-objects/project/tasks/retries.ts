@@ -1,5 +1,6 @@
 import { lte } from "drizzle-orm";
 import { MOST_POSTPONEMENTS } from "../../../contract/task-record.ts";
+import { backOffMs } from "../core/back-off.ts";
 import { leastOf } from "../core/queries.ts";
 import { db, type Params, statement } from "../core/statement.ts";
 import type { TimedJob, Tx } from "../core/tx.ts";
@@ -10,7 +11,6 @@ import { changeTask, unclaimed } from "../queues/records.ts";
 import { type TaskRow, tasks } from "../queues/schema.ts";
 import { keepIfAtWork } from "./session-claims.ts";
 
-const FIRST_BACK_OFF_MS = 2000;
 const LONGEST_BACK_OFF_MS = 3600_000;
 const TASKS_PER_RUN = 1000;
 const CHANGES_PER_RUN = 5000;
@@ -50,8 +50,7 @@ export function die(tx: Tx, message: MessageHead, task: TaskRow, lastError: stri
 
 export function failTask(tx: Tx, message: MessageHead, task: TaskRow, lastError: string): TaskRow {
   if (task.attempt >= task.maxAttempts) return die(tx, message, task, lastError);
-  const dueAtMs =
-    tx.nowMs + Math.min(FIRST_BACK_OFF_MS * 2 ** (task.attempt - 1), LONGEST_BACK_OFF_MS);
+  const dueAtMs = tx.nowMs + backOffMs(task.attempt, LONGEST_BACK_OFF_MS);
   return changeTask(tx, message, task, "task.failed", {
     ...unclaimed,
     state: "retrying",

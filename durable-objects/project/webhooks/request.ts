@@ -64,17 +64,17 @@ function outcomeOf({ ok, status, headers }: Response): Outcome {
 export async function post(env: Env, hook: WebhookRow, attempt: Attempt): Promise<Outcome> {
   const request = requestFor(hook, attempt);
   // A pending AbortSignal.timeout would keep the object awake after the answer.
-  const patience = new AbortController();
-  const timer = setTimeout(() => patience.abort(), attempt.timeoutSeconds * 1000);
+  const timeout = new AbortController();
+  const timer = setTimeout(() => timeout.abort(), attempt.timeoutSeconds * 1000);
   try {
     const response = await (env.LOCAL_NETWORK ?? globalThis).fetch(request, {
-      signal: patience.signal,
+      signal: timeout.signal,
     });
     await response.body?.cancel();
     const outcome = outcomeOf(response);
     return { ...outcome, pauseMs: Math.max(outcome.pauseMs, formats[hook.format].gapMs ?? 0) };
   } catch {
-    const error = patience.signal.aborted
+    const error = timeout.signal.aborted
       ? `It did not answer within ${attempt.timeoutSeconds} seconds.`
       : "It could not be reached. Check its name, port and certificate.";
     return { error, pauseMs: 0 };

@@ -1,8 +1,10 @@
-import { and, between, eq, sql } from "drizzle-orm";
+import { and, sql } from "drizzle-orm";
 import { didYouMean, nearNames } from "../../../common/suggest.ts";
 import { nameKey } from "../../../contract/access.ts";
 import { MailError, quoted } from "../../../contract/errors.ts";
 import { type EventType, eventData } from "../../../contract/events.ts";
+import { inSpan, type Span } from "../core/log.ts";
+import { selectBy } from "../core/queries.ts";
 import { type EventRow, events } from "../core/schema.ts";
 import { type Database, db, type Params, statement } from "../core/statement.ts";
 import { deliveries } from "../mail/schema.ts";
@@ -16,26 +18,19 @@ export const MAIL_EVENTS: readonly string[] = [
 
 const TYPES = Object.keys(eventData);
 
-const candidates = statement(
-  (p: Params<{ firstSeq: number; lastSeq: number; patterns: string; member: string }>) =>
-    db
-      .select()
-      .from(events)
-      .where(
-        and(
-          between(events.seq, p.firstSeq, p.lastSeq),
-          sql`instr(${events.audience}, ${p.member})`,
-          sql`exists (select 1 from json_each(${p.patterns}) where ${events.type} glob value)`,
-        ),
-      )
-      .orderBy(events.seq),
-);
-const delivery = statement((p: Params<{ agentId: number; messageId: number }>) =>
+const candidates = statement((p: Params<Span & { patterns: string }>) =>
   db
-    .select({ kind: deliveries.kind })
-    .from(deliveries)
-    .where(and(eq(deliveries.agentId, p.agentId), eq(deliveries.messageId, p.messageId))),
+    .select()
+    .from(events)
+    .where(
+      and(
+        inSpan(p),
+        sql`exists (select 1 from json_each(${p.patterns}) where ${events.type} glob value)`,
+      ),
+    )
+    .orderBy(events.seq),
 );
+const delivery = selectBy(deliveries, "agentId", "messageId");
 
 /** A mistyped event would make a webhook that never fires. */
 export function checkEvents(patterns: readonly string[]): void {
@@ -68,8 +63,7 @@ export function* eventsOf(
   firstSeq: number,
   lastSeq: number,
 ): Generator<EventRow, undefined> {
-  const member = hook.agentId === null ? "," : `,${hook.agentId},`;
-  const span = { firstSeq, lastSeq, member, patterns: hook.events };
+  const span = { firstSeq, lastSeq, agentId: hook.agentId, patterns: hook.events };
   for (const event of candidates.stream(database, span)) {
     if (isFor(database, hook, event)) yield event;
   }

@@ -1,8 +1,10 @@
 // Brief answers beside JSON ones, for the same calls on one server.
+
 import assert from "node:assert/strict";
 import { listAgents } from "../../../contract/agents.ts";
 import type { Arguments } from "../../../contract/call.ts";
-import { fetchInbox, replyMessage, sendMessage } from "../../../contract/mail.ts";
+import { fetchInbox } from "../../../contract/mail-reading.ts";
+import { replyMessage, sendMessage } from "../../../contract/mail-sending.ts";
 import { fetchOutbox } from "../../../contract/mail-views.ts";
 import type { Operation } from "../../../contract/operation.ts";
 import type { Bench } from "../bench.ts";

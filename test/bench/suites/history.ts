@@ -1,10 +1,11 @@
 // Whether searching, listing threads and importing cost more as the history grows.
+
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
-import { sendMessageBatch } from "../../../contract/mail.ts";
+import { sendMessageBatch } from "../../../contract/mail-sending.ts";
 import { searchMessages, searchWorkspace } from "../../../contract/search.ts";
 import { listThreads } from "../../../contract/threads.ts";
 import { newUser } from "../../support/cli.ts";

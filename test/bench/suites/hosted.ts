@@ -1,7 +1,8 @@
 // OAuth tokens and mail between projects, beside plain sends to the same server.
+
 import assert from "node:assert/strict";
 import { listAgents } from "../../../contract/agents.ts";
-import { sendMessage } from "../../../contract/mail.ts";
+import { sendMessage } from "../../../contract/mail-sending.ts";
 import { oauthAt } from "../../support/oauth.ts";
 import type { Bench } from "../bench.ts";
 import { type Transport, transports } from "../client.ts";

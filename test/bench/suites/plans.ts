@@ -1,7 +1,8 @@
 // Tasks that wait for a time or for each other, and a sender that waits for many replies.
+
 import assert from "node:assert/strict";
 import { registerAgent } from "../../../contract/agents.ts";
-import { replyMessage, sendMessage } from "../../../contract/mail.ts";
+import { replyMessage, sendMessage } from "../../../contract/mail-sending.ts";
 import { claimTask, collectReplies, finishTask, listQueues } from "../../../contract/tasks.ts";
 import type { Bench } from "../bench.ts";
 import { longestDuring, runRound } from "../measure.ts";

@@ -1,10 +1,12 @@
 // How soon a listener hears of mail, and what listeners cost everyone else.
+
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { WebSocket } from "undici";
 import { registerAgent } from "../../../contract/agents.ts";
-import { sendMessage, waitForMail } from "../../../contract/mail.ts";
+import { waitForMail } from "../../../contract/mail-reading.ts";
+import { sendMessage } from "../../../contract/mail-sending.ts";
 import type { Bench } from "../bench.ts";
 import type { Transport } from "../client.ts";
 import { percentile } from "../measure.ts";

@@ -1,7 +1,8 @@
 // Typed mail and queues, beside plain sends to the same server.
+
 import assert from "node:assert/strict";
 import { limits } from "../../../contract/limits.ts";
-import { sendMessage } from "../../../contract/mail.ts";
+import { sendMessage } from "../../../contract/mail-sending.ts";
 import { defineMessageType } from "../../../contract/message-types.ts";
 import { listQueues } from "../../../contract/tasks.ts";
 import type { Bench } from "../bench.ts";

@@ -8,3 +8,8 @@ export function isSilent(ctx: DurableObjectState, socket: WebSocket): boolean {
   const pingedAtMs = Number(ctx.getWebSocketAutoResponseTimestamp(socket));
   return Date.now() - Math.max(openedAtMs, pingedAtMs) > SILENT_MS;
 }
+
+/** The runtime also lists sockets that are closing. */
+export function openSockets(ctx: DurableObjectState, tag: string): WebSocket[] {
+  return ctx.getWebSockets(tag).filter(({ readyState }) => readyState === WebSocket.OPEN);
+}
