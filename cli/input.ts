@@ -15,7 +15,7 @@ export function nameOf(path: string): string {
   return path === "-" ? "Standard input" : path;
 }
 
-export async function readBytes(path: string): Promise<Buffer> {
+async function readBytes(path: string): Promise<Buffer> {
   try {
     return path === "-" ? await buffer(process.stdin) : readFileSync(path);
   } catch (error) {

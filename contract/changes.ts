@@ -46,7 +46,7 @@ const contents = {
     .optional()
     .describe("The same from the target's versions before those, newest first."),
 };
-export const fileEdit = z.object(contents);
+const fileEdit = z.object(contents);
 export type FileEdit = z.output<typeof fileEdit>;
 
 const source = label.describe(
@@ -63,7 +63,7 @@ const commit = z.object({ id: objectId, time: count.describe("In seconds, as git
 export type Commit = z.output<typeof commit>;
 
 /** Where a checkout stands in git. */
-export const position = z.object({
+const position = z.object({
   target: label.optional().describe("Left out if it is not known. It then matches any target."),
   branch: label.optional(),
   base: commit

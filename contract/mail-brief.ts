@@ -128,7 +128,7 @@ export function addressees({ to, cc, bcc }: Addresses, most = 5): string {
   );
 }
 
-export function inboxLines(message: InboxMessage, nowMs: number, readState?: Fact): Lines {
+function inboxLines(message: InboxMessage, nowMs: number, readState?: Fact): Lines {
   const { kind, ack_required, acknowledged_at } = message;
   const isRequest = message.subject === REQUEST_SUBJECT + message.from;
   const owesAck = ack_required && acknowledged_at === null;

@@ -5,7 +5,7 @@ import { limits } from "../../contract/limits.ts";
 import { commonDirOf, gitDirOf, stampOf } from "../checkout/disk.ts";
 import { gitLines } from "./git.ts";
 
-export interface Ref {
+interface Ref {
   commit: Commit;
   /** What a symbolic ref names. */
   alias: string;

@@ -1,4 +1,5 @@
 import { describeBytes } from "../../common/bytes.ts";
+import { OVERSEER } from "../../contract/access.ts";
 import { count } from "../../contract/brief.ts";
 import { briefingText } from "../../contract/briefing-text.ts";
 import { connect } from "../connect.ts";
@@ -31,7 +32,7 @@ export async function run(args: string[]): Promise<undefined> {
 
   const you = agent
     ? `${agent.name}, with ${agent.unread_count} unread and ${count(own.length, "reservation")}`
-    : name === "overseer"
+    : name === OVERSEER
       ? name
       : `${name ?? "No agent is set"}${name ? ", not registered yet" : ""}`;
   const rows: [string, string][] = [

@@ -1,3 +1,4 @@
+import { POSTMASTER } from "../../contract/access.ts";
 import type { InboxMessage } from "../../contract/mail.ts";
 import {
   isRejection,
@@ -96,7 +97,7 @@ async function handle(
   if (outcome.error !== undefined) return outcome.error;
   const { id: message_id, from } = message;
   // The postmaster takes no mail, and a reply to oneself would come straight back, for ever.
-  const isAnswerable = !["postmaster", agent.toLowerCase()].includes(from.toLowerCase());
+  const isAnswerable = ![POSTMASTER, agent.toLowerCase()].includes(from.toLowerCase());
   try {
     if (isAnswerable && Object.keys(outcome.content).length > 0) {
       const changed_files = mayLoop && before !== (await trackedState());

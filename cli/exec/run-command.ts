@@ -23,7 +23,7 @@ export interface Job {
   signal: AbortSignal;
 }
 
-export type Content = { payload?: Record<string, unknown>; body_md?: string };
+type Content = { payload?: Record<string, unknown>; body_md?: string };
 export type Outcome =
   { content: Content; error?: undefined } | { error: string; exitCode?: number | undefined };
 

@@ -11,7 +11,7 @@ import { type Changes, commitChanges } from "./changes.ts";
 import { type Findings, inspect } from "./inspection.ts";
 import type { Update } from "./pushes.ts";
 
-export type Action = "commit" | "push";
+type Action = "commit" | "push";
 
 /** A commit or push that is about to be made. */
 export interface Attempt {

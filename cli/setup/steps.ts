@@ -11,7 +11,7 @@ import { INCLUDE, includesAgentsFile, withSection } from "./instructions.ts";
 import { ProjectFile } from "./project-file.ts";
 import { ALL_TOOLS_ARGUMENT } from "./tool-list.ts";
 
-export interface Revision {
+interface Revision {
   text: string;
   /** What a dry run shows. */
   changes: string[];

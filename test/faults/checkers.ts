@@ -214,7 +214,7 @@ function cloneAgrees(own: Evidence): string[] {
   ];
 }
 
-export const checkers = {
+const checkers = {
   "no acknowledged write is lost or doubled": writesKeptOnce,
   "no overlapping exclusive reservations are ever live": reservationsExclusive,
   "every task has exactly one result": oneResultEach,

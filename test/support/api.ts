@@ -25,7 +25,7 @@ export function unique(prefix) {
 export const profile = { program: "test", model: "none" };
 
 /** One agent's calls in one project, over REST. */
-export function agentIn(connection, slug, name) {
+function agentIn(connection, slug, name) {
   const call = (operation, args = {}, init = {}) =>
     connection.rest(operation, { project_key: slug, agent_name: name, ...args }, init);
   const write = (operation, args) =>
@@ -176,3 +176,7 @@ export function untilWaiting(project, count) {
     expect(await runInDurableObject(project.stub(), asleep)).toBe(count),
   );
 }
+
+/** One call in the project, with its workspace's admin key. */
+export const asAdmin = ({ admin, slug }, name, args) =>
+  admin.rest(name, { project_key: slug, ...args });

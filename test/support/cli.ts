@@ -4,6 +4,7 @@ import { mkdir, mkdtemp, realpath, rm, symlink } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 import { COMMAND_PATH } from "../../scripts/build-command.ts";
+import { GIT_ENV } from "./clones.ts";
 
 export type Environment = Record<string, string | undefined>;
 
@@ -55,11 +56,7 @@ export async function newUser(server?: { url: string; agentKey: string }): Promi
     HOME: home,
     PATH: [bin, dirname(process.execPath), process.env.PATH].join(delimiter),
     NODE_COMPILE_CACHE: process.env.NODE_COMPILE_CACHE,
-    GIT_CONFIG_NOSYSTEM: "1",
-    GIT_AUTHOR_NAME: "Test",
-    GIT_AUTHOR_EMAIL: "test@example.com",
-    GIT_COMMITTER_NAME: "Test",
-    GIT_COMMITTER_EMAIL: "test@example.com",
+    ...GIT_ENV,
     AGENT_MAIL_URL: server?.url,
     AGENT_MAIL_TOKEN: server?.agentKey,
   };

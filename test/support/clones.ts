@@ -5,8 +5,8 @@ import { dirname, join } from "node:path";
 
 export type Files = Record<string, string | Uint8Array>;
 
-const GIT_ENV = {
-  PATH: process.env.PATH,
+/** What git needs to commit, with none of the machine's settings. */
+export const GIT_ENV = {
   GIT_CONFIG_NOSYSTEM: "1",
   GIT_AUTHOR_NAME: "Test",
   GIT_AUTHOR_EMAIL: "test@example.com",
@@ -18,7 +18,7 @@ export function workingTree(top: string) {
   const gitWith = (env: NodeJS.ProcessEnv, ...args: string[]) =>
     execFileSync("git", args, {
       cwd: top,
-      env: { ...GIT_ENV, ...env },
+      env: { PATH: process.env.PATH, ...GIT_ENV, ...env },
       encoding: "utf8",
       stdio: "pipe",
     });

@@ -18,7 +18,7 @@ export interface Usage {
   r2Reads: number;
 }
 
-export function noUsage(): Usage {
+function noUsage(): Usage {
   return {
     objectRequests: 0,
     socketMessages: 0,

@@ -1,10 +1,9 @@
 import { once } from "node:events";
-import { mkdir, writeFile } from "node:fs/promises";
 import { type AddressInfo, createServer, type Socket } from "node:net";
-import { dirname, join } from "node:path";
 import { onTestFinished } from "vitest";
 import { AgentMail, type Arguments } from "../../client/index.ts";
 import { type Environment, newUser } from "./cli.ts";
+import { workingTree } from "./clones.ts";
 import type { TestServer } from "./server.ts";
 
 let projects = 0;
@@ -21,10 +20,7 @@ export async function newWorkplace(server: TestServer) {
   }
 
   async function write(files: Record<string, string | Uint8Array>, cwd = repo): Promise<void> {
-    for (const [name, content] of Object.entries(files)) {
-      await mkdir(dirname(join(cwd, name)), { recursive: true });
-      await writeFile(join(cwd, name), content);
-    }
+    workingTree(cwd).write(files);
   }
 
   return {

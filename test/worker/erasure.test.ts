@@ -3,6 +3,7 @@ import { env } from "cloudflare:workers";
 import { describe, expect, it, vi } from "vitest";
 import {
   advanceSeconds,
+  asAdmin,
   breakTable,
   ids,
   nextAlarm,
@@ -19,7 +20,6 @@ import { keysInBucket, storesWith } from "../support/stores.ts";
 
 const DAY = 24 * 3600;
 const EVERY_STORE = ["object", "history", "bucket"];
-const asAdmin = ({ admin, slug }, name, args) => admin.rest(name, { project_key: slug, ...args });
 
 /** A new word for each test, as they share one search database. */
 const newSecret = () => `zq${crypto.randomUUID().replaceAll("-", "")}`;

@@ -1,5 +1,5 @@
 import { evictDurableObject } from "cloudflare:test";
-import { env, exports } from "cloudflare:workers";
+import { env } from "cloudflare:workers";
 import { describe, expect, it, vi } from "vitest";
 import {
   advanceSeconds,
@@ -11,25 +11,12 @@ import {
   refused,
   root,
   setVariable,
-  unique,
 } from "../support/api.ts";
 import { oauthAt } from "../support/oauth.ts";
+import { connector, fetcher, oauth } from "../support/oauth-in-worker.ts";
 import { eventually, listen } from "../support/sockets.ts";
 
 const DAY_SECONDS = 24 * 3600;
-const fetcher = (url, init) => exports.default.fetch(url, init);
-const oauth = oauthAt(ORIGIN, fetcher);
-
-async function connector(key, choices = {}) {
-  const name = unique("app");
-  const app = await oauth.app({ client_name: name });
-  const tokens = await app.tokens({ key: key.token, ...choices });
-  const listed = async (admin = root) =>
-    (await admin.rest("list_keys", { limit: 1000 })).result.find((row) =>
-      row.name.startsWith(name),
-    );
-  return { ...client(tokens.access_token), name, app, tokens, listed };
-}
 
 describe("an approved app", () => {
   it("is listed with its scope, its key and its last use, to admins who reach it", async () => {

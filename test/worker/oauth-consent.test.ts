@@ -1,11 +1,8 @@
-import { exports } from "cloudflare:workers";
 import { describe, expect, it, vi } from "vitest";
 import { client, keyFor, ORIGIN, range, refused, root, setVariable } from "../support/api.ts";
-import { CALLBACK, oauthAt } from "../support/oauth.ts";
+import { CALLBACK } from "../support/oauth.ts";
+import { fetcher, oauth } from "../support/oauth-in-worker.ts";
 import { rpc } from "../support/requests.ts";
-
-const fetcher = (url, init) => exports.default.fetch(url, init);
-const oauth = oauthAt(ORIGIN, fetcher);
 
 async function expectRefusal(pending, status, fragment) {
   const response = await pending;

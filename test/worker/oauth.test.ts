@@ -1,4 +1,4 @@
-import { env, exports } from "cloudflare:workers";
+import { env } from "cloudflare:workers";
 import { describe, expect, it, vi } from "vitest";
 import {
   advanceSeconds,
@@ -13,16 +13,9 @@ import {
   setVariable,
 } from "../support/api.ts";
 import { oauthAt } from "../support/oauth.ts";
+import { connector, fetcher, oauth } from "../support/oauth-in-worker.ts";
 
 const DAY_SECONDS = 24 * 3600;
-const fetcher = (url, init) => exports.default.fetch(url, init);
-const oauth = oauthAt(ORIGIN, fetcher);
-
-async function connector(key, choices = {}) {
-  const app = await oauth.app();
-  const tokens = await app.tokens({ key: key.token, ...choices });
-  return { ...client(tokens.access_token), app, tokens };
-}
 
 describe("discovery", () => {
   it.each([

@@ -2,6 +2,7 @@ import { evictDurableObject } from "cloudflare:test";
 import { describe, expect, it } from "vitest";
 import {
   advanceSeconds,
+  asAdmin,
   ids,
   projectWith,
   range,
@@ -18,7 +19,6 @@ import { claim, collect, finish, taskOf } from "../support/tasks.ts";
 
 const WORK = ["queue:work"];
 const entry = (args = {}) => ({ to: WORK, payload: {}, ...args });
-const asAdmin = ({ admin, slug }, name, args) => admin.rest(name, { project_key: slug, ...args });
 
 describe("a task with dependencies", () => {
   it("is ready when all are done, and its claim carries their results", async () => {

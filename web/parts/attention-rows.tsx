@@ -1,8 +1,9 @@
 import type { ComponentChildren, JSX } from "preact";
 import type { Row } from "../../client/index.ts";
+import { OVERSEER } from "../../contract/access.ts";
 import type { WebhookState } from "../../contract/webhook-state.ts";
 import type { Queue } from "../state/lists.ts";
-import { OVERSEER, useLogin } from "../state/login.ts";
+import { useLogin } from "../state/login.ts";
 import { href, messageHref } from "../state/route.ts";
 import { titleOf } from "../state/titles.ts";
 import { WriteButton } from "./compose.tsx";
@@ -76,7 +77,7 @@ export function UnreadRow({ message }: { message: Row<"fetch_inbox"> }): JSX.Ele
   );
 }
 
-export function WebhookRow({ hook }: { hook: WebhookState }): JSX.Element {
+export function FailingWebhookRow({ hook }: { hook: WebhookState }): JSX.Element {
   const { format, last_failure } = hook;
   return (
     <Item

@@ -1,11 +1,11 @@
 import type { JSX } from "preact";
+import { OVERSEER } from "../../contract/access.ts";
 import { unreadMail } from "../state/alerts.ts";
 import { type Queue, type Session, useRefusals, type Wait } from "../state/lists.ts";
-import { OVERSEER } from "../state/login.ts";
 import { type List, useList } from "../state/paging.ts";
 import { allOf, SLOW_POLL_MS, useCall } from "../state/query.ts";
 import { useKept } from "../state/visit.ts";
-import { DeadRow, type Owed, OwedRow, UnreadRow, WebhookRow } from "./attention-rows.tsx";
+import { DeadRow, FailingWebhookRow, type Owed, OwedRow, UnreadRow } from "./attention-rows.tsx";
 import { ConflictRow, useConflicts } from "./conflicts.tsx";
 import { Badge, Card, Loaded, More } from "./layout.tsx";
 import { BrakedRow, RefusalRow } from "./sessions.tsx";
@@ -80,7 +80,7 @@ export function Attention({ waits, queues, sessions }: AttentionProps): JSX.Elem
       .map((queue) => <DeadRow key={`dead ${queue.name}`} queue={queue} />),
     status.value?.webhooks
       .filter(({ failing }) => failing)
-      .map((hook) => <WebhookRow key={hook.id} hook={hook} />),
+      .map((hook) => <FailingWebhookRow key={hook.id} hook={hook} />),
     ...[overdue.value, awaited].map((rows) =>
       rows?.filter(({ agent }) => agent !== OVERSEER).map(owedRow),
     ),

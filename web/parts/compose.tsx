@@ -1,9 +1,10 @@
 import type { JSX } from "preact";
 import type { Arguments } from "../../client/index.ts";
+import { OVERSEER } from "../../contract/access.ts";
 import type * as mail from "../../contract/mail.ts";
 import { useDraft } from "../state/drafts.ts";
 import { useFeed } from "../state/feed.ts";
-import { OVERSEER, useLogin } from "../state/login.ts";
+import { useLogin } from "../state/login.ts";
 import { useList } from "../state/paging.ts";
 import { messageHref } from "../state/route.ts";
 import { announce } from "../state/toast.ts";

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import type { Result } from "../../client/index.ts";
-import { OVERSEER } from "../state/login.ts";
+import { OVERSEER } from "../../contract/access.ts";
 import { Copyable } from "./controls.tsx";
 
 export type NewKey = Pick<Result<"create_key">, "token" | "role" | "project" | "agent">;

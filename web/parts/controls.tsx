@@ -4,7 +4,7 @@ import { useId, useLayoutEffect, useRef } from "preact/hooks";
 import { useAction } from "../state/action.ts";
 import { announce, toast } from "../state/toast.ts";
 import { Icon } from "./icon.tsx";
-import { type Parent, Problem } from "./layout.tsx";
+import { Card, type Parent, Problem } from "./layout.tsx";
 
 /** A dialog is drawn here, so that a live update to the row that opened it can't close it. */
 const dialog = signal<JSX.Element | undefined>(undefined);
@@ -135,5 +135,14 @@ export function Copyable({ text, what }: { text: string; what: string }): JSX.El
         Copy
       </ActionButton>
     </div>
+  );
+}
+
+/** The card for a key or a secret that the server will not give again. */
+export function ShownOnce({ title, children }: Parent & { title: string }): JSX.Element {
+  return (
+    <Card title={title} aside={<span class="soft">It is shown only once</span>}>
+      <div class="padded">{children}</div>
+    </Card>
   );
 }

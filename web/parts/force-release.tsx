@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
+import { OVERSEER } from "../../contract/access.ts";
 import { useFeed } from "../state/feed.ts";
 import type { Reservation } from "../state/lists.ts";
-import { OVERSEER } from "../state/login.ts";
 import { announce } from "../state/toast.ts";
 import { FormDialog, openDialog, textOf } from "./controls.tsx";
 

@@ -1,5 +1,6 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
+import { POSTMASTER } from "../../contract/access.ts";
 import { recipientsOf } from "../state/feed.ts";
 import { type Agent, type Mail, useMail, type Wait } from "../state/lists.ts";
 import { Card, counted, Empty, Loaded } from "./layout.tsx";
@@ -30,7 +31,7 @@ function edgesOf(mail: Mail[]): Edge[] {
   for (const sent of mail) {
     const { from } = sent;
     for (const to of recipientsOf(sent)) {
-      if (from === "postmaster" || from === to) continue;
+      if (from === POSTMASTER || from === to) continue;
       const key = `${from} ${to}`;
       edges.set(key, { from, to, count: (edges.get(key)?.count ?? 0) + 1 });
     }

@@ -1,13 +1,13 @@
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import type { Result } from "../../client/index.ts";
 import { describeBytes } from "../../common/bytes.ts";
+import { OVERSEER, POSTMASTER } from "../../contract/access.ts";
 import { MAIL_QUEUE } from "../../contract/task-record.ts";
 import { useAction } from "../state/action.ts";
 import { useHasDraft } from "../state/drafts.ts";
 import { useFeed } from "../state/feed.ts";
-import { OVERSEER, useLogin } from "../state/login.ts";
-import { useCall } from "../state/query.ts";
+import { type Message, useMessage } from "../state/lists.ts";
+import { useLogin } from "../state/login.ts";
 import { href, messageHref } from "../state/route.ts";
 import { ActionButton } from "./controls.tsx";
 import { ErrorText } from "./error-text.tsx";
@@ -21,7 +21,6 @@ import { Reply, replyDraftName } from "./reply.tsx";
 import { Attempts, TaskActions, TaskStanding } from "./task.tsx";
 import { Ago } from "./time.tsx";
 
-type Message = Result<"get_message">;
 type Recipient = Message["recipients"][number];
 
 const TONES: Partial<Record<Recipient["state"], Tone>> = {
@@ -108,7 +107,7 @@ function Content({
   const own = recipients.find(({ name }) => isOverseer && name === OVERSEER);
   const [showsSource, setShowsSource] = useState(false);
   const [form, setForm] = useState<"closed" | "open" | "focused">(
-    replying && from !== "postmaster" ? "open" : "closed",
+    replying && from !== POSTMASTER ? "open" : "closed",
   );
   const isReplying = useHasDraft(replyDraftName(message)) || form !== "closed";
   const isBlank = !message.body_md?.trim() && !message.payload && !message.error;
@@ -205,6 +204,6 @@ interface FullMessageProps {
 }
 
 export function FullMessage({ id, ...props }: FullMessageProps): JSX.Element {
-  const message = useCall("get_message", { message_id: id }, { on: [`message:${id}`] });
+  const message = useMessage(id);
   return <Loaded query={message}>{(value) => <Content message={value} {...props} />}</Loaded>;
 }

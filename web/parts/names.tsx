@@ -1,5 +1,5 @@
 import { Fragment, type JSX } from "preact";
-import { OVERSEER } from "../state/login.ts";
+import { OVERSEER } from "../../contract/access.ts";
 import { href } from "../state/route.ts";
 
 /** Generated names start with a colour, and BlueLake in orange would confuse. */

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
+import { OVERSEER } from "../../contract/access.ts";
 import { useFeed } from "../state/feed.ts";
-import { OVERSEER } from "../state/login.ts";
 import { useList } from "../state/paging.ts";
 import { messageHref } from "../state/route.ts";
 import { ActionButton } from "./controls.tsx";

@@ -1,9 +1,9 @@
 import type { JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import type { Result } from "../../client/index.ts";
+import { OVERSEER, POSTMASTER } from "../../contract/access.ts";
 import { useDraft } from "../state/drafts.ts";
 import { recipientsOf, useFeed } from "../state/feed.ts";
-import { OVERSEER } from "../state/login.ts";
+import type { Message } from "../state/lists.ts";
 import { useCall } from "../state/query.ts";
 import { titleOf } from "../state/titles.ts";
 import { announce } from "../state/toast.ts";
@@ -11,8 +11,6 @@ import { Form } from "./controls.tsx";
 import { Loaded } from "./layout.tsx";
 import { type Addressed, addressesIn, Recipients } from "./recipients.tsx";
 import { type Entries, type Field, fieldsOf, payloadOf, SchemaForm } from "./schema-form.tsx";
-
-type Message = Result<"get_message">;
 
 interface Answer extends Addressed {
   body: string;
@@ -28,7 +26,7 @@ export function replyDraftName({ id, created_ts }: Pick<Message, "id" | "created
 
 /** Mail to a queue would be a second task, and the postmaster takes none. */
 function canBeAnswered(name: string): boolean {
-  return name !== OVERSEER && name !== "postmaster" && !name.startsWith("queue:");
+  return name !== OVERSEER && name !== POSTMASTER && !name.startsWith("queue:");
 }
 
 /** An answer goes to the sender. A follow-up goes where the message went, or to its task's worker. */

@@ -1,9 +1,11 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
+import { OVERSEER } from "../../contract/access.ts";
 import type { TaskDetail } from "../../contract/mail.ts";
 import { type Attempt, STUCK } from "../../contract/task-record.ts";
-import { OVERSEER, useLogin } from "../state/login.ts";
-import { useCall, useClient } from "../state/query.ts";
+import { useMessage } from "../state/lists.ts";
+import { useLogin } from "../state/login.ts";
+import { useClient } from "../state/query.ts";
 import { ActionButton } from "./controls.tsx";
 import { ErrorText } from "./error-text.tsx";
 import { MessageLink } from "./event-log.tsx";
@@ -63,7 +65,7 @@ export function Attempts({ attempts = [] }: Pick<TaskDetail, "attempts">): JSX.E
 }
 
 function LoadedAttempts({ id }: { id: number }): JSX.Element {
-  const message = useCall("get_message", { message_id: id }, { on: [`message:${id}`] });
+  const message = useMessage(id);
   return <Loaded query={message}>{({ task }) => <Attempts attempts={task?.attempts} />}</Loaded>;
 }
 

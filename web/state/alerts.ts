@@ -1,8 +1,8 @@
 import { effect, signal } from "@preact/signals";
 import { useEffect, useRef } from "preact/hooks";
 import type { Row } from "../../client/index.ts";
+import { OVERSEER } from "../../contract/access.ts";
 import { useFeed } from "./feed.ts";
-import { OVERSEER } from "./login.ts";
 import { useList } from "./paging.ts";
 import { messageHref } from "./route.ts";
 import { titleOf } from "./titles.ts";

@@ -6,7 +6,7 @@ const LEAST_CORRECTION_MS = 1500;
 let aheadMs = 0;
 
 /** The server's time, to the second. The server sets every deadline, and this device may be wrong. */
-export const nowMs = signal(Date.now());
+const nowMs = signal(Date.now());
 
 function tick(): void {
   if (!document.hidden) nowMs.value = Date.now() + aheadMs;

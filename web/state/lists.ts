@@ -4,6 +4,7 @@ import { type Query, SLOW_POLL_MS, useCall } from "./query.ts";
 
 export type Agent = Row<"list_agents">;
 export type Mail = Row<"list_messages">;
+export type Message = Result<"get_message">;
 export type Reservation = Omit<Row<"list_file_reservations">, "created_ts" | "released_ts">;
 export type Wait = Row<"list_reservation_waits">;
 export type Session = Row<"list_sessions">;
@@ -33,6 +34,10 @@ export function useRefusals(): Query<{ result: Refusal[] }> {
 
 export function useMail(): List<Mail> {
   return useList("list_messages", { limit: 100 }, { on: ["message.sent"] });
+}
+
+export function useMessage(id: number): Query<Message> {
+  return useCall("get_message", { message_id: id }, { on: [`message:${id}`] });
 }
 
 export function useReservations(args: { holder?: string; limit: number }): List<Reservation> {

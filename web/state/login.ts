@@ -3,14 +3,13 @@ import { createContext } from "preact";
 import { useContext } from "preact/hooks";
 import { isToken } from "../../client/address.ts";
 import { AgentMail, AgentMailError, type Result, type Sending } from "../../client/index.ts";
-import type * as access from "../../contract/access.ts";
+import { OVERSEER } from "../../contract/access.ts";
+
 import { setClock } from "./clock.ts";
 import { BAD_KEY, toFailure } from "./failure.ts";
 import { withStorage } from "./storage.ts";
 import { timedFetch } from "./timed-fetch.ts";
 import { announce } from "./toast.ts";
-
-export const OVERSEER: typeof access.OVERSEER = "overseer";
 
 const STORED_KEY = "agent-mail.key";
 

@@ -1,12 +1,11 @@
 import type { Arguments, OperationName, Row } from "../../client/index.ts";
 import type { Page } from "../../contract/fields.ts";
+import { limits } from "../../contract/limits.ts";
 import { type Freshness, type Query, useClient, useQuery } from "./query.ts";
 import { useKept } from "./visit.ts";
 
 /** A filtered list may answer with few rows and a cursor. After this many, the reader must ask. */
 const MOST_REQUESTS = 5;
-/** The server's largest page. */
-const MOST_ROWS = 1000;
 
 export interface List<Item> extends Query<Item[]> {
   /** Adds the next page. Absent at the end of the list. */
@@ -39,7 +38,7 @@ export function useList<Name extends OperationName>(
     const wanted = rows.length + count;
     const mostRequests = MOST_REQUESTS + count / args.limit || Number.POSITIVE_INFINITY;
     for (let requests = 1; next && rows.length < wanted && requests < mostRequests; requests++) {
-      const limit = Math.min(wanted - rows.length, MOST_ROWS);
+      const limit = Math.min(wanted - rows.length, limits.page_rows.max);
       const page = (await client.call(name, { ...args, ...next, limit })) as Page<Row<Name>> &
         Partial<Pick<Loaded, "warnings">>;
       rows = rows.concat(page.result);

@@ -3,7 +3,7 @@ import { useState } from "preact/hooks";
 import type { Arguments, Result, Row } from "../../client/index.ts";
 import { randomKey } from "../../client/retry.ts";
 import { ConnectLines } from "../parts/connect-lines.tsx";
-import { Copyable, FormDialog, openDialog, textOf } from "../parts/controls.tsx";
+import { Copyable, FormDialog, openDialog, ShownOnce, textOf } from "../parts/controls.tsx";
 import { FindBox, isFound } from "../parts/find-box.tsx";
 import { Icon } from "../parts/icon.tsx";
 import { Badge, Card, Heading, Rows } from "../parts/layout.tsx";
@@ -177,15 +177,10 @@ export function Keys(): JSX.Element {
         </button>
       </Heading>
       {fresh && (
-        <Card
-          title={`Copy the key for ${fresh.name} now`}
-          aside={<span class="soft">It is shown only once</span>}
-        >
-          <div class="padded">
-            <Copyable text={fresh.token} what="the key" />
-            <ConnectLines of={fresh} />
-          </div>
-        </Card>
+        <ShownOnce title={`Copy the key for ${fresh.name} now`}>
+          <Copyable text={fresh.token} what="the key" />
+          <ConnectLines of={fresh} />
+        </ShownOnce>
       )}
       <Card title="Keys">
         <KeyList all={all} kind="key" typed={typed} />

@@ -1,4 +1,5 @@
 import type { ComponentChildren, JSX } from "preact";
+import { OVERSEER } from "../../contract/access.ts";
 import { ActionButton } from "../parts/controls.tsx";
 import { Icon } from "../parts/icon.tsx";
 import { Badge, counted, Empty, Heading, Rows } from "../parts/layout.tsx";
@@ -7,7 +8,6 @@ import { Names } from "../parts/names.tsx";
 import { Pins } from "../parts/pins.tsx";
 import { SearchFilters } from "../parts/search-filters.tsx";
 import { allowNotifications, notifications } from "../state/alerts.ts";
-import { OVERSEER } from "../state/login.ts";
 import { useList } from "../state/paging.ts";
 import { href, messageHref } from "../state/route.ts";
 

@@ -2,11 +2,18 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { Arguments, Result, Row } from "../../client/index.ts";
 import { randomKey } from "../../client/retry.ts";
-import { ActionButton, Copyable, FormDialog, openDialog, textOf } from "../parts/controls.tsx";
+import { OVERSEER } from "../../contract/access.ts";
+import {
+  ActionButton,
+  Copyable,
+  FormDialog,
+  openDialog,
+  ShownOnce,
+  textOf,
+} from "../parts/controls.tsx";
 import { Icon } from "../parts/icon.tsx";
 import { Badge, Card, Heading, Loaded } from "../parts/layout.tsx";
 import { Ago } from "../parts/time.tsx";
-import { OVERSEER } from "../state/login.ts";
 import { SLOW_POLL_MS, useCall, useClient } from "../state/query.ts";
 import { announce } from "../state/toast.ts";
 import { useKept } from "../state/visit.ts";
@@ -167,14 +174,9 @@ export function Webhooks(): JSX.Element {
         </button>
       </Heading>
       {showsSecret && (
-        <Card
-          title={`Copy the signing secret for ${fresh.host} now`}
-          aside={<span class="soft">It is shown only once</span>}
-        >
-          <div class="padded">
-            <Copyable text={fresh.secret} what="the secret" />
-          </div>
-        </Card>
+        <ShownOnce title={`Copy the signing secret for ${fresh.host} now`}>
+          <Copyable text={fresh.secret} what="the secret" />
+        </ShownOnce>
       )}
       <Card title="Webhooks">
         <Loaded query={all}>

@@ -6,7 +6,7 @@ import { ANSWER_BYTES } from "../../contract/limits.ts";
 import type { Operation } from "../../contract/operation.ts";
 import { isWrappedList } from "./tools.ts";
 
-export type Result = Arguments & Partial<Page<unknown>> & { warnings?: string[] };
+type Result = Arguments & Partial<Page<unknown>> & { warnings?: string[] };
 
 /** A call that succeeded, before it is put into words. */
 export interface Done {

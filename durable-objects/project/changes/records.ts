@@ -9,7 +9,7 @@ import { type ChangeRow, changeReporters, changes, type ReporterRow } from "./sc
 
 export const CHANGE_LIFE_MS = CHANGE_LIFE_SECONDS * 1000;
 
-export type Contents = Omit<FileEdit, "path">;
+type Contents = Omit<FileEdit, "path">;
 export interface Planned extends Contents {
   agent: string | null;
 }
