@@ -1,4 +1,4 @@
-import { unicodeEscape } from "../common/escape.ts";
+import { unicodeEscape } from "../contract/brief.ts";
 
 // Control characters start escape codes, and the direction marks reorder what is around them.
 const UNSAFE = /[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu;

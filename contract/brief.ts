@@ -36,12 +36,14 @@ export function words(text: string, mostCharacters = 200): string {
   return oneLineJson(cut);
 }
 
+/** One UTF-16 code unit as JSON's `\uXXXX`. */
+export function unicodeEscape(unit: string): string {
+  return `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
+}
+
 /** JSON leaves three kinds of line break as they are. */
 export function oneLineJson(value: unknown): string {
-  return JSON.stringify(value).replace(
-    /[\u0085\u2028\u2029]/g,
-    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
-  );
+  return JSON.stringify(value).replace(/[\u0085\u2028\u2029]/g, unicodeEscape);
 }
 
 /** A path, branch or other name that a caller chose. It needs quotes only if it could be a phrase. */

@@ -1,4 +1,4 @@
-import { unicodeEscape } from "../common/escape.ts";
+import { unicodeEscape } from "../contract/brief.ts";
 import { timestampToMicros, toTimestamp } from "../contract/time.ts";
 
 export const ARCHIVE_BRANCH = "main";

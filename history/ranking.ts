@@ -51,7 +51,8 @@ function matchesQuery(needles: number): string {
   const scores = Array.from({ length: needles }, (_, at) => scoreOf(`?${at + 8}`));
   const size = "octet_length(m.body) + octet_length(m.payload)";
   const isScored = `${needles} and ${size} <= ${LONGEST_SCORED_BYTES}`;
-  return `select key, iif(counts, cast(10000 * (${scores.join(" + ") || 0}) as integer), ${EXCLUDED}), size
+  return `select key, iif(counts, cast(10000 * (${scores.join(" + ") || 0}) as integer), ${EXCLUDED}) as score,
+      size as bytes
     from (select m.key, m.workspace = ?5 and m.createdAtUs > ?6 and m.createdAtUs < ?7 as counts,
         lower(m.subject) as subject, ${size} as size,
         iif(${isScored}, lower(m.body || m.payload), '') as text,
@@ -78,10 +79,10 @@ async function newestMatches(
       database
         .prepare(matchesQuery(needles.length))
         .bind(query.match, low, high, limit, query.workspace, afterUs, beforeUs, ...needles)
-        .raw<[number, number, number]>(),
+        .all<SizedMatch>(),
     ),
   );
-  const matches = found.flat().map(([key, score, bytes]) => ({ key, score, bytes }));
+  const matches = found.flatMap(({ results }) => results);
   return matches.sort((a, b) => b.key - a.key).slice(0, limit);
 }
 

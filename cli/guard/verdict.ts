@@ -5,7 +5,7 @@ import { projectsToGuard } from "../checkout/project.ts";
 import { clientFor } from "../connect.ts";
 import { variable } from "../environment.ts";
 import { CliError, EXIT } from "../exit.ts";
-import { loadSettings, type Settings } from "../settings.ts";
+import { loadSettings } from "../settings.ts";
 import { describeBlockers } from "./blockers.ts";
 import { type Changes, commitChanges } from "./changes.ts";
 import { type Findings, inspect } from "./inspection.ts";
@@ -26,8 +26,6 @@ export interface Attempt {
   committers(saved: string | undefined): readonly string[];
   /** Holds AGENT_MAIL_BYPASS, AGENT_MAIL_GUARD_MODE and AGENT_MAIL_PROJECT, if they are set. */
   env: NodeJS.ProcessEnv;
-  /** The default is `loadSettings()`. */
-  settings?: Settings;
 }
 
 export interface Verdict {
@@ -64,9 +62,9 @@ async function changesOf(attempt: Attempt, checkout: Checkout): Promise<Changes>
 }
 
 async function askServer(attempt: Attempt, checkout: Checkout, signal: AbortSignal) {
-  const { settings = loadSettings(), env } = attempt;
+  const settings = loadSettings();
   const server = clientFor(settings);
-  const named = variable("AGENT_MAIL_PROJECT", env);
+  const named = variable("AGENT_MAIL_PROJECT", attempt.env);
   const committers = attempt.committers(settings.agent);
   return { server, committers, ...(await projectsToGuard(server, checkout, named, signal)) };
 }

@@ -1,6 +1,6 @@
 import { existsSync, realpathSync } from "node:fs";
 import { delimiter, isAbsolute, join } from "node:path";
-import { shellWord } from "../../common/escape.ts";
+import { shellWord } from "../../common/shell-word.ts";
 
 /** A program and its first arguments. */
 export type Command = readonly [program: string, ...args: string[]];

@@ -8,7 +8,8 @@ import { BY_PID, forget, type Memory, recall, remember } from "../hooks/memory.t
 import { noteWaking } from "../hooks/waking.ts";
 import { chooseName, forgetName, leaveName, type Starting } from "./naming.ts";
 import { type Home, type Opening, Session } from "./session.ts";
-import { actorOf, isWork, Tools } from "./tools.ts";
+import { actorOf, isWork } from "./tool-calls.ts";
+import { Tools } from "./tools.ts";
 import { Trees } from "./trees.ts";
 import { codexWaker, Turns } from "./turns.ts";
 import { Uplink } from "./uplink.ts";

@@ -3,8 +3,8 @@ import { resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { git, UNTIED } from "../git.ts";
 import { type Invocation, invocationsOf, withinGit } from "./shell.ts";
+import { UNKNOWN } from "./shell-words.ts";
 import type { Dirty } from "./tree.ts";
-import { UNKNOWN } from "./words.ts";
 
 /** What one git command does to uncommitted files. */
 export interface Effect {

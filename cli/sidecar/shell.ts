@@ -2,7 +2,7 @@ import { homedir } from "node:os";
 import { basename, resolve } from "node:path";
 import { type Command, forEachChild, parse, type Redirection, type SyntaxNode } from "unbash";
 import { topOf } from "../checkout/disk.ts";
-import { expand, textOf, UNKNOWN } from "./words.ts";
+import { expand, textOf, UNKNOWN } from "./shell-words.ts";
 
 /** One program that a command line runs. */
 export interface Invocation {

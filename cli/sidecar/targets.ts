@@ -3,7 +3,7 @@ import { basename, join, resolve } from "node:path";
 import { entryAt } from "../checkout/disk.ts";
 import { git, UNTIED } from "../git.ts";
 import { type Invocation, withinGit } from "./shell.ts";
-import { UNKNOWN } from "./words.ts";
+import { UNKNOWN } from "./shell-words.ts";
 
 /** These change no file, unless their output is sent to one. */
 const ONLY_READS =

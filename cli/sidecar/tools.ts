@@ -1,9 +1,7 @@
 import { resolve } from "node:path";
-import { routes } from "../../client/routes.ts";
 import { limits } from "../../contract/limits.ts";
 import { editsOf, type ToolEdit } from "../changes/predict.ts";
 import { isBypassed, onlyWarns } from "../guard/verdict.ts";
-import { DIALECTS } from "../hooks/clients.ts";
 import { type HookEvent, textOf } from "../hooks/event.ts";
 import { conflictRefusal, type Pending } from "./changes.ts";
 import { gitRefusal } from "./git-check.ts";
@@ -11,15 +9,10 @@ import { gitEffects } from "./git-effects.ts";
 import type { Session } from "./session.ts";
 import { invocationsOf } from "./shell.ts";
 import { filesWrittenBy, onlyReads } from "./targets.ts";
+import { isEdit, shellLineOf } from "./tool-calls.ts";
 import type { Stamped, Tree, Writes } from "./tree.ts";
 import type { Trees } from "./trees.ts";
 import { editedNote, reservedNote } from "./wording.ts";
-
-/** Each client puts its own prefix before the tools of an MCP server. */
-const OWN_TOOL = /^mcp_+agent[-_]mail_+(\w+)$/;
-/** Tools that a model calls around its mail, and that are no work in themselves. */
-const BOOKKEEPING = /^(ToolSearch|TodoWrite|Task(Create|Update|List|Get)|update_plan|write_todos)$/;
-const MAIL_PROGRAMS = new Set(["agent-mail", "sleep", "echo", "cd", ""]);
 
 interface Target extends Stamped {
   tree: Tree;
@@ -232,36 +225,10 @@ async function plansOf(targets: Target[]): Promise<Pending[]> {
   return (await Promise.all(plans)).filter((pending) => pending !== undefined);
 }
 
-function isEdit({ client, tool }: HookEvent): boolean {
-  return DIALECTS[client].editTools.split("|").includes(tool);
-}
-
-function shellLineOf({ client, tool, toolInput }: HookEvent): string | undefined {
-  return tool === DIALECTS[client].shellTool ? (textOf(toolInput.command) ?? "") : undefined;
-}
-
 function runningOf(session: Session, event: HookEvent): Running {
   const { toolId: id, toolInput, cwd } = event;
   const given = textOf(toolInput.dir_path) ?? textOf(toolInput.workdir) ?? ".";
   const folder = shellLineOf(event) === undefined ? undefined : resolve(cwd, given);
   const writes = folder === undefined ? "any file" : "clean files";
   return { session, id, startedAtMs: Date.now(), folder, writes, targets: [], pendings: [] };
-}
-
-/** Whether a tool call is more than mail, and so shows that the session is not in a mail loop. */
-export function isWork(event: HookEvent): boolean {
-  const own = OWN_TOOL.exec(event.tool)?.[1];
-  if (own) return own === "finish_task";
-  const line = shellLineOf(event);
-  if (line === undefined) return event.tool !== "" && !BOOKKEEPING.test(event.tool);
-  return invocationsOf(line, event.cwd).some(
-    ({ program, outputs }) => !MAIL_PROGRAMS.has(program) || outputs.length > 0,
-  );
-}
-
-/** The agent that a call of one of our tools wrote as. A bridge tells the server this by itself. */
-export function actorOf({ tool, toolInput }: HookEvent): string | undefined {
-  const name = OWN_TOOL.exec(tool)?.[1] ?? "";
-  const route = Object.hasOwn(routes, name) ? routes[name as keyof typeof routes] : undefined;
-  return route?.writes && route.actor ? textOf(toolInput[route.actor]) : undefined;
 }

@@ -22,7 +22,7 @@ export interface Dirty {
   /** Its name in the project. */
   path: string;
   staged: boolean;
-  unstaged: boolean;
+
   untracked: boolean;
 }
 
@@ -129,7 +129,7 @@ export class Tree {
     return entries.map((entry) => ({
       path: nameIn(this.top, join(this.folder, entry.slice(3))),
       staged: !" ?".includes(entry.charAt(0)),
-      unstaged: !" ?".includes(entry.charAt(1)),
+
       untracked: entry.startsWith("?"),
     }));
   }

@@ -1,5 +1,5 @@
 import { type Context, Hono } from "hono";
-import { unicodeEscape } from "../../common/escape.ts";
+import { unicodeEscape } from "../../contract/brief.ts";
 import type { Answer, Arguments } from "../../contract/call.ts";
 import { MailError } from "../../contract/errors.ts";
 import { isObject } from "../../contract/fields.ts";

@@ -31,8 +31,11 @@ class Line {
     if (signal.aborted) this.close();
   }
 
-  static async open({ env, signal }: Connection, { project }: Call): Promise<Line> {
-    const ticket = crypto.randomUUID();
+  static async open(
+    { env, signal }: Connection,
+    { project }: Call,
+    ticket = crypto.randomUUID(),
+  ): Promise<Line> {
     return new Line(ticket, await openSocket(env, { project, ticket }), signal);
   }
 
@@ -81,7 +84,7 @@ async function begin(connection: Connection, call: Call, untilMs: number): Promi
     return opened instanceof WebSocket ? new Line(ticket, opened, signal) : answerIn(opened);
   }
   // An upgrade has no body, so a long call follows in a request of its own.
-  const line = new Line(ticket, await openSocket(env, { project, ticket }), signal);
+  const line = await Line.open(connection, call, ticket);
   let answer: Answer | undefined;
   try {
     answer = await askProject(env, { ...call, wait });

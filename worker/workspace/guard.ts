@@ -1,4 +1,4 @@
-import { shellWord } from "../../common/escape.ts";
+import { shellWord } from "../../common/shell-word.ts";
 import type * as contract from "../../contract/guard.ts";
 import type { InputOf, ResultOf } from "../../contract/operation.ts";
 import type { Connection } from "../access/connection.ts";
