@@ -91,8 +91,11 @@ describe.each(formats)("a data folder of format %s", (format) => {
     expect(shown.project.search.length).toBeGreaterThan(0);
     expect(shown.status).toMatchObject({ history: { lag_events: 0 }, archive: { lag_events: 0 } });
 
-    // A later version may add fields.
-    expect(await answersOf(server)).toMatchObject(shown);
+    const answers = await answersOf(server);
+
+    // A later version may add fields, and rank hits in another way.
+    for (const { project } of [answers, shown]) project.search.sort((a, b) => a.id - b.id);
+    expect(answers).toMatchObject(shown);
   });
 
   it("has its attachments and its checkouts' aliases", async () => {
