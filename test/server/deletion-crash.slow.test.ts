@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, it } from "vitest";
 import { outcomeOf, PatientClient } from "../faults/patient-client.ts";
 import { crash } from "../faults/workerd.ts";
@@ -7,16 +8,15 @@ const server = await ownServer();
 const client = new PatientClient(server);
 
 /** The storm deletes one project at a time, and so seldom hits the moment at which one is emptied. */
-async function deleteManyAndCrash(round: number): Promise<void> {
-  const slugs = Array.from({ length: 15 }, (_, index) => `doomed-${round}-${index}`);
+async function deleteManyAndCrash(delayMs: number): Promise<void> {
+  const slugs = Array.from({ length: 15 }, (_, index) => `doomed-${delayMs}-${index}`);
   await Promise.all(slugs.map((slug) => new PatientClient(server, slug).join("ada")));
   let deletions: Promise<string>[] = [];
   await crash(server, () => {
     deletions = slugs.map((project_key) =>
       outcomeOf(client.api.call("delete_project", { project_key })),
     );
-    // Once one is done, the others are at every stage.
-    return Promise.race(deletions);
+    return sleep(delayMs);
   });
   await Promise.all(deletions);
 }
@@ -31,7 +31,8 @@ async function listedButNotWhole(): Promise<string[]> {
 }
 
 it("leaves each project whole or gone when workerd is killed during many deletions", async () => {
-  for (const round of [1, 2, 3, 4]) await deleteManyAndCrash(round);
+  // The right moment depends on the machine, so the kills are spread out.
+  for (const delayMs of [20, 45, 70, 95, 120, 150, 200, 300]) await deleteManyAndCrash(delayMs);
 
   await expect.poll(listedButNotWhole, { timeout: 15_000 }).toEqual([]);
 });
