@@ -39,8 +39,11 @@ it.each([
     for (const filter of filters) for (const agent of [bo, cy]) await agent.inbox(filter);
   }
   await grow(1);
+  // The first time fills the object's caches.
+  await reads();
   const small = await rowsUsed(project, reads);
   await grow(4);
+  await reads();
 
   expect((await rowsUsed(project, reads)).read).toBe(small.read);
 });

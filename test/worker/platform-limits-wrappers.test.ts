@@ -67,7 +67,7 @@ describe("the tests' bindings refuse, as Cloudflare would,", () => {
   ])("too many queries in %s, even if it swallows the error", async (_, method, provoke) => {
     stopClock();
     const project = await projectWith("ada");
-    advanceSeconds(60);
+    advanceSeconds(3600);
     vi.spyOn(env.ARCHIVE, method).mockImplementation(() =>
       repeat(platformLimits.d1_queries + 1, () => measure(1).run()),
     );
