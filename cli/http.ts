@@ -33,14 +33,16 @@ export function proxyVariableFor(url: string | URL): string | undefined {
   return name && !isLoopback(url) ? name : undefined;
 }
 
-let proxies: Dispatcher | undefined;
+const proxies: { requests?: Dispatcher; sockets?: Dispatcher } = {};
 
 /** Undici is slow to load, so a command loads it only for a socket, for MCP or for a proxy. */
 async function undiciFor(url: string | URL) {
   const undici = await import("./undici.ts");
   if (!proxyVariableFor(url)) return { undici, route: {} };
-  proxies ??= new undici.EnvHttpProxyAgent();
-  return { undici, route: { dispatcher: proxies } };
+  // Unless told, undici tunnels only to a secure address, and few proxies forward an upgrade.
+  const kind = String(url).startsWith("ws") ? "sockets" : "requests";
+  proxies[kind] ??= new undici.EnvHttpProxyAgent({ proxyTunnel: kind === "sockets" });
+  return { undici, route: { dispatcher: proxies[kind] } };
 }
 
 /** A whole `fetch`, for libraries that need one. */

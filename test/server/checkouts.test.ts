@@ -198,6 +198,7 @@ describe("the network", () => {
   async function forwardProxy() {
     const { hostname, port } = new URL(server.url);
     const agents: unknown[] = [];
+    const tunnelled: string[] = [];
     const proxy = createServer((incoming, response) => {
       const { method, headers, url = "" } = incoming;
       agents.push(headers["user-agent"]);
@@ -211,17 +212,20 @@ describe("the network", () => {
     }).on("connect", (_, client) => {
       const onward = connect(Number(port), hostname).on("error", () => client.destroy());
       client.on("error", () => onward.destroy()).write("HTTP/1.1 200 OK\r\n\r\n");
-      client.on("data", (bytes) => agents.push(/^user-agent: (.*)\r$/im.exec(String(bytes))?.[1]));
+      client.once("data", (bytes) => {
+        tunnelled.push(String(bytes));
+        agents.push(/^user-agent: (.*)\r$/im.exec(String(bytes))?.[1]);
+      });
       client.pipe(onward).pipe(client);
     });
     await once(proxy.listen(0, "127.0.0.1"), "listening");
     onTestFinished(() => proxy.close().closeAllConnections());
-    return { agents, url: `http://127.0.0.1:${(proxy.address() as AddressInfo).port}` };
+    return { agents, tunnelled, url: `http://127.0.0.1:${(proxy.address() as AddressInfo).port}` };
   }
 
   it("is reached through a proxy, by commands, MCP and sockets, unless it is this machine", async () => {
     const { user, repo, mailAda } = await newWorkplace(server);
-    const { url, agents } = await forwardProxy();
+    const { url, agents, tunnelled } = await forwardProxy();
     expect((await user.run(["agents"], { cwd: repo, env: { HTTP_PROXY: url } })).code).toBe(0);
     expect(agents).toEqual([]);
 
@@ -229,11 +233,12 @@ describe("the network", () => {
     await using bridge = await openBridge(user, repo, env);
     expect((await bridge.call("list_agents", {})).text).toContain("Ada");
     const watch = user.start("agent-mail", ["watch", "--as", "Ada"], { cwd: repo, env });
+    await expect.poll(() => tunnelled.join(), PATIENTLY).toContain("/inbox/wait");
     for (const subject of ["First", "Second"]) {
       await mailAda(subject);
       await expect.poll(() => watch.output.stdout, PATIENTLY).toContain(subject);
     }
-    expect([...new Set(agents.filter(Boolean))]).toEqual([expect.stringMatching(/^agent-mail\//)]);
+    expect([...new Set(agents)]).toEqual([expect.stringMatching(/^agent-mail\//)]);
   });
 
   it("names Cloudflare's check for bots when that is what refused", async () => {
