@@ -23,7 +23,8 @@ export default defineConfig({
     // Refusals are logged, and many tests provoke one.
     silent: "passed-only",
     globalSetup: "test/support/global-setup.ts",
-    maxWorkers: availableParallelism(),
+    // Tests spend part of their time waiting for a process, so one more than the cores keeps those busy.
+    maxWorkers: availableParallelism() + 1,
     // Only a failing test waits this long, and a loaded machine needs more than the default second.
     expect: { poll: { timeout: 30_000, interval: 20 } },
     projects: [

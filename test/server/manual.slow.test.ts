@@ -10,7 +10,7 @@ import { newReader, type Reader } from "../manual/reader.ts";
 const COVERED_ELSEWHERE = {
   "npm start": "server/npm-start.slow.test.ts",
   "npm install --global": "server/package.slow.test.ts",
-  "npm run demo": "server/page-demo.test.ts",
+  "npm run demo": "server/page-demo.slow.test.ts",
   "AGENT_MAIL_QUEUES=review,fix claude": "server/session-queues.test.ts",
   '[vars]\nAGENT_MAIL_HISTORY = "HISTORY_2"': "worker/second-history.test.ts",
   // The project's own tools can't run inside its tests, so these name the file that they start.
