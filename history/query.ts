@@ -13,8 +13,8 @@ interface Parsed {
   match: string;
   /** The terms of each phrase that a hit may contain, for finding its snippet. */
   phrases: string[][];
-  /** What the other forms of its words start with. */
-  starts: string[];
+  /** The stem of each word that may be in any form, and what those forms start with. */
+  starts: Map<string, string>;
   /** The same phrases as lower-case text, which ranking counts. */
   needles: string[];
 }
@@ -57,7 +57,7 @@ export function parseQuery(text: string, workspace: string, nowMs: number): Quer
   ];
   const all = required.join(" AND ") || anyOf(tag, [ANY_MESSAGE]);
   const match = unwanted.length > 0 ? `(${all}) NOT ${anyOf(tag, unwanted)}` : all;
-  return { phrases: [], starts: [], needles: [], ...words, ...span, match, workspace };
+  return { phrases: [], starts: new Map(), needles: [], ...words, ...span, match, workspace };
 }
 
 /** Makes the index itself skip what lies outside the query's times. */
@@ -88,7 +88,7 @@ class Parser {
   readonly #tokens: readonly string[];
   readonly #tag: string;
   readonly #phrases: string[][] = [];
-  readonly #starts: string[] = [];
+  readonly #starts = new Map<string, string>();
   readonly #needles = new Set<string>();
   #at = 0;
 
@@ -173,12 +173,11 @@ class Parser {
     if (more.length > 0 || /^"|\*$/.test(token) || !/^[a-z]+$/.test(word)) {
       return this.#phrase(token);
     }
-    this.#phrases.push([word]);
     const terms = formsOf(word).flatMap((form) => {
       const stem = stemOf(form);
       const start = sharedStart(form, stem);
       const isAccented = form === word && !token.toLowerCase().includes(start);
-      this.#starts.push(start);
+      this.#starts.set(stem, start);
       this.#needles.add(isAccented ? needleOf(token) : start);
       return [stem, formsTerm(stem)];
     });

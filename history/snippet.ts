@@ -1,5 +1,5 @@
 import type { Query } from "./query.ts";
-import { fold, normalized } from "./terms.ts";
+import { fold, normalized, stemOf } from "./terms.ts";
 
 const BEFORE = 40;
 const LENGTH = 160;
@@ -7,13 +7,10 @@ const LENGTH = 160;
 const TERMS_OF_A_PHRASE = 8;
 /** No term can start with one of these, so matching never has two ways to go on. */
 const GAP = String.raw`[^\p{L}\p{N}\p{Extended_Pictographic}]{0,8}`;
-/** Only a Latin word has edges to look for: other scripts run their words together. */
-const EDGE = "(?:(?<![a-z0-9])|(?![a-z0-9]))";
 
-/** Patterns for where a snippet should be, best first. */
-export type Finder = readonly RegExp[];
+/** Gives the first place where a folded text has what the query asks for, or -1. */
+export type Finder = (text: string) => number;
 
-/** Looks for the query's words as they were typed, and then for words that start like them. */
 export function phraseFinder({ phrases, starts }: Pick<Query, "phrases" | "starts">): Finder {
   const sources = phrases.map((terms) =>
     terms
@@ -21,19 +18,25 @@ export function phraseFinder({ phrases, starts }: Pick<Query, "phrases" | "start
       .map((term) => term.replaceAll("+", "\\+"))
       .join(GAP),
   );
-  const anyOf = (words: string[]): string => `${EDGE}(?:${[...new Set(words)].join("|")})`;
-  return [new RegExp(anyOf(sources) + EDGE, "u"), new RegExp(anyOf([...sources, ...starts]), "u")];
+  const phrase = [...new Set(sources)].join("|") || "(?!)";
+  const start = [...new Set(starts.values())].join("|") || "(?!)";
+  // Only a Latin word has a start to look for: other scripts run their words together.
+  const pattern = new RegExp(
+    `(?:(?<![a-z0-9])|(?![a-z0-9]))(?:${phrase}|(?<word>(?:${start})[a-z0-9]*))`,
+    "gu",
+  );
+  // "cardinal" starts like "card", and is no form of it.
+  const isWanted = ({ groups }: RegExpExecArray): boolean =>
+    groups?.word === undefined || starts.has(stemOf(groups.word));
+  return (text) => text.matchAll(pattern).find(isWanted)?.index ?? -1;
 }
 
 /** One line around the first match in any of the texts, or else the start of the first text. */
 export function snippetOf(texts: readonly string[], finder: Finder): string {
   for (const text of texts) {
     const composed = normalized(text, "NFC");
-    const plain = foldInPlace(composed);
-    for (const pattern of finder) {
-      const at = plain.search(pattern);
-      if (at >= 0) return excerpt(composed, Math.max(0, at - BEFORE));
-    }
+    const at = finder(foldInPlace(composed));
+    if (at >= 0) return excerpt(composed, Math.max(0, at - BEFORE));
   }
   return excerpt(texts.find(Boolean) ?? "", 0);
 }

@@ -22,7 +22,6 @@ export interface Dirty {
   /** Its name in the project. */
   path: string;
   staged: boolean;
-
   untracked: boolean;
 }
 
@@ -129,7 +128,6 @@ export class Tree {
     return entries.map((entry) => ({
       path: nameIn(this.top, join(this.folder, entry.slice(3))),
       staged: !" ?".includes(entry.charAt(0)),
-
       untracked: entry.startsWith("?"),
     }));
   }
@@ -172,8 +170,8 @@ export class Tree {
       for (const edit of failed) this.#forget(edit);
       this.#scans.waitFor(this.#tell(session, { failed }));
     }
-    // An edit may undo an earlier one, and leave its file clean.
-    if (failed.length < edits.length) this.scanSoon();
+    // A second edit of a file may undo the first, and leave it clean.
+    if (edits.some(({ taken }) => !taken)) this.scanSoon();
   }
 
   /** The files that changed between these times are the session's, unless they have an owner. */

@@ -161,6 +161,7 @@ describe("words and filters", () => {
     await ada.send(["ada"], { body_md: `A cardinal rule. ${"Filler. ".repeat(40)}One card each.` });
 
     expect((await ada.search("card"))[0].snippet).toContain("One card each");
+    expect((await ada.search("cards"))[0].snippet).toContain("One card each");
   });
 
   it("shows another form of the word in the snippet", async () => {

@@ -2,7 +2,7 @@ import type { MessageHead } from "../mail/messages.ts";
 
 /** What a message costs the search index beside its content. */
 const BYTES_PER_MESSAGE = 1000;
-const BYTES_PER_GROUP = 400_000;
+const BYTES_PER_GROUP = 250_000;
 
 /**
  * Splits erased messages into the ids for each event. The search index takes an event whole, and

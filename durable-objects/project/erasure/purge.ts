@@ -40,7 +40,7 @@ import { contactRequestsAmong, scrubCopies } from "./scrub.ts";
 
 const DAY_MS = 24 * 3600 * 1000;
 /** Other calls wait for this much. A message with many recipients counts for more. */
-const ROWS_PER_CALL = 10_000;
+const ROWS_PER_CALL = 6000;
 
 // An unfinished task keeps its whole pipeline, through which its result finds the first sender.
 function purgeable(lastId: SQL<number>): SQL | undefined {

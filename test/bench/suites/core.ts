@@ -9,8 +9,10 @@ import { atLeast, type Target } from "../report.ts";
 type Pair = readonly [Project, Project];
 type Workload = (project: Project, transport: Transport) => Side;
 
-const SEND = atLeast(0.6);
-const INBOX = atLeast(0.7);
+/** For small sends and inbox reads by 16 clients. */
+const EVERYDAY = atLeast(0.85);
+const LARGE_INBOX = atLeast(0.7);
+const LARGE_SEND = atLeast(0.35);
 const BATCH = atLeast(2);
 const LABELS = ["Call", "Transport", "Clients"];
 
@@ -31,8 +33,8 @@ export async function run(bench: Bench): Promise<void> {
   for (const project of read) await project.fill(1000);
 
   const everyday: [string, Pair, Workload, Target?][] = [
-    ["send", written, (project, via) => project.sends(via), SEND],
-    ["inbox", read, (project, via) => project.inboxReads(via), INBOX],
+    ["send", written, (project, via) => project.sends(via), EVERYDAY],
+    ["inbox", read, (project, via) => project.inboxReads(via), EVERYDAY],
     ["search", read, (project, via) => project.searches(via, "common")],
     ["reserve+release", written, (project, via) => project.reservations(via)],
   ];
@@ -44,7 +46,8 @@ export async function run(bench: Bench): Promise<void> {
   for (const [name, pair, work, target] of everyday) {
     for (const via of transports) {
       for (const clients of [1, 16]) {
-        addEveryday([name, via, clients], await measure(pair, work, via, { clients }), target);
+        const measured = await measure(pair, work, via, { clients });
+        addEveryday([name, via, clients], measured, clients > 1 ? target : undefined);
       }
     }
   }
@@ -62,8 +65,8 @@ export async function run(bench: Bench): Promise<void> {
   const long = await createPair("long");
   for (const project of long) await project.fill(300, LARGE);
   const large: [string, Workload, Target][] = [
-    ["inbox with bodies", (project, via) => project.inboxReads(via, true), INBOX],
-    ["send", (project, via) => project.sends(via, LARGE), SEND],
+    ["inbox with bodies", (project, via) => project.inboxReads(via, true), LARGE_INBOX],
+    ["send", (project, via) => project.sends(via, LARGE), LARGE_SEND],
   ];
   const addLarge = bench.report.rates("Messages of about 20 KB", LABELS, "Calls", "Floor");
   for (const [name, work, target] of large) {

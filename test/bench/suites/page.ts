@@ -12,7 +12,7 @@ import { atMost, whole } from "../report.ts";
 
 const FEW_MESSAGES = 100;
 const FLOOD_STEP_MS = 200;
-const SHOWS_MAIL = new RegExp(`(${AGENTS.join("|")}) to `);
+const SHOWS_MAIL = new RegExp(`(${AGENTS.join("|")})( to |, )`);
 const VIEWS = { overview: "", mail: "/mail", activity: "/activity" };
 
 /** Matches once the view has its title, all of its parts and its socket, or has failed. */
