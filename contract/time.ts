@@ -1,8 +1,23 @@
+const HOUR_MICROS = 3_600_000_000;
+
+/** `toISOString` is slow, and the times on one page are close together. */
+let lastHour = { number: Number.NaN, text: "" };
+
+function digits(value: number, count: number): string {
+  return String(Math.floor(value)).padStart(count, "0");
+}
+
 /** `2027-01-02T16:53:37.868256+00:00`, the form that mcp_agent_mail's clients parse. */
 export function microsToTimestamp(micros: number): string {
-  const iso = new Date(Math.floor(micros / 1000)).toISOString();
+  const number = Math.floor(micros / HOUR_MICROS);
+  if (number !== lastHour.number) {
+    const iso = new Date(number * 3_600_000).toISOString();
+    lastHour = { number, text: iso.slice(0, iso.indexOf(":") + 1) };
+  }
+  const rest = micros - number * HOUR_MICROS;
+  const [minutes, seconds] = [digits(rest / 60e6, 2), digits((rest / 1e6) % 60, 2)];
   // `join` gives a flat string. One made by `+` takes a whole page off JSON.stringify's fast path.
-  return [iso.slice(0, -1), String(micros % 1000).padStart(3, "0"), "+00:00"].join("");
+  return [lastHour.text, minutes, ":", seconds, ".", digits(rest % 1e6, 6), "+00:00"].join("");
 }
 
 export function toTimestamp(ms: number): string {

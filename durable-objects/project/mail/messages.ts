@@ -23,7 +23,9 @@ export type MessageHead = Omit<MessageRow, "addresses" | "body" | "payload"> &
   Partial<Pick<MessageRow, "body" | "payload">>;
 
 /** The most that a message's field names, numbers and times add to a page. */
-const FIXED_BYTES = 520;
+const FIXED_BYTES = 540;
+/** Text that JSON writes with one byte for each character. */
+const PLAIN = /^[ !#-[\]-~]*$/;
 
 const { addresses, payload, body, ...head } = getTableColumns(messages);
 
@@ -133,9 +135,12 @@ export function rootIdIn(threadId: string): number | undefined {
 /** A close upper bound on a message's JSON, which costs less to find than the JSON itself. */
 export function bytesOf(message: MessageHead): number {
   const { sender, threadId, topic, subject, messageType, error, attachments } = message;
-  const texts = JSON.stringify([sender, threadId, topic, subject, messageType, error]);
-  const content = message.body === undefined ? 0 : message.size;
-  return FIXED_BYTES + Buffer.byteLength(texts + (attachments ?? "")) + content;
+  const texts = [sender, threadId, topic, subject, messageType, error, attachments];
+  let bytes = FIXED_BYTES + (message.body === undefined ? 0 : message.size);
+  for (const text of texts) {
+    if (text) bytes += PLAIN.test(text) ? text.length : Buffer.byteLength(JSON.stringify(text));
+  }
+  return bytes;
 }
 
 /** Fields that are undefined are left out of the JSON, and cost the reader no tokens. */
