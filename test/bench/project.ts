@@ -109,7 +109,11 @@ export class Project {
 
   inboxReads(transport: Transport, withBodies = false): Side {
     const client = this.server.client(transport);
-    const common = { project_key: this.key, include_bodies: withBodies || undefined };
+    // With no limit, MCP would end a page of large bodies at 32,000 bytes.
+    const common = {
+      project_key: this.key,
+      ...(withBodies && { include_bodies: true, limit: 20 }),
+    };
     return {
       next: () => {
         const agent_name = this.#random.pick(AGENTS);
