@@ -9,7 +9,7 @@ const append = insertInto(events);
 const last = statement(() => db.select({ seq: max(events.seq) }).from(events));
 const anyRestore = statement(() => db.select().from(restores).limit(1));
 
-export interface Span {
+export interface LogSpan {
   firstSeq: number;
   lastSeq: number;
   agentId: number | null;
@@ -54,7 +54,7 @@ export function concerns(agentId: SQL<number | null>): SQL {
 }
 
 /** The events in a span of the log that concern an agent, or with a null id, all of them. */
-export function inSpan(p: Params<Span>): SQL | undefined {
+export function inSpan(p: Params<LogSpan>): SQL | undefined {
   return and(
     between(events.seq, p.firstSeq, p.lastSeq),
     or(isNull(p.agentId), concerns(p.agentId)),

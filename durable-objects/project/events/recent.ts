@@ -3,13 +3,13 @@ import { takePage } from "../../../common/page.ts";
 import type * as contract from "../../../contract/events.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
 import { requireAgent } from "../agents/records.ts";
-import { inSpan, lastSeqOf, type Span } from "../core/log.ts";
+import { inSpan, type LogSpan, lastSeqOf } from "../core/log.ts";
 import { type EventRow, events } from "../core/schema.ts";
 import { db, type Params, statement } from "../core/statement.ts";
 import type { CallTx } from "../core/tx.ts";
 import { EVENTS_PER_SCAN, eventPaging, eventView, type Viewer, viewerOf } from "./events.ts";
 
-const newestFirst = statement((p: Params<Span & { admin: number }>) =>
+const newestFirst = statement((p: Params<LogSpan & { admin: number }>) =>
   db
     .select()
     .from(events)

@@ -3,7 +3,7 @@ import { didYouMean, nearNames } from "../../../common/suggest.ts";
 import { nameKey } from "../../../contract/access.ts";
 import { MailError, quoted } from "../../../contract/errors.ts";
 import { type EventType, eventData } from "../../../contract/events.ts";
-import { inSpan, type Span } from "../core/log.ts";
+import { inSpan, type LogSpan } from "../core/log.ts";
 import { selectBy } from "../core/queries.ts";
 import { type EventRow, events } from "../core/schema.ts";
 import { type Database, db, type Params, statement } from "../core/statement.ts";
@@ -18,7 +18,7 @@ export const MAIL_EVENTS: readonly string[] = [
 
 const TYPES = Object.keys(eventData);
 
-const candidates = statement((p: Params<Span & { patterns: string }>) =>
+const candidates = statement((p: Params<LogSpan & { patterns: string }>) =>
   db
     .select()
     .from(events)
