@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { didYouMean, nearNames } from "../common/suggest.ts";
 import { OLDEST_NODE, VERSION } from "../contract/version.ts";
-import { CliError, codeOf, EXIT } from "./exit.ts";
+import { CliError, codeOf, EXIT } from "./system/exit.ts";
 
 interface Command {
   run(args: string[]): Promise<number | undefined>;
@@ -41,7 +41,7 @@ const COMMANDS: Record<string, [summary: string, load: () => Promise<Command>]> 
 };
 
 async function overview(): Promise<string> {
-  const { columns } = await import("./flags.ts");
+  const { columns } = await import("./terminal/flags.ts");
   return `Usage: agent-mail COMMAND [flags]
 
 ${columns(Object.entries(COMMANDS).map(([name, [summary]]) => [name, summary]))}
@@ -88,7 +88,7 @@ process.on("uncaughtException", (error) => {
 const args = process.argv.slice(2);
 main(args)
   .catch(async (error) =>
-    (await import("./failure.ts")).reportFailure(error, args.includes("--json")),
+    (await import("./terminal/failure.ts")).reportFailure(error, args.includes("--json")),
   )
   .then((exitCode) => {
     process.exitCode = exitCode;

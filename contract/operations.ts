@@ -3,15 +3,18 @@ import * as attachments from "./attachments.ts";
 import * as changes from "./changes.ts";
 import * as checkouts from "./checkouts.ts";
 import * as contacts from "./contacts.ts";
+import * as edits from "./edits.ts";
 import * as erasure from "./erasure.ts";
 import * as events from "./events.ts";
 import * as guard from "./guard.ts";
 import * as keys from "./keys.ts";
+import * as line from "./line.ts";
 import * as macros from "./macros.ts";
 import * as reading from "./mail-reading.ts";
 import * as sending from "./mail-sending.ts";
 import * as views from "./mail-views.ts";
 import * as types from "./message-types.ts";
+import * as news from "./news.ts";
 import type { Operation } from "./operation.ts";
 import * as pins from "./pins.ts";
 import * as projects from "./projects.ts";
@@ -43,14 +46,14 @@ const projectGroups = {
   Sessions: [
     sessions.getBriefing,
     sessions.listSessions,
-    sessions.listRefusals,
+    line.listRefusals,
     sessions.openSession,
     sessions.updateSession,
-    sessions.checkEdit,
-    sessions.settleEdits,
-    sessions.listEdits,
-    sessions.takeNews,
-    sessions.watchNews,
+    edits.checkEdit,
+    edits.settleEdits,
+    edits.listEdits,
+    news.takeNews,
+    news.watchNews,
     sessions.endSession,
     sessions.replyAutomatically,
   ],

@@ -1,25 +1,19 @@
 import { z } from "zod";
 import { presence } from "./agents.ts";
 import { briefingText } from "./briefing-text.ts";
-import { othersChange, plannedEdit } from "./changes.ts";
 import {
   asAgent,
   id,
   inProject,
-  isoTime,
   label,
-  limited,
   maybeAsAgent,
   pageOf,
   pageSize,
-  plainName,
   timestamp,
   warnings,
 } from "./fields.ts";
-import { importance } from "./mail.ts";
 import { replyMessage } from "./mail-sending.ts";
 import { defineOperation } from "./operation.ts";
-import { conflictingHolder } from "./reservations.ts";
 
 // A session is one running conversation of a coding agent. The hooks call these operations for it.
 // What they store is passing state: it is in no event, archive or export.
@@ -27,15 +21,8 @@ import { conflictingHolder } from "./reservations.ts";
 /** Chosen by the caller, at random. */
 export const handle = z.string().regex(/^[\w-]{8,64}$/, "must be 8 to 64 letters, digits or '-'");
 
-const inSession = { ...maybeAsAgent, session_id: handle };
-const file = limited(z.string().min(1), "file_characters");
-
-/** What the file looked like before the edit. While it still does, the edit has yet to be made. */
-const stamp = label;
-const stamped = z.object({ path: file, stamp });
-const stampedFiles = limited(z.array(stamped), "paths").default([]);
-
-const names = z.object({
+export const inSession = { ...maybeAsAgent, session_id: handle };
+export const names = z.object({
   agent: z.string().describe("The name that it goes by."),
   also: z.array(z.string()).describe("Other agents whose files and mail are its own."),
 });
@@ -81,8 +68,8 @@ export const getBriefing = defineOperation({
   brief: briefingText,
 });
 
-const sessionOperation = { listed: "never", role: "write", actor: "agent_name" } as const;
-const sessionWrite = { ...sessionOperation, effect: "write", repeatable: true } as const;
+export const sessionOperation = { listed: "never", role: "write", actor: "agent_name" } as const;
+export const sessionWrite = { ...sessionOperation, effect: "write", repeatable: true } as const;
 
 export const openSession = defineOperation({
   ...sessionWrite,
@@ -138,155 +125,6 @@ export const endSession = defineOperation({
   output: z.object({
     name_forgotten: z.boolean().describe("Its name was never used, and has left the roster."),
   }),
-});
-
-const edit = z.object({
-  path: z.string(),
-  stamp,
-  agent: z.string(),
-  presence,
-  at_work: z.boolean().describe("Its owner is working, and edited it in the last 5 minutes."),
-});
-export type Edit = z.output<typeof edit>;
-
-export const checkEdit = defineOperation({
-  ...sessionWrite,
-  name: "check_edit",
-  description:
-    "Decide whether a session may edit these files, and if so record them as its own. All or none.",
-  route: ["POST", "/v1/projects/{project}/sessions/{session_id}/edits"],
-  input: {
-    ...inSession,
-    files: limited(
-      z.array(
-        stamped.extend({
-          checkout: handle,
-          other_names: limited(z.array(file), "paths").default([]),
-          owned: z.boolean().default(true).describe("False for a file that nobody owns."),
-        }),
-      ),
-      "paths",
-    ).min(1),
-    plans: limited(z.array(plannedEdit), "paths")
-      .default([])
-      .describe("The lines that it changes."),
-    gone: stampedFiles.describe("Edits of these files that were committed or undone."),
-    force: z.boolean().default(false).describe("The edit goes ahead whatever is in its way."),
-  },
-  output: z.object({
-    reserved: z.array(conflictingHolder.extend({ paths: z.array(z.string()) })),
-    edited: z.array(edit.extend({ checkout: z.string() })),
-    changes: z
-      .array(z.array(othersChange))
-      .optional()
-      .describe("Once the edit is recorded: for each plan, the changes that it may conflict with."),
-    taken: z.array(z.string()).optional().describe("The files that were not its own before."),
-    now_ts: timestamp,
-  }),
-});
-
-export const settleEdits = defineOperation({
-  ...sessionWrite,
-  name: "settle_edits",
-  description: "Record the files that a session changed unannounced, and drop edits that are over.",
-  route: ["POST", "/v1/projects/{project}/sessions/{session_id}/edits/settle"],
-  input: {
-    ...inSession,
-    checkout: handle,
-    made: stampedFiles,
-    gone: stampedFiles.describe("Edits whose files are clean again."),
-    failed: stampedFiles.describe("Edits that were allowed and never made."),
-  },
-  output: z.object({}),
-});
-
-export const listEdits = defineOperation({
-  ...sessionOperation,
-  name: "list_edits",
-  description: "List the uncommitted edits in a checkout, and whose they are.",
-  effect: "read",
-  route: ["GET", "/v1/projects/{project}/sessions/{session_id}/edits"],
-  input: { ...inSession, checkout: handle },
-  output: z.object({
-    own: z.array(stamped),
-    others: z.array(
-      edit.extend({ superseded: z.boolean().describe("The caller has edited it since.") }),
-    ),
-    owners: z.array(z.string()).describe("The agents whose reservations are the session's own."),
-  }),
-});
-
-const news = z.object({
-  mail: z.array(
-    z.object({
-      id,
-      to: z.string(),
-      from: z.string(),
-      subject: z.string(),
-      importance,
-      ack_required: z.boolean(),
-    }),
-  ),
-  more_mail: z.int(),
-  notices: z.array(z.string()).describe("The server's own words, to pass on whole."),
-  wakes: z.boolean().describe("It is worth a turn of its own."),
-  has_queues: z.boolean().describe("It should ask as each turn starts and ends, with no frame."),
-  left: z.boolean().describe("There is news that this call did not take."),
-  told: z.record(z.string(), timestamp).describe("To pass as told in the next call."),
-  names,
-});
-export type News = z.output<typeof news>;
-
-export const takeNews = defineOperation({
-  ...sessionWrite,
-  name: "take_news",
-  description: "Take what a session has yet to be told.",
-  route: ["POST", "/v1/projects/{project}/sessions/{session_id}/news"],
-  input: {
-    ...inSession,
-    told: limited(z.array(z.object({ agent: plainName, ts: isoTime })), "paths").default([]),
-    starts_turn: z.boolean().default(false),
-    only: z
-      .enum(["waking", "overseer"])
-      .optional()
-      .describe("Takes nothing unless it is worth a turn, or has mail from the overseer."),
-  },
-  output: news,
-});
-
-export const watchNews = defineOperation({
-  ...sessionOperation,
-  name: "watch_news",
-  description:
-    "Get a session's names. A WebSocket upgrade keeps it online, and sends a frame when it has news.",
-  effect: "read",
-  route: ["GET", "/v1/projects/{project}/sessions/{session_id}/news"],
-  input: inSession,
-  output: names,
-});
-
-/** A frame on a session's socket: that session or sub-agent may have news. */
-export interface NewsFrame {
-  session_id: string;
-}
-
-const refusal = z.object({
-  agent: z.string(),
-  paths: z.array(z.string()),
-  holder: z.string(),
-  reservation_id: id.optional().describe("Absent if the holder has an uncommitted edit."),
-  refused_ts: timestamp,
-});
-
-export const listRefusals = defineOperation({
-  name: "list_refusals",
-  description: "See who was refused which files in the last hour, and is still kept from them.",
-  listed: "never",
-  role: "read",
-  effect: "read",
-  route: ["GET", "/v1/projects/{project}/refusals"],
-  input: inProject,
-  output: z.object({ result: z.array(refusal) }),
 });
 
 export const listSessions = defineOperation({

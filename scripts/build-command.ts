@@ -2,8 +2,8 @@ import { mkdir } from "node:fs/promises";
 import { isBuiltin } from "node:module";
 import { join } from "node:path";
 import * as esbuild from "esbuild";
-import { readIfPresent, replaceFile } from "../cli/files.ts";
 import { DIST_DIR } from "../cli/serve/worker-build.ts";
+import { readIfPresent, replaceFile } from "../cli/system/files.ts";
 import { ROOT } from "./wrangler-config.ts";
 
 export const COMMAND_DIR = join(DIST_DIR, "cli");

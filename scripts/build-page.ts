@@ -1,8 +1,8 @@
 import { mkdir } from "node:fs/promises";
 import { dirname, join, relative } from "node:path";
 import * as esbuild from "esbuild";
-import { readIfPresent, replaceFile } from "../cli/files.ts";
 import { ASSETS_DIR } from "../cli/serve/worker-build.ts";
+import { readIfPresent, replaceFile } from "../cli/system/files.ts";
 import { openApiDocument } from "./openapi.ts";
 import { ROOT } from "./wrangler-config.ts";
 

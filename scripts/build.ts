@@ -1,7 +1,6 @@
 import { mkdir, readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import * as esbuild from "esbuild";
-import { replaceFile } from "../cli/files.ts";
 import {
   DIST_DIR,
   MANIFEST_PATH,
@@ -9,6 +8,7 @@ import {
   SCRIPT_PATH,
   type WorkerManifest,
 } from "../cli/serve/worker-build.ts";
+import { replaceFile } from "../cli/system/files.ts";
 import { buildClient, buildCommand } from "./build-command.ts";
 import { buildPage } from "./build-page.ts";
 import { ROOT, readWranglerConfig, type WranglerConfig } from "./wrangler-config.ts";

@@ -1,21 +1,21 @@
-// Fails if the folders of a project's object import each other in a circle. Biome finds circles of
-// files, but two folders can depend on each other without one.
-import { readdirSync, readFileSync } from "node:fs";
-import { dirname, join, relative, sep } from "node:path";
+// Fails if folders of the source import each other in a circle. Biome finds circles of files, but
+// two folders can depend on each other without one.
+import { globSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 
-const ROOT = "durable-objects/project";
+const SOURCE =
+  "{cli,client,common,contract,directory,durable-objects,git,glob,history,scripts,web,worker}/**/*.{ts,tsx}";
+/** Each folder in these is a part of its own, and so is each file at their top. */
+const DIVIDED = /^(durable-objects\/project|cli|web)\/[^/]+/;
 const IMPORT = /(?:from |import ?\(?)"(\.[^"]+)"/g;
 
-/** A file at the top, such as features.ts, counts as a folder of its own. */
 function folderOf(path: string): string {
-  return relative(ROOT, path).split(sep)[0] ?? "";
+  return DIVIDED.exec(path)?.[0] ?? path.replace(/\/.*/, "");
 }
 
 /** For each folder, the others that it imports, and one import that does so. */
 const imports = new Map<string, Map<string, string>>();
-for (const name of readdirSync(ROOT, { recursive: true, encoding: "utf8" })) {
-  if (!name.endsWith(".ts")) continue;
-  const file = join(ROOT, name);
+for (const file of globSync(SOURCE)) {
   const targets = imports.get(folderOf(file)) ?? new Map<string, string>();
   imports.set(folderOf(file), targets);
   for (const [, specifier = ""] of readFileSync(file, "utf8").matchAll(IMPORT)) {

@@ -2,10 +2,10 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
-import { CliError } from "../cli/exit.ts";
 import { startServer } from "../cli/serve/server.ts";
 import { signInLink } from "../cli/serve/welcome.ts";
-import { toldToStop } from "../cli/signals.ts";
+import { CliError } from "../cli/system/exit.ts";
+import { toldToStop } from "../cli/system/signals.ts";
 import { AgentMail } from "../client/index.ts";
 import { DemoAgents } from "./demo-agents.ts";
 

@@ -1,7 +1,7 @@
 import { parseArgs } from "node:util";
-import { isIssuedKey } from "../cli/issued-key.ts";
+import { isToken } from "../cli/connection/settings.ts";
 import { newRootToken } from "../cli/serve/credentials.ts";
-import { isToken } from "../cli/settings.ts";
+import { isIssuedKey } from "../cli/system/issued-key.ts";
 import { addressAmong, waitUntilReady } from "./deploy/readiness.ts";
 import { checkR2, prepareDatabases, prepareNamespaces, upload } from "./deploy/resources.ts";
 import { ask, DeployError, stopping, wrangler } from "./deploy/wrangler.ts";

@@ -1,8 +1,8 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { parseEnv } from "node:util";
-import { readIfPresent, replaceFile } from "../cli/files.ts";
 import { newRootToken } from "../cli/serve/credentials.ts";
+import { readIfPresent, replaceFile } from "../cli/system/files.ts";
 import { ROOT, readWranglerConfig } from "./wrangler-config.ts";
 
 const varsPath = join(ROOT, ".dev.vars");

@@ -10,8 +10,8 @@ import {
   parseMessageFile,
   storesMessage,
 } from "../../git/archive-format.ts";
-import { CliError, EXIT } from "../exit.ts";
-import { decodeText, parseObject } from "../text.ts";
+import { CliError, EXIT } from "../system/exit.ts";
+import { decodeText, parseObject } from "../system/text.ts";
 
 /** What project.json holds: the little that the archive does not. */
 export interface Manifest {

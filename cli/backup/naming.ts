@@ -2,7 +2,7 @@
 // the project's log. So an export carries them in its manifest.
 import type { Result } from "../../client/index.ts";
 import { parseProjectKey } from "../../directory/project-key.ts";
-import type { Client } from "../connect.ts";
+import type { Client } from "../connection/client.ts";
 import type { Manifest } from "./folder.ts";
 
 type Naming = Pick<Manifest, "paths" | "names" | "remotes" | "first_commit" | "key_removed">;

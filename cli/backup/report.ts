@@ -1,5 +1,5 @@
 import { count } from "../../contract/brief.ts";
-import { show } from "../output.ts";
+import { show } from "../terminal/output.ts";
 import type { Contents } from "./folder.ts";
 
 export function report(

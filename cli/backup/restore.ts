@@ -4,12 +4,12 @@ import { AgentMailError } from "../../client/error.ts";
 import { limits } from "../../contract/limits.ts";
 import type { RestoreEntry } from "../../contract/restore.ts";
 import { parseProjectKey } from "../../directory/project-key.ts";
-import type { Client } from "../connect.ts";
-import { CliError, EXIT } from "../exit.ts";
-import { ifFound } from "../identity.ts";
-import { withProgress } from "../progress.ts";
-import { warn } from "../terminal.ts";
-import { hashOfFile, uploadFile } from "../transfer.ts";
+import type { Client } from "../connection/client.ts";
+import { ifFound } from "../connection/identity.ts";
+import { hashOfFile, uploadFile } from "../connection/transfer.ts";
+import { CliError, EXIT } from "../system/exit.ts";
+import { warn } from "../terminal/print.ts";
+import { withProgress } from "../terminal/progress.ts";
 import {
   attachmentsOf,
   type Contents,

@@ -1,4 +1,4 @@
-import { type GitOptions, runGit, UNTIED } from "../git.ts";
+import { type GitOptions, runGit, UNTIED } from "../system/old-git.ts";
 
 /**
  * Git runs here behind the agent's back. It must not take the index's lock from under the agent's

@@ -1,5 +1,5 @@
 import type { ChangeNote } from "../../contract/changes.ts";
-import type { Connection } from "../connect.ts";
+import type { Connection } from "../connection/connect.ts";
 
 /**
  * The server tells a reservation of every change that its caller may lack. With git at hand, those

@@ -5,7 +5,7 @@ import type { Arguments, Result } from "../../client/index.ts";
 import { changeKey } from "../../contract/change-terms.ts";
 import type { FileEdit, Place, Position } from "../../contract/changes.ts";
 import { gitDirOf } from "../checkout/disk.ts";
-import type { Client } from "../connect.ts";
+import type { Client } from "../connection/client.ts";
 import type { Change } from "./scan.ts";
 
 export type Server = Pick<Client, "call">;

@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import { CHANGE_LIMITS, WORKING_TREE } from "../../contract/change-terms.ts";
 import type { Diff } from "../../contract/changes.ts";
+import { mergeUnits } from "../checkout/counted.ts";
 import { entryIfReadable } from "../checkout/disk.ts";
 import { basesOf, changesElsewhere, type Lineage, lineages, type Outline } from "./committed.ts";
-import { mergeUnits } from "./counted.ts";
 import { gitBytes } from "./git.ts";
 import { recentSteps, type Step } from "./history.ts";
 import { LineDiff } from "./line-diff.ts";

@@ -2,7 +2,7 @@ import { inGroups } from "../../common/groups.ts";
 import { touchedBy, without } from "../../common/hunks.ts";
 import { CHANGE_LIMITS, changeKey, MERGED, WORKING_TREE } from "../../contract/change-terms.ts";
 import type { Diff, FileEdit, OthersChange, Place, Position } from "../../contract/changes.ts";
-import { checkoutId } from "./checkout-id.ts";
+import { checkoutId } from "../checkout/id.ts";
 import { type Finding, Judge, type Subject, subjectAt } from "./judge.ts";
 import { landedSince } from "./landings.ts";
 import { type NamedEdit, type Plan, planOf } from "./plan.ts";

@@ -1,8 +1,8 @@
 import { existsSync, realpathSync } from "node:fs";
 import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import { CliError } from "../exit.ts";
-import { git, UNTIED } from "../git.ts";
+import { CliError } from "../system/exit.ts";
+import { git, UNTIED } from "../system/old-git.ts";
 import { readConfig } from "./config.ts";
 import { superprojectOf } from "./disk.ts";
 

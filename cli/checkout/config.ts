@@ -1,4 +1,4 @@
-import { git } from "../git.ts";
+import { git } from "../system/old-git.ts";
 
 export interface Config {
   /** The addresses that git fetches from, origin's first, with no credentials in them. */

@@ -1,7 +1,7 @@
 // What can be learned of checkouts from the disk alone. Nothing here starts git.
 import { lstatSync, readFileSync, readlinkSync, realpathSync, type Stats, statSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
-import { codeOf } from "../exit.ts";
+import { codeOf } from "../system/exit.ts";
 
 /** The ways in which a system says that nothing is at a path. */
 const ABSENT = ["ENOENT", "ENOTDIR", "ENAMETOOLONG", "EINVAL"];

@@ -1,4 +1,4 @@
-import { UNTIED } from "../git.ts";
+import { UNTIED } from "../system/old-git.ts";
 import { type Checkout, findCheckout } from "./checkout.ts";
 import {
   commonDirOf,

@@ -1,6 +1,6 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
-import { git, UNTIED } from "../git.ts";
+import { git, UNTIED } from "../system/old-git.ts";
 import { destinationOf, isInside, nameIn } from "./disk.ts";
 
 /** A symbolic link that git tracks, and that leads to another place in its checkout. */

@@ -1,7 +1,7 @@
-import { EXIT } from "../exit.ts";
-import { parseFlags, wholeNumber } from "../flags.ts";
-import { AGENT_FLAGS, connectAsAgent } from "../identity.ts";
-import { show } from "../output.ts";
+import { AGENT_FLAGS, connectAsAgent } from "../connection/identity.ts";
+import { EXIT } from "../system/exit.ts";
+import { parseFlags, wholeNumber } from "../terminal/flags.ts";
+import { show } from "../terminal/output.ts";
 
 export async function run(args: string[]): Promise<number> {
   const { values, positionals } = parseFlags(args, {

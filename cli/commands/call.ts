@@ -2,13 +2,14 @@ import type { OperationName } from "../../client/index.ts";
 import { routes } from "../../client/routes.ts";
 import { didYouMean, nearNames } from "../../common/suggest.ts";
 import { resolveArguments } from "../checkout/arguments.ts";
-import { clientFor, connect } from "../connect.ts";
-import { EXIT } from "../exit.ts";
-import { misuse, parseFlags } from "../flags.ts";
-import { AGENT_FLAGS, agentOf } from "../identity.ts";
-import { nameOf, parseToSend, readText } from "../input.ts";
-import { loadSettings } from "../settings.ts";
-import { print } from "../terminal.ts";
+import { clientFor } from "../connection/client.ts";
+import { connect } from "../connection/connect.ts";
+import { AGENT_FLAGS, agentOf } from "../connection/identity.ts";
+import { loadSettings } from "../connection/settings.ts";
+import { EXIT } from "../system/exit.ts";
+import { misuse, parseFlags } from "../terminal/flags.ts";
+import { nameOf, parseToSend, readText } from "../terminal/input.ts";
+import { print } from "../terminal/print.ts";
 
 const TOOLS = Object.entries(routes).flatMap(([name, { bytes }]) => (bytes ? [] : [name]));
 

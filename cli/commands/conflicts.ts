@@ -2,14 +2,14 @@ import { isRefusal } from "../../client/error.ts";
 import { authorOf, extentOf } from "../../contract/changes-brief.ts";
 import { ChangeTracker } from "../changes/tracker.ts";
 import { distinct } from "../changes/warning.ts";
-import { type Connection, connect } from "../connect.ts";
-import { CliError, EXIT } from "../exit.ts";
-import { parseFlags } from "../flags.ts";
-import { AGENT_FLAGS, registering } from "../identity.ts";
-import { showList, take } from "../lists.ts";
-import { show, when } from "../output.ts";
-import { table } from "../table.ts";
-import { safeLine } from "../terminal.ts";
+import { type Connection, connect } from "../connection/connect.ts";
+import { AGENT_FLAGS, registering } from "../connection/identity.ts";
+import { showList, take } from "../connection/lists.ts";
+import { CliError, EXIT } from "../system/exit.ts";
+import { parseFlags } from "../terminal/flags.ts";
+import { show, when } from "../terminal/output.ts";
+import { safeLine } from "../terminal/print.ts";
+import { table } from "../terminal/table.ts";
 
 const USAGE = {
   usage: "conflicts [--all]",

@@ -1,12 +1,12 @@
+import { AGENT_FLAGS } from "../connection/identity.ts";
 import { diagnoseConnection } from "../doctor/connection.ts";
 import type { Finding } from "../doctor/finding.ts";
 import { diagnoseGuard } from "../doctor/guard.ts";
 import { diagnoseSetup } from "../doctor/setup.ts";
-import { EXIT } from "../exit.ts";
-import { parseFlags } from "../flags.ts";
-import { AGENT_FLAGS } from "../identity.ts";
-import { show } from "../output.ts";
-import { safeLine } from "../terminal.ts";
+import { EXIT } from "../system/exit.ts";
+import { parseFlags } from "../terminal/flags.ts";
+import { show } from "../terminal/output.ts";
+import { safeLine } from "../terminal/print.ts";
 
 function describe({ level, found, mend }: Finding): string {
   return `${level.padEnd(9)}${safeLine(found)}${mend ? `\n${" ".repeat(9)}${safeLine(mend)}` : ""}`;

@@ -1,11 +1,12 @@
 import { join } from "node:path";
 import { exportProject } from "../backup/export.ts";
 import { report } from "../backup/report.ts";
-import { clientFor, connect } from "../connect.ts";
-import { misuse, parseFlags } from "../flags.ts";
-import { ifFound, PROJECT_FLAGS, requireAdmin } from "../identity.ts";
-import { loadSettings } from "../settings.ts";
-import { warn } from "../terminal.ts";
+import { clientFor } from "../connection/client.ts";
+import { connect } from "../connection/connect.ts";
+import { ifFound, PROJECT_FLAGS, requireAdmin } from "../connection/identity.ts";
+import { loadSettings } from "../connection/settings.ts";
+import { misuse, parseFlags } from "../terminal/flags.ts";
+import { warn } from "../terminal/print.ts";
 
 const USAGE = {
   usage: "export DIR [--all]",

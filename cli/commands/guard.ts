@@ -1,12 +1,12 @@
 import { existsSync } from "node:fs";
 import { text as readAll } from "node:stream/consumers";
-import { variable } from "../environment.ts";
-import { CliError, EXIT } from "../exit.ts";
-import { misuse, parseFlags } from "../flags.ts";
 import { committers } from "../guard/committer.ts";
 import { PROBE } from "../guard/script.ts";
 import { judge } from "../guard/verdict.ts";
-import { warn } from "../terminal.ts";
+import { variable } from "../system/environment.ts";
+import { CliError, EXIT } from "../system/exit.ts";
+import { misuse, parseFlags } from "../terminal/flags.ts";
+import { warn } from "../terminal/print.ts";
 
 const USAGE = {
   usage: "guard install | uninstall | check [--push]",

@@ -1,13 +1,13 @@
 import { buffer } from "node:stream/consumers";
-import { CliError, EXIT } from "../exit.ts";
-import { misuse, parseFlags } from "../flags.ts";
-import { CLIENT_NAMES, DIALECTS, MOMENTS } from "../hooks/clients.ts";
-import { HOOK_INPUT, parseEvent } from "../hooks/event.ts";
-import { SidecarLink } from "../hooks/link.ts";
-import { clientPid } from "../hooks/processes.ts";
+import { HOOK_INPUT, parseEvent } from "../clients/event.ts";
+import { CLIENT_NAMES, DIALECTS, MOMENTS } from "../clients/index.ts";
 import { listsAllTools, TOOLS_FLAG } from "../setup/tool-list.ts";
-import { print, warn } from "../terminal.ts";
-import { decodeText, parseObject } from "../text.ts";
+import { SidecarLink } from "../sidecar/link.ts";
+import { CliError, EXIT } from "../system/exit.ts";
+import { clientPid } from "../system/processes.ts";
+import { decodeText, parseObject } from "../system/text.ts";
+import { misuse, parseFlags } from "../terminal/flags.ts";
+import { print, warn } from "../terminal/print.ts";
 
 const USAGE = {
   usage: "hook CLIENT MOMENT | hook mcp [DIR] [--tools all]",
@@ -27,7 +27,7 @@ async function runHook(args: string[]): Promise<number | undefined> {
   const { values, positionals } = parseFlags(args, USAGE);
   const [first, second] = positionals;
   const allTools = listsAllTools(USAGE, values.tools) ?? false;
-  if (first === "mcp") return (await import("../hooks/bridge.ts")).bridge(second, allTools);
+  if (first === "mcp") return (await import("../bridge/bridge.ts")).bridge(second, allTools);
   if (first === "sidecar") return (await import("../sidecar/server.ts")).serve(second ?? "");
   const client = CLIENT_NAMES.find((name) => name === first);
   if (!client) throw misuse(USAGE, `There is no client '${first}'.`);

@@ -1,8 +1,8 @@
 import { existsSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
-import { misuse, parseFlags } from "../flags.ts";
-import { JSON_FLAG } from "../identity.ts";
+import { JSON_FLAG } from "../connection/identity.ts";
+import { misuse, parseFlags } from "../terminal/flags.ts";
 
 const USAGE = {
   usage: "import storage.sqlite3 [--archive DIR]",

@@ -1,10 +1,10 @@
 import type { InboxMessage } from "../../contract/mail.ts";
-import { parseFlags, wholeNumber } from "../flags.ts";
-import { AGENT_FLAGS, connectAsAgent } from "../identity.ts";
-import { LIMIT_FLAGS, limitOf, showList, take } from "../lists.ts";
+import { AGENT_FLAGS, connectAsAgent } from "../connection/identity.ts";
+import { LIMIT_FLAGS, limitOf, showList, take } from "../connection/lists.ts";
 import { letter } from "../mail/letter.ts";
-import { when } from "../output.ts";
-import { type Columns, table } from "../table.ts";
+import { parseFlags, wholeNumber } from "../terminal/flags.ts";
+import { when } from "../terminal/output.ts";
+import { type Columns, table } from "../terminal/table.ts";
 
 const COLUMNS: Columns<InboxMessage> = {
   ID: ({ id }) => id,

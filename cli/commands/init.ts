@@ -1,16 +1,16 @@
 import { AgentMailError } from "../../client/error.ts";
 import { didYouMean, nearNames } from "../../common/suggest.ts";
 import { type Checkout, findCheckout } from "../checkout/checkout.ts";
-import { connect } from "../connect.ts";
-import { CliError, EXIT, isActionable } from "../exit.ts";
-import { columns, misuse, parseFlags } from "../flags.ts";
-import { CLIENT_NAMES, type ClientName, DIALECTS } from "../hooks/clients.ts";
+import { CLIENT_NAMES, type ClientName, DIALECTS } from "../clients/index.ts";
+import { connect } from "../connection/connect.ts";
 import { LAYOUTS } from "../setup/clients.ts";
 import { type Command, isOnPath, ownCommand } from "../setup/command.ts";
 import { ProjectFile } from "../setup/project-file.ts";
 import { type Step, stepsFor } from "../setup/steps.ts";
 import { listsAllTools, TOOLS_FLAG } from "../setup/tool-list.ts";
-import { print, warn } from "../terminal.ts";
+import { CliError, EXIT, isActionable } from "../system/exit.ts";
+import { columns, misuse, parseFlags } from "../terminal/flags.ts";
+import { print, warn } from "../terminal/print.ts";
 
 const TIMEOUT_MS = 5000;
 

@@ -1,11 +1,11 @@
 import { findCheckout } from "../checkout/checkout.ts";
-import { moveRepository } from "../checkout/project.ts";
-import { clientFor } from "../connect.ts";
-import { CliError, EXIT } from "../exit.ts";
-import { misuse, parseFlags } from "../flags.ts";
-import { JSON_FLAG } from "../identity.ts";
-import { show } from "../output.ts";
-import { loadSettings } from "../settings.ts";
+import { clientFor } from "../connection/client.ts";
+import { JSON_FLAG } from "../connection/identity.ts";
+import { moveRepository } from "../connection/project.ts";
+import { loadSettings } from "../connection/settings.ts";
+import { CliError, EXIT } from "../system/exit.ts";
+import { misuse, parseFlags } from "../terminal/flags.ts";
+import { show } from "../terminal/output.ts";
 
 const USAGE = {
   usage: "join PROJECT | --new",

@@ -1,13 +1,13 @@
 import type { Arguments } from "../../client/index.ts";
-import { clientFor } from "../connect.ts";
-import { misuse, parseFlags } from "../flags.ts";
-import { JSON_FLAG, requireAdmin } from "../identity.ts";
-import { isIssuedKey } from "../issued-key.ts";
-import { showList, take } from "../lists.ts";
-import { show, when } from "../output.ts";
-import { loadSettings } from "../settings.ts";
-import { table } from "../table.ts";
-import { warn } from "../terminal.ts";
+import { clientFor } from "../connection/client.ts";
+import { JSON_FLAG, requireAdmin } from "../connection/identity.ts";
+import { showList, take } from "../connection/lists.ts";
+import { loadSettings } from "../connection/settings.ts";
+import { isIssuedKey } from "../system/issued-key.ts";
+import { misuse, parseFlags } from "../terminal/flags.ts";
+import { show, when } from "../terminal/output.ts";
+import { warn } from "../terminal/print.ts";
+import { table } from "../terminal/table.ts";
 
 const USAGE = {
   usage: "keys [create NAME | revoke ID]",

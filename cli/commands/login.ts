@@ -1,11 +1,7 @@
 import { rm } from "node:fs/promises";
 import { createInterface } from "node:readline/promises";
 import { Writable } from "node:stream";
-import { clientFor } from "../connect.ts";
-import { variable } from "../environment.ts";
-import { CliError, EXIT } from "../exit.ts";
-import { misuse, parseFlags } from "../flags.ts";
-import { readText } from "../input.ts";
+import { clientFor } from "../connection/client.ts";
 import {
   isToken,
   loadSettings,
@@ -13,8 +9,12 @@ import {
   serverUrl,
   settingsPath,
   writeSaved,
-} from "../settings.ts";
-import { print, warn } from "../terminal.ts";
+} from "../connection/settings.ts";
+import { variable } from "../system/environment.ts";
+import { CliError, EXIT } from "../system/exit.ts";
+import { misuse, parseFlags } from "../terminal/flags.ts";
+import { readText } from "../terminal/input.ts";
+import { print, warn } from "../terminal/print.ts";
 
 const USAGE = {
   usage: "login [URL] [--as NAME]",

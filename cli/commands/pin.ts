@@ -1,9 +1,9 @@
-import { connect } from "../connect.ts";
-import { misuse, parseFlags, wholeNumber } from "../flags.ts";
-import { AGENT_FLAGS, connectAsAgent } from "../identity.ts";
-import { showList, take } from "../lists.ts";
-import { show, when } from "../output.ts";
-import { table } from "../table.ts";
+import { connect } from "../connection/connect.ts";
+import { AGENT_FLAGS, connectAsAgent } from "../connection/identity.ts";
+import { showList, take } from "../connection/lists.ts";
+import { misuse, parseFlags, wholeNumber } from "../terminal/flags.ts";
+import { show, when } from "../terminal/output.ts";
+import { table } from "../terminal/table.ts";
 
 const USAGE = {
   usage: "pin [ID...] [--remove]",

@@ -1,9 +1,9 @@
 import { isRefusal } from "../../client/error.ts";
-import { parseFlags, wholeNumber } from "../flags.ts";
-import { AGENT_FLAGS, connectAsAgent } from "../identity.ts";
+import { AGENT_FLAGS, connectAsAgent } from "../connection/identity.ts";
 import { letter } from "../mail/letter.ts";
-import { show } from "../output.ts";
-import { safeLine, warn } from "../terminal.ts";
+import { parseFlags, wholeNumber } from "../terminal/flags.ts";
+import { show } from "../terminal/output.ts";
+import { safeLine, warn } from "../terminal/print.ts";
 
 export async function run(args: string[]): Promise<undefined> {
   const { values, positionals } = parseFlags(args, {

@@ -2,11 +2,11 @@ import { AgentMailError } from "../../client/error.ts";
 import { count } from "../../contract/brief.ts";
 import { ChangeTracker } from "../changes/tracker.ts";
 import { resolvePatterns } from "../checkout/patterns.ts";
-import { EXIT } from "../exit.ts";
-import { misuse, parseFlags, wholeNumber } from "../flags.ts";
-import { AGENT_FLAGS, connectAsAgent } from "../identity.ts";
-import { show } from "../output.ts";
-import { safeLine } from "../terminal.ts";
+import { AGENT_FLAGS, connectAsAgent } from "../connection/identity.ts";
+import { EXIT } from "../system/exit.ts";
+import { misuse, parseFlags, wholeNumber } from "../terminal/flags.ts";
+import { show } from "../terminal/output.ts";
+import { safeLine } from "../terminal/print.ts";
 
 const USAGE = {
   usage: "release PATH... | --all",

@@ -1,7 +1,7 @@
-import { parseFlags, wholeNumber } from "../flags.ts";
-import { AGENT_FLAGS, connectAsAgent } from "../identity.ts";
+import { AGENT_FLAGS, connectAsAgent } from "../connection/identity.ts";
 import { attach, COMPOSE_FLAGS, describeSent, readDraft } from "../mail/compose.ts";
-import { show } from "../output.ts";
+import { parseFlags, wholeNumber } from "../terminal/flags.ts";
+import { show } from "../terminal/output.ts";
 
 export async function run(args: string[]): Promise<undefined> {
   const {

@@ -4,14 +4,15 @@ import { type Notes, noteLines } from "../../contract/changes-brief.ts";
 import { LONGEST_WAIT_SECONDS } from "../../contract/limits.ts";
 import { withLackedOnly } from "../changes/notes.ts";
 import { resolvePatterns } from "../checkout/patterns.ts";
-import { type Client, connect } from "../connect.ts";
-import { EXIT } from "../exit.ts";
-import { misuse, parseFlags, seconds } from "../flags.ts";
-import { AGENT_FLAGS, connectAsAgent, registering } from "../identity.ts";
-import { showList, take } from "../lists.ts";
+import type { Client } from "../connection/client.ts";
+import { connect } from "../connection/connect.ts";
+import { AGENT_FLAGS, connectAsAgent, registering } from "../connection/identity.ts";
+import { showList, take } from "../connection/lists.ts";
 import { describeConflicts, HELD } from "../mail/reservations.ts";
-import { show, when } from "../output.ts";
-import { table } from "../table.ts";
+import { EXIT } from "../system/exit.ts";
+import { misuse, parseFlags, seconds } from "../terminal/flags.ts";
+import { show, when } from "../terminal/output.ts";
+import { table } from "../terminal/table.ts";
 
 type Grant = Result<"file_reservation_paths">;
 

@@ -1,9 +1,9 @@
 import { report } from "../backup/report.ts";
 import { restoreProject } from "../backup/restore.ts";
-import { clientFor } from "../connect.ts";
-import { misuse, parseFlags } from "../flags.ts";
-import { JSON_FLAG, requireAdmin } from "../identity.ts";
-import { loadSettings } from "../settings.ts";
+import { clientFor } from "../connection/client.ts";
+import { JSON_FLAG, requireAdmin } from "../connection/identity.ts";
+import { loadSettings } from "../connection/settings.ts";
+import { misuse, parseFlags } from "../terminal/flags.ts";
 
 const USAGE = {
   usage: "restore DIR...",

@@ -1,11 +1,12 @@
 import type { Row } from "../../client/index.ts";
-import { clientFor, connect } from "../connect.ts";
-import { parseFlags } from "../flags.ts";
-import { PROJECT_FLAGS } from "../identity.ts";
-import { LIMIT_FLAGS, limitOf, showList, take } from "../lists.ts";
-import { when } from "../output.ts";
-import { loadSettings } from "../settings.ts";
-import { type Columns, table } from "../table.ts";
+import { clientFor } from "../connection/client.ts";
+import { connect } from "../connection/connect.ts";
+import { PROJECT_FLAGS } from "../connection/identity.ts";
+import { LIMIT_FLAGS, limitOf, showList, take } from "../connection/lists.ts";
+import { loadSettings } from "../connection/settings.ts";
+import { parseFlags } from "../terminal/flags.ts";
+import { when } from "../terminal/output.ts";
+import { type Columns, table } from "../terminal/table.ts";
 
 const COLUMNS: Columns<Row<"search_messages">> = {
   ID: ({ id }) => id,

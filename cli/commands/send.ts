@@ -1,7 +1,7 @@
-import { misuse, parseFlags, seconds, wholeNumber } from "../flags.ts";
-import { AGENT_FLAGS, connectAsAgent, registering } from "../identity.ts";
+import { AGENT_FLAGS, connectAsAgent, registering } from "../connection/identity.ts";
 import { attach, COMPOSE_FLAGS, describeSent, readDraft } from "../mail/compose.ts";
-import { show } from "../output.ts";
+import { misuse, parseFlags, seconds, wholeNumber } from "../terminal/flags.ts";
+import { show } from "../terminal/output.ts";
 
 const USAGE = {
   usage: "send --to NAME --subject TEXT [--body TEXT]",

@@ -1,11 +1,11 @@
 import { resolve } from "node:path";
-import { userFolder } from "../environment.ts";
-import { parseFlags, wholeNumber } from "../flags.ts";
 import { readWorkerVars } from "../serve/environment.ts";
 import { deregister, register } from "../serve/register.ts";
 import { welcome } from "../serve/welcome.ts";
-import { toldToStop } from "../signals.ts";
-import { warn } from "../terminal.ts";
+import { userFolder } from "../system/environment.ts";
+import { toldToStop } from "../system/signals.ts";
+import { parseFlags, wholeNumber } from "../terminal/flags.ts";
+import { warn } from "../terminal/print.ts";
 
 export async function run(args: string[]): Promise<undefined> {
   const { values } = parseFlags(args, {

@@ -2,12 +2,12 @@ import { describeBytes } from "../../common/bytes.ts";
 import { OVERSEER } from "../../contract/access.ts";
 import { count } from "../../contract/brief.ts";
 import { briefingText } from "../../contract/briefing-text.ts";
-import { connect } from "../connect.ts";
-import { columns, parseFlags } from "../flags.ts";
-import { AGENT_FLAGS } from "../identity.ts";
-import { take } from "../lists.ts";
-import { show } from "../output.ts";
-import { safeLine } from "../terminal.ts";
+import { connect } from "../connection/connect.ts";
+import { AGENT_FLAGS } from "../connection/identity.ts";
+import { take } from "../connection/lists.ts";
+import { columns, parseFlags } from "../terminal/flags.ts";
+import { show } from "../terminal/output.ts";
+import { safeLine } from "../terminal/print.ts";
 
 export async function run(args: string[]): Promise<undefined> {
   const { values } = parseFlags(args, {

@@ -3,15 +3,16 @@ import { didYouMean, nearNames } from "../../common/suggest.ts";
 import { count } from "../../contract/brief.ts";
 import type { TaskState } from "../../contract/mail.ts";
 import { MAIL_QUEUE } from "../../contract/task-record.ts";
-import { type Client, connect } from "../connect.ts";
-import { CliError, EXIT } from "../exit.ts";
-import { misuse, parseFlags, wholeNumber } from "../flags.ts";
-import { AGENT_FLAGS, connectAsAgent, registering } from "../identity.ts";
-import { LIMIT_FLAGS, limitOf, showList, take } from "../lists.ts";
+import type { Client } from "../connection/client.ts";
+import { connect } from "../connection/connect.ts";
+import { AGENT_FLAGS, connectAsAgent, registering } from "../connection/identity.ts";
+import { LIMIT_FLAGS, limitOf, showList, take } from "../connection/lists.ts";
+import { loadSettings } from "../connection/settings.ts";
 import { describeTask, queueTable, taskTable } from "../mail/tasks.ts";
-import { show } from "../output.ts";
-import { loadSettings } from "../settings.ts";
-import { safeLine } from "../terminal.ts";
+import { CliError, EXIT } from "../system/exit.ts";
+import { misuse, parseFlags, wholeNumber } from "../terminal/flags.ts";
+import { show } from "../terminal/output.ts";
+import { safeLine } from "../terminal/print.ts";
 
 const USAGE = {
   usage: "tasks [QUEUE | show ID | cancel ID | requeue ID | progress TEXT]",

@@ -1,10 +1,10 @@
 import { some } from "../../contract/brief.ts";
-import { connect } from "../connect.ts";
-import { parseFlags } from "../flags.ts";
-import { PROJECT_FLAGS } from "../identity.ts";
-import { LIMIT_FLAGS, limitOf, showList, take } from "../lists.ts";
-import { when } from "../output.ts";
-import { table } from "../table.ts";
+import { connect } from "../connection/connect.ts";
+import { PROJECT_FLAGS } from "../connection/identity.ts";
+import { LIMIT_FLAGS, limitOf, showList, take } from "../connection/lists.ts";
+import { parseFlags } from "../terminal/flags.ts";
+import { when } from "../terminal/output.ts";
+import { table } from "../terminal/table.ts";
 
 export async function run(args: string[]): Promise<undefined> {
   const { values } = parseFlags(args, {

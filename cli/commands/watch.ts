@@ -7,12 +7,12 @@ import {
   listen,
   unlessAborted,
 } from "../exec/listener.ts";
-import { EXIT } from "../exit.ts";
-import { misuse, parseFlags, wholeNumber } from "../flags.ts";
-import { git } from "../git.ts";
 import { letter } from "../mail/letter.ts";
-import { show } from "../output.ts";
-import { safeLine, warn } from "../terminal.ts";
+import { EXIT } from "../system/exit.ts";
+import { git } from "../system/old-git.ts";
+import { misuse, parseFlags, wholeNumber } from "../terminal/flags.ts";
+import { show } from "../terminal/output.ts";
+import { safeLine, warn } from "../terminal/print.ts";
 
 const USAGE = {
   usage: "watch [--exec CMD]",

@@ -1,13 +1,14 @@
 import type { Arguments, Row } from "../../client/index.ts";
-import { type Client, connect } from "../connect.ts";
-import { EXIT } from "../exit.ts";
-import { misuse, parseFlags } from "../flags.ts";
-import { PROJECT_FLAGS, requireAdmin } from "../identity.ts";
-import { readText } from "../input.ts";
-import { showList } from "../lists.ts";
-import { show, when } from "../output.ts";
-import { table } from "../table.ts";
-import { warn } from "../terminal.ts";
+import type { Client } from "../connection/client.ts";
+import { connect } from "../connection/connect.ts";
+import { PROJECT_FLAGS, requireAdmin } from "../connection/identity.ts";
+import { showList } from "../connection/lists.ts";
+import { EXIT } from "../system/exit.ts";
+import { misuse, parseFlags } from "../terminal/flags.ts";
+import { readText } from "../terminal/input.ts";
+import { show, when } from "../terminal/output.ts";
+import { warn } from "../terminal/print.ts";
+import { table } from "../terminal/table.ts";
 
 const USAGE = {
   usage: "webhooks [add URL | test ID | remove ID]",

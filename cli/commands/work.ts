@@ -2,10 +2,10 @@ import { span } from "../../contract/brief.ts";
 import { LISTEN_FLAGS, listen, unlessAborted } from "../exec/listener.ts";
 import { Pacer } from "../exec/pacer.ts";
 import { performTask, TRY_LATER } from "../exec/perform-task.ts";
-import { CliError, EXIT } from "../exit.ts";
-import { misuse, parseFlags, seconds, wholeNumber } from "../flags.ts";
-import { show } from "../output.ts";
-import { safeLine, warn } from "../terminal.ts";
+import { CliError, EXIT } from "../system/exit.ts";
+import { misuse, parseFlags, seconds, wholeNumber } from "../terminal/flags.ts";
+import { show } from "../terminal/output.ts";
+import { safeLine, warn } from "../terminal/print.ts";
 
 /** A shell's exit codes for a program that is not executable, and for one that is not found. */
 const CANNOT_RUN = [126, 127];

@@ -3,12 +3,13 @@ import { isRefusal } from "../../client/error.ts";
 import { AgentMailError, type Result } from "../../client/index.ts";
 import { VERSION } from "../../contract/version.ts";
 import { findCheckout } from "../checkout/checkout.ts";
-import { describeDoubt, lookUp } from "../checkout/project.ts";
-import { type Connection, clientFor, connect } from "../connect.ts";
-import { CliError } from "../exit.ts";
-import { isLoopback, proxyVariableFor } from "../http.ts";
-import { ifFound, isRegistered } from "../identity.ts";
-import { loadSettings, type Settings, settingsPath } from "../settings.ts";
+import { clientFor } from "../connection/client.ts";
+import { type Connection, connect } from "../connection/connect.ts";
+import { isLoopback, proxyVariableFor } from "../connection/http.ts";
+import { ifFound, isRegistered } from "../connection/identity.ts";
+import { describeDoubt, lookUp } from "../connection/project.ts";
+import { loadSettings, type Settings, settingsPath } from "../connection/settings.ts";
+import { CliError } from "../system/exit.ts";
 import { type Finding, ok, problem, warning } from "./finding.ts";
 
 interface Flags {

@@ -2,12 +2,12 @@ import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { findCheckout } from "../checkout/checkout.ts";
-import { isActionable } from "../exit.ts";
-import { git } from "../git.ts";
 import { readScript, treesOf } from "../guard/install.ts";
 import { HOOK_NAMES, hasGuard, PROBE } from "../guard/script.ts";
 import { isBypassed, onlyWarns } from "../guard/verdict.ts";
 import { faultOf, wordsOf } from "../setup/command.ts";
+import { isActionable } from "../system/exit.ts";
+import { git } from "../system/old-git.ts";
 import { type Finding, ok, problem, warning } from "./finding.ts";
 
 const MEND = "Run agent-mail guard install again.";

@@ -1,14 +1,14 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { findCheckout } from "../checkout/checkout.ts";
-import { isActionable } from "../exit.ts";
-import { CLIENT_NAMES, type ClientName, DIALECTS } from "../hooks/clients.ts";
-import { isWakingBroken } from "../hooks/waking.ts";
+import { CLIENT_NAMES, type ClientName, DIALECTS } from "../clients/index.ts";
+import { isWakingBroken } from "../clients/waking.ts";
 import { LAYOUTS, serverCommands } from "../setup/clients.ts";
 import { faultOf } from "../setup/command.ts";
 import { hookCommands, lacksHooks } from "../setup/hooks.ts";
 import { hasOldSection } from "../setup/instructions.ts";
 import { isBridged, settingsIn } from "../setup/steps.ts";
+import { isActionable } from "../system/exit.ts";
 import { type Finding, ok, problem, warning } from "./finding.ts";
 
 /** Checks what `init` left in this checkout. It needs no server. */

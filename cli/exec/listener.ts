@@ -1,10 +1,15 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { AgentMailError } from "../../client/index.ts";
-import { seconds, wholeNumber } from "../flags.ts";
-import { AGENT_FLAGS, type AgentConnection, connectAsAgent, registerIfNew } from "../identity.ts";
-import { loadSettings } from "../settings.ts";
-import { toldToStop } from "../signals.ts";
-import { warn } from "../terminal.ts";
+import {
+  AGENT_FLAGS,
+  type AgentConnection,
+  connectAsAgent,
+  registerIfNew,
+} from "../connection/identity.ts";
+import { loadSettings } from "../connection/settings.ts";
+import { toldToStop } from "../system/signals.ts";
+import { seconds, wholeNumber } from "../terminal/flags.ts";
+import { warn } from "../terminal/print.ts";
 import { type Job, type Outcome, runCommand } from "./run-command.ts";
 import { WakeUps } from "./wake-ups.ts";
 

@@ -1,9 +1,9 @@
 import { once } from "node:events";
 import { alteredNumberIn } from "../../common/numbers.ts";
 import { limits } from "../../contract/limits.ts";
-import { CliError, codeOf } from "../exit.ts";
-import { safeText, warn } from "../terminal.ts";
-import { decodeText, isObject } from "../text.ts";
+import { CliError, codeOf } from "../system/exit.ts";
+import { decodeText, isObject } from "../system/text.ts";
+import { safeText, warn } from "../terminal/print.ts";
 import { spawnTied } from "./tied-shell.ts";
 
 /** How long a command has to end by itself, once asked, and its output has to end after that. */

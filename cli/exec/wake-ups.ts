@@ -1,6 +1,6 @@
 import { LONGEST_WAIT_SECONDS } from "../../contract/limits.ts";
-import { framesAt } from "../connect.ts";
-import type { AgentConnection } from "../identity.ts";
+import { framesAt } from "../connection/connect.ts";
+import type { AgentConnection } from "../connection/identity.ts";
 
 /**
  * Waits for tasks or mail on a socket, so that nothing is asked of the server while there are none.

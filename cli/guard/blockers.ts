@@ -1,8 +1,8 @@
 import { isRefusal } from "../../client/error.ts";
 import { limits } from "../../contract/limits.ts";
 import type { Conflict } from "../../contract/reservations.ts";
-import type { Client } from "../connect.ts";
-import { quote } from "../hooks/quote.ts";
+import type { Client } from "../connection/client.ts";
+import { quote } from "../terminal/quote.ts";
 
 /** Past this many files, fetching the reservations costs less than asking about each file. */
 const MOST_ASKED_ABOUT = 100;

@@ -1,4 +1,4 @@
-import { currentSession } from "../hooks/memory.ts";
+import { currentSession } from "../sessions/memory.ts";
 
 /**
  * The agents whose reservations this commit may touch: those of the coding agent's session that

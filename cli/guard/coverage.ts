@@ -1,7 +1,7 @@
-import { fold } from "../../durable-objects/project/glob/fold.ts";
-import { overlaps } from "../../durable-objects/project/glob/overlap.ts";
-import { type Pattern, parsePattern } from "../../durable-objects/project/glob/pattern.ts";
-import { GLOBSTAR, isPlain } from "../../durable-objects/project/glob/segment.ts";
+import { fold } from "../../glob/fold.ts";
+import { overlaps } from "../../glob/overlap.ts";
+import { type Pattern, parsePattern } from "../../glob/pattern.ts";
+import { GLOBSTAR, isPlain } from "../../glob/segment.ts";
 
 interface Entry {
   pattern: Pattern;

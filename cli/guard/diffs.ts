@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { entryAt } from "../checkout/disk.ts";
-import { gitOutput, UNTIED } from "../git.ts";
+import { gitOutput, UNTIED } from "../system/old-git.ts";
 
 // With renames off, a rename lists both of its paths. The rest overrides the user's settings.
 const EXACT = ["--no-renames", "--no-relative", "--ignore-submodules=none", "--no-ext-diff"];

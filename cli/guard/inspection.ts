@@ -1,9 +1,9 @@
 import type { Checkout } from "../checkout/checkout.ts";
 import { nameIn } from "../checkout/disk.ts";
 import type { Link } from "../checkout/links.ts";
-import type { Client } from "../connect.ts";
+import type { Client } from "../connection/client.ts";
 import { type Blocker, findBlockers } from "./blockers.ts";
-import type { Changes } from "./changes.ts";
+import type { Changes } from "./commits.ts";
 
 export interface Inspection {
   server: Client;

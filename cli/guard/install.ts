@@ -10,11 +10,11 @@ import {
   nameIn,
   submodulesOf,
 } from "../checkout/disk.ts";
-import { CliError, EXIT, isActionable } from "../exit.ts";
-import { replaceFile } from "../files.ts";
-import { git, gitOutput, UNTIED } from "../git.ts";
 import { ownCommand, shellCommand } from "../setup/command.ts";
-import { print, warn } from "../terminal.ts";
+import { CliError, EXIT, isActionable } from "../system/exit.ts";
+import { replaceFile } from "../system/files.ts";
+import { git, gitOutput, UNTIED } from "../system/old-git.ts";
+import { print, warn } from "../terminal/print.ts";
 import { installRelay, RELAY_FOLDER, removeRelay } from "./relay.ts";
 import {
   BACKSTOP,

@@ -1,4 +1,4 @@
-import { git } from "../git.ts";
+import { git } from "../system/old-git.ts";
 import { changedFiles, editsOf, type Repository } from "./diffs.ts";
 
 /** In place of a commit, for a merge that is staged. */

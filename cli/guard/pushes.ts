@@ -2,9 +2,9 @@ import { join } from "node:path";
 import { inGroups } from "../../common/groups.ts";
 import type { Checkout } from "../checkout/checkout.ts";
 import { entryAt } from "../checkout/disk.ts";
-import { CliError } from "../exit.ts";
-import { git, gitOutput } from "../git.ts";
-import type { Changes } from "./changes.ts";
+import { CliError } from "../system/exit.ts";
+import { git, gitOutput } from "../system/old-git.ts";
+import type { Changes } from "./commits.ts";
 import { changedFiles, filesIn, listingFlags } from "./diffs.ts";
 import { changedByMerge, isSameEdit, MOST_COMPARED } from "./merges.ts";
 

@@ -5,8 +5,8 @@
 import { existsSync } from "node:fs";
 import { mkdir, rm } from "node:fs/promises";
 import { basename, join } from "node:path";
-import { replaceFile } from "../files.ts";
-import { git, gitOutput, UNTIED } from "../git.ts";
+import { replaceFile } from "../system/files.ts";
+import { git, gitOutput, UNTIED } from "../system/old-git.ts";
 import { EMPTY_HOOK, HOOK_NAMES, withGuard } from "./script.ts";
 
 export const RELAY_FOLDER = "agent-mail/hooks";

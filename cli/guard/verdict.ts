@@ -1,13 +1,13 @@
 import { AgentMailError } from "../../client/error.ts";
 import { type Checkout, findCheckout } from "../checkout/checkout.ts";
 import { trackedLinks } from "../checkout/links.ts";
-import { projectsToGuard } from "../checkout/project.ts";
-import { clientFor } from "../connect.ts";
-import { variable } from "../environment.ts";
-import { CliError, EXIT } from "../exit.ts";
-import { loadSettings } from "../settings.ts";
+import { clientFor } from "../connection/client.ts";
+import { projectsToGuard } from "../connection/project.ts";
+import { loadSettings } from "../connection/settings.ts";
+import { variable } from "../system/environment.ts";
+import { CliError, EXIT } from "../system/exit.ts";
 import { describeBlockers } from "./blockers.ts";
-import { type Changes, commitChanges } from "./changes.ts";
+import { type Changes, commitChanges } from "./commits.ts";
 import { type Findings, inspect } from "./inspection.ts";
 import type { Update } from "./pushes.ts";
 

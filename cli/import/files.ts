@@ -5,7 +5,7 @@ import { type Attachment, attachment } from "../../contract/attachments.ts";
 import { quoted } from "../../contract/errors.ts";
 import { isObject, type JsonObject } from "../../contract/fields.ts";
 import { limits } from "../../contract/limits.ts";
-import { codeOf } from "../exit.ts";
+import { codeOf } from "../system/exit.ts";
 import type { Context } from "./context.ts";
 import { type SourceRow, textOf } from "./source.ts";
 

@@ -1,11 +1,11 @@
 import { setFlagsFromString } from "node:v8";
 import { count } from "../../contract/brief.ts";
 import { findOrMake } from "../backup/restore.ts";
-import { type Client, clientFor } from "../connect.ts";
-import { requireAdmin } from "../identity.ts";
-import { show } from "../output.ts";
-import { loadSettings } from "../settings.ts";
-import { safeLine, warn } from "../terminal.ts";
+import { type Client, clientFor } from "../connection/client.ts";
+import { requireAdmin } from "../connection/identity.ts";
+import { loadSettings } from "../connection/settings.ts";
+import { show } from "../terminal/output.ts";
+import { safeLine, warn } from "../terminal/print.ts";
 import type { SourceProject } from "./context.ts";
 import { hasGained, importProject, type Job, type Survey, survey } from "./project.ts";
 import { rosterOf } from "./roster.ts";

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { backup, DatabaseSync, type SQLOutputValue } from "node:sqlite";
 import { pathToFileURL } from "node:url";
 import { timestampToMicros } from "../../contract/time.ts";
-import { CliError, EXIT } from "../exit.ts";
+import { CliError, EXIT } from "../system/exit.ts";
 
 /** SQLite holds any value in any column, and other releases have other columns. */
 export type SourceRow = Partial<Record<string, SQLOutputValue>>;

@@ -3,10 +3,10 @@ import { basename, join, parse } from "node:path";
 import mime from "mime/lite";
 import type { Attaching, Attachment } from "../../contract/attachments.ts";
 import { limits } from "../../contract/limits.ts";
-import type { Client } from "../connect.ts";
-import { CliError, EXIT } from "../exit.ts";
-import { withProgress } from "../progress.ts";
-import { downloadFile, hashOfFile, uploadFile } from "../transfer.ts";
+import type { Client } from "../connection/client.ts";
+import { downloadFile, hashOfFile, uploadFile } from "../connection/transfer.ts";
+import { CliError, EXIT } from "../system/exit.ts";
+import { withProgress } from "../terminal/progress.ts";
 
 function sizeOf(path: string): number {
   const stats = statSync(path, { throwIfNoEntry: false });

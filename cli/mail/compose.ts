@@ -1,8 +1,8 @@
 import type { Arguments, Result } from "../../client/index.ts";
-import type { Client } from "../connect.ts";
-import { CliError, EXIT } from "../exit.ts";
-import { nameOf, parseToSend, readText } from "../input.ts";
-import { when } from "../output.ts";
+import type { Client } from "../connection/client.ts";
+import { CliError, EXIT } from "../system/exit.ts";
+import { nameOf, parseToSend, readText } from "../terminal/input.ts";
+import { when } from "../terminal/output.ts";
 
 /** What `send` and `reply` share. */
 export const COMPOSE_FLAGS = {

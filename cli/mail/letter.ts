@@ -1,7 +1,7 @@
 import { describeBytes } from "../../common/bytes.ts";
 import type { Message } from "../../contract/mail.ts";
-import { when } from "../output.ts";
-import { safeLine } from "../terminal.ts";
+import { when } from "../terminal/output.ts";
+import { safeLine } from "../terminal/print.ts";
 
 type Shown = Message & { to?: string[]; cc?: string[]; bcc?: string[] };
 

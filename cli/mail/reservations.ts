@@ -1,6 +1,6 @@
 import type { Conflict, Reservation } from "../../contract/reservations.ts";
-import { when } from "../output.ts";
-import { type Columns, table } from "../table.ts";
+import { when } from "../terminal/output.ts";
+import { type Columns, table } from "../terminal/table.ts";
 
 type Held = Pick<Reservation, "agent" | "path_pattern" | "exclusive" | "expires_ts" | "reason">;
 

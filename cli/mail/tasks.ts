@@ -1,9 +1,9 @@
 import type { Result, Row } from "../../client/index.ts";
 import { facts, some, span } from "../../contract/brief.ts";
 import type { Attempt } from "../../contract/task-record.ts";
-import { when } from "../output.ts";
-import { table } from "../table.ts";
-import { safeLine } from "../terminal.ts";
+import { when } from "../terminal/output.ts";
+import { safeLine } from "../terminal/print.ts";
+import { table } from "../terminal/table.ts";
 
 type Message = Result<"get_message">;
 type Task = NonNullable<Message["task"]>;

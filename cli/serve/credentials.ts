@@ -1,8 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { chmod } from "node:fs/promises";
-import { CliError } from "../exit.ts";
-import { readIfPresent, replaceFile } from "../files.ts";
-import { isToken } from "../settings.ts";
+import { isToken } from "../connection/settings.ts";
+import { CliError } from "../system/exit.ts";
+import { readIfPresent, replaceFile } from "../system/files.ts";
 import type { Runtime } from "./runtime.ts";
 
 const OWNER_ONLY = 0o600;

@@ -1,7 +1,7 @@
 import { chmod, glob, mkdir, readdir } from "node:fs/promises";
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
-import { CliError, messageOf } from "../exit.ts";
+import { CliError, messageOf } from "../system/exit.ts";
 
 export interface DataFolder {
   stateDir: string;

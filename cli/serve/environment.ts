@@ -1,7 +1,7 @@
-import { CliError } from "../exit.ts";
-import { isIssuedKey } from "../issued-key.ts";
-import { isToken } from "../settings.ts";
-import { warn } from "../terminal.ts";
+import { isToken } from "../connection/settings.ts";
+import { CliError } from "../system/exit.ts";
+import { isIssuedKey } from "../system/issued-key.ts";
+import { warn } from "../terminal/print.ts";
 
 interface Variable {
   isValid(value: string): boolean;

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import type { Miniflare } from "miniflare";
-import { CliError } from "../exit.ts";
-import { readIfPresent, replaceFile } from "../files.ts";
+import { CliError } from "../system/exit.ts";
+import { readIfPresent, replaceFile } from "../system/files.ts";
 import type { Migration, WorkerManifest } from "./worker-build.ts";
 
 type Database = Awaited<ReturnType<Miniflare["getD1Database"]>>;

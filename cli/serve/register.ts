@@ -1,4 +1,10 @@
-import { localServers, mayBeRunning, type Saved, settingsPath, writeSaved } from "../settings.ts";
+import {
+  localServers,
+  mayBeRunning,
+  type Saved,
+  settingsPath,
+  writeSaved,
+} from "../connection/settings.ts";
 
 function save([last, ...earlier]: Saved[]): Promise<void> {
   const saved = { ...last, earlier: earlier.length > 0 ? earlier : undefined };

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { createServer } from "node:net";
 import { type DispatchFetch, Miniflare, Response, type WorkerOptions } from "miniflare";
-import { CliError, codeOf } from "../exit.ts";
+import { CliError, codeOf } from "../system/exit.ts";
 import { serveAssets } from "./assets.ts";
 import { migrate } from "./migrations.ts";
 import { tieWorkerdToThisProcess } from "./watchdog.ts";

@@ -1,6 +1,6 @@
 import { runsUnattended } from "../../contract/operation.ts";
 import { operations } from "../../contract/operations.ts";
-import type { ClientName } from "../hooks/clients.ts";
+import type { ClientName } from "../clients/index.ts";
 import { SERVER } from "./clients.ts";
 import type { SettingsDocument } from "./document.ts";
 

@@ -1,6 +1,6 @@
-import type { ClientName, Moment } from "../hooks/clients.ts";
-import { PROXY_VARIABLES } from "../http.ts";
-import { isObject } from "../text.ts";
+import type { ClientName, Moment } from "../clients/index.ts";
+import { PROXY_VARIABLES } from "../connection/http.ts";
+import { isObject } from "../system/text.ts";
 import type { Command } from "./command.ts";
 import type { KeyPath, SettingsDocument } from "./document.ts";
 import { ALL_TOOLS_ARGUMENT } from "./tool-list.ts";

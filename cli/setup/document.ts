@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import * as toml from "@decimalturn/toml-patch";
 import * as jsonc from "jsonc-parser";
-import { CliError, messageOf } from "../exit.ts";
-import { isObject } from "../text.ts";
+import { CliError, messageOf } from "../system/exit.ts";
+import { isObject } from "../system/text.ts";
 
 export type KeyPath = readonly (string | number)[];
 

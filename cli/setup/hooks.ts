@@ -1,5 +1,5 @@
-import { type ClientName, DIALECTS, HOOK_TOOL, MOMENTS, type Moment } from "../hooks/clients.ts";
-import { isObject } from "../text.ts";
+import { type ClientName, DIALECTS, HOOK_TOOL, MOMENTS, type Moment } from "../clients/index.ts";
+import { isObject } from "../system/text.ts";
 import { LAYOUTS, SERVER } from "./clients.ts";
 import { type Command, shellCommand, wordsOf } from "./command.ts";
 import type { KeyPath, SettingsDocument } from "./document.ts";

@@ -1,4 +1,4 @@
-import { CliError } from "../exit.ts";
+import { CliError } from "../system/exit.ts";
 import { lineEndingOf } from "./document.ts";
 
 const START = "<!-- agent-mail: start -->";

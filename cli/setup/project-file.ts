@@ -2,9 +2,9 @@ import { existsSync, readFileSync, statSync } from "node:fs";
 import { access, chmod, constants, mkdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { destinationOf, isInside } from "../checkout/disk.ts";
-import { CliError } from "../exit.ts";
-import { replaceFile } from "../files.ts";
-import { decodeText } from "../text.ts";
+import { CliError } from "../system/exit.ts";
+import { replaceFile } from "../system/files.ts";
+import { decodeText } from "../system/text.ts";
 
 const BOM = "\uFEFF";
 

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { destinationOf } from "../checkout/disk.ts";
-import { isActionable } from "../exit.ts";
-import type { ClientName } from "../hooks/clients.ts";
+import type { ClientName } from "../clients/index.ts";
+import { isActionable } from "../system/exit.ts";
 import { addApprovals, GEMINI_POLICY_FILE, geminiPolicy } from "./approvals.ts";
 import { addServer, hasOwnAddress, LAYOUTS, serverCommands } from "./clients.ts";
 import type { Command } from "./command.ts";

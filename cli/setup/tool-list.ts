@@ -1,4 +1,4 @@
-import { misuse, type Usage } from "../flags.ts";
+import { misuse, type Usage } from "../terminal/flags.ts";
 
 /** What the bridge is started with to list every tool. */
 export const ALL_TOOLS_ARGUMENT = "--tools=all";

@@ -1,11 +1,12 @@
 import type { Briefing } from "../../contract/sessions.ts";
-import type { Connection } from "../connect.ts";
-import { variable } from "../environment.ts";
-import { type ClientName, DIALECTS, type Moment } from "../hooks/clients.ts";
-import type { HookEvent } from "../hooks/event.ts";
-import type { Replies, Requests } from "../hooks/link.ts";
-import { BY_PID, forget, type Memory, recall, remember } from "../hooks/memory.ts";
-import { noteWaking } from "../hooks/waking.ts";
+import type { HookEvent } from "../clients/event.ts";
+import { type ClientName, DIALECTS, type Moment } from "../clients/index.ts";
+import { noteWaking } from "../clients/waking.ts";
+import type { Connection } from "../connection/connect.ts";
+import { BY_PID, forget, type Memory, recall, remember } from "../sessions/memory.ts";
+import { variable } from "../system/environment.ts";
+import { logFailure } from "../system/log.ts";
+import type { Replies, Requests } from "./link.ts";
 import { chooseName, forgetName, leaveName, type Starting } from "./naming.ts";
 import { type Home, type Opening, Session } from "./session.ts";
 import { actorOf, isWork } from "./tool-calls.ts";
@@ -13,7 +14,7 @@ import { Tools } from "./tools.ts";
 import { Trees } from "./trees.ts";
 import { codexWaker, Turns } from "./turns.ts";
 import { Uplink } from "./uplink.ts";
-import { awayNote, briefingNote, forModel } from "./wording.ts";
+import { awayNote, briefingNote, failedCheckNote, forModel } from "./wording.ts";
 
 interface Start extends Omit<Starting, "client"> {
   /** Undefined for a client that runs no hooks. */
@@ -46,6 +47,8 @@ export class Conversation implements Home {
   readonly #turns = new Turns(this.root);
   readonly #trees: Trees;
   readonly #tools: Tools;
+  /** The checks that the person has been told could not run. */
+  readonly #failedChecks = new Set<string>();
   #top: string | undefined;
   #model: string | undefined;
   #leftAs: string | undefined;
@@ -162,6 +165,13 @@ export class Conversation implements Home {
   onOpened(session: Session, briefing: Briefing, remarks: string[]): void {
     session.notes.push(briefingNote(briefing, remarks));
     if (session === this.root) this.#needsBriefing = false;
+  }
+
+  checkFailed(what: string, error: unknown): void {
+    logFailure(what, error);
+    if (this.#failedChecks.has(what)) return;
+    this.#failedChecks.add(what);
+    this.#alert = [this.#alert, failedCheckNote(what, error)].filter(Boolean).join("\n");
   }
 
   onChanged(): void {

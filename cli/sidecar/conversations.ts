@@ -1,9 +1,9 @@
-import { checkoutId } from "../changes/checkout-id.ts";
-import { type ClientName, DIALECTS } from "../hooks/clients.ts";
-import type { HookEvent } from "../hooks/event.ts";
-import type { Replies, Request, Requests } from "../hooks/link.ts";
-import { factsOf } from "../hooks/processes.ts";
+import { checkoutId } from "../checkout/id.ts";
+import type { HookEvent } from "../clients/event.ts";
+import { type ClientName, DIALECTS } from "../clients/index.ts";
+import { factsOf } from "../system/processes.ts";
 import { Conversation } from "./conversation.ts";
+import type { Replies, Request, Requests } from "./link.ts";
 
 /** One hook or bridge that is connected to the sidecar. */
 export interface Peer {

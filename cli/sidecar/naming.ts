@@ -1,7 +1,7 @@
-import { checkoutId } from "../changes/checkout-id.ts";
-import { variable } from "../environment.ts";
-import { forget, type Memory, recall, recallAll, remember } from "../hooks/memory.ts";
-import { isRunning } from "../hooks/processes.ts";
+import { checkoutId } from "../checkout/id.ts";
+import { forget, type Memory, recall, recallAll, remember } from "../sessions/memory.ts";
+import { variable } from "../system/environment.ts";
+import { isRunning } from "../system/processes.ts";
 import type { Opening } from "./session.ts";
 
 /** A conversation as it starts. */

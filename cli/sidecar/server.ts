@@ -2,11 +2,11 @@ import { once } from "node:events";
 import { createServer, type Socket } from "node:net";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
-import { codeOf, messageOf } from "../exit.ts";
-import type { Request } from "../hooks/link.ts";
-import { forgetOld } from "../hooks/memory.ts";
-import { isRunning } from "../hooks/processes.ts";
+import { forgetOld } from "../sessions/memory.ts";
+import { codeOf, messageOf } from "../system/exit.ts";
+import { isRunning } from "../system/processes.ts";
 import { Conversations, type Peer } from "./conversations.ts";
+import type { Request } from "./link.ts";
 
 const LOOK_MS = 500;
 const LOOKS_UNUSED = 10;

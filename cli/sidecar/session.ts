@@ -1,8 +1,9 @@
 import { randomUUID } from "node:crypto";
 import type { Arguments } from "../../client/index.ts";
 import type { SessionHeader } from "../../contract/call.ts";
-import type { Briefing, News, SessionNames } from "../../contract/sessions.ts";
-import type { Connection } from "../connect.ts";
+import type { News } from "../../contract/news.ts";
+import type { Briefing, SessionNames } from "../../contract/sessions.ts";
+import type { Connection } from "../connection/connect.ts";
 import type { Uplink } from "./uplink.ts";
 
 type Options = { signal: AbortSignal };
@@ -17,6 +18,8 @@ export interface Home {
   /** The facts to open it with, apart from a name that it already has. */
   openingOf(session: Session, connection: Connection): Opening;
   onOpened(session: Session, briefing: Briefing, warnings: string[]): void;
+  /** Logs that a check could not run, and tells the person, once for each kind of check. */
+  checkFailed(what: string, error: unknown): void;
   /** Its names, or what it was told, have changed. */
   onChanged(): void;
 }
@@ -49,6 +52,11 @@ export class Session {
 
   get canBeWoken(): boolean {
     return !this.parent && this.#home.canBeWoken;
+  }
+
+  /** A check could not run. `what` names it, as in "Checking for conflicts". */
+  checkFailed(what: string, error: unknown): void {
+    this.#home.checkFailed(what, error);
   }
 
   /** Opens it, once for each connection. */

@@ -1,7 +1,7 @@
 import { routes } from "../../client/routes.ts";
-import { DIALECTS } from "../hooks/clients.ts";
-import { type HookEvent, textOf } from "../hooks/event.ts";
-import { invocationsOf } from "./shell.ts";
+import { type HookEvent, textOf } from "../clients/event.ts";
+import { DIALECTS } from "../clients/index.ts";
+import { invocationsOf } from "../shell/invocations.ts";
 
 // What kind of tool call a hook is about.
 

@@ -1,18 +1,18 @@
 import { resolve } from "node:path";
 import { limits } from "../../contract/limits.ts";
-import { editsOf, type ToolEdit } from "../changes/predict.ts";
+import { editsOf, type ToolEdit } from "../clients/edits.ts";
+import { type HookEvent, textOf } from "../clients/event.ts";
 import { isBypassed, onlyWarns } from "../guard/verdict.ts";
-import { type HookEvent, textOf } from "../hooks/event.ts";
-import { conflictRefusal, type Pending } from "./changes.ts";
+import { gitEffects } from "../shell/git-effects.ts";
+import { invocationsOf } from "../shell/invocations.ts";
+import { filesWrittenBy, onlyReads } from "../shell/writes.ts";
+import { conflictRefusal, type Pending } from "./conflict-check.ts";
 import { gitRefusal } from "./git-check.ts";
-import { gitEffects } from "./git-effects.ts";
+import { editedNote, reservedNote } from "./refusal-wording.ts";
 import type { Session } from "./session.ts";
-import { invocationsOf } from "./shell.ts";
-import { filesWrittenBy, onlyReads } from "./targets.ts";
 import { isEdit, shellLineOf } from "./tool-calls.ts";
 import type { Stamped, Tree, Writes } from "./tree.ts";
 import type { Trees } from "./trees.ts";
-import { editedNote, reservedNote } from "./wording.ts";
 
 interface Target extends Stamped {
   tree: Tree;

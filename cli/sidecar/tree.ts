@@ -3,12 +3,13 @@ import { existsSync, type FSWatcher, readFileSync, type Stats, watch } from "nod
 import { dirname, join } from "node:path";
 import { inGroups } from "../../common/groups.ts";
 import { limits } from "../../contract/limits.ts";
-import { checkoutId } from "../changes/checkout-id.ts";
-import { countedPaths } from "../changes/counted.ts";
+import { countedPaths } from "../checkout/counted.ts";
 import { entryIfReadable, gitDirOf, nameIn } from "../checkout/disk.ts";
 import type { Place } from "../checkout/files.ts";
-import { git, UNTIED } from "../git.ts";
-import { TreeChanges } from "./changes.ts";
+import { checkoutId } from "../checkout/id.ts";
+import type { Dirty } from "../checkout/status.ts";
+import { git, UNTIED } from "../system/old-git.ts";
+import { TreeChanges } from "./conflict-check.ts";
 import type { Session } from "./session.ts";
 import { Throttle } from "./throttle.ts";
 
@@ -16,14 +17,6 @@ import { Throttle } from "./throttle.ts";
 const CLOCK_SLACK_MS = 20;
 /** How long a commit's hooks, or `git pull --autostash`, may take to put an edit back. */
 const SET_ASIDE_MS = 120_000;
-
-/** A file that differs from the last commit. */
-export interface Dirty {
-  /** Its name in the project. */
-  path: string;
-  staged: boolean;
-  untracked: boolean;
-}
 
 export interface Stamped {
   path: string;

@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { isFromOverseer } from "../../contract/brief.ts";
-import type { News } from "../../contract/sessions.ts";
+import type { News } from "../../contract/news.ts";
 import type { Session } from "./session.ts";
 import { forModel, newsNote } from "./wording.ts";
 

@@ -1,9 +1,9 @@
 import { AgentMailError, isRefusal } from "../../client/error.ts";
 import { backOffMs } from "../../client/retry.ts";
-import type { NewsFrame } from "../../contract/sessions.ts";
-import { type Connection, connect, framesAt } from "../connect.ts";
-import { CliError } from "../exit.ts";
-import { modelSettings } from "../settings.ts";
+import type { NewsFrame } from "../../contract/news.ts";
+import { type Connection, connect, framesAt } from "../connection/connect.ts";
+import { modelSettings } from "../connection/settings.ts";
+import { CliError } from "../system/exit.ts";
 
 /** The longest that the server may hold an agent up. Connecting takes several requests. */
 const CALL_TIMEOUT_MS = 2000;

@@ -1,10 +1,11 @@
-import { isFromOverseer, senderOf, some, term } from "../../contract/brief.ts";
+import { isFromOverseer, senderOf } from "../../contract/brief.ts";
 import { briefingText } from "../../contract/briefing-text.ts";
-import type { Briefing, Edit, News } from "../../contract/sessions.ts";
-import { type Blocker, describeBlockers } from "../guard/blockers.ts";
-import { quote } from "../hooks/quote.ts";
+import type { News } from "../../contract/news.ts";
+import type { Briefing } from "../../contract/sessions.ts";
+import { reasonOf } from "../system/log.ts";
+import { quote } from "../terminal/quote.ts";
 
-// Everything that hooks say to a model, apart from refusals of git commands.
+// Everything that hooks say to a model, apart from refusals.
 
 /** Clients wrap a hook's words in tags, which another agent's words must not be able to close. */
 export function forModel(text: string): string {
@@ -17,6 +18,10 @@ export function briefingNote(briefing: Briefing, remarks: string[]): string {
 
 export function awayNote(reason: string): string {
   return `Agent Mail is away, so edits and commits go unchecked until it is back. ${reason}`;
+}
+
+export function failedCheckNote(what: string, error: unknown): string {
+  return `Agent Mail: ${what} failed, so the agent went on without it. ${reasonOf(error)} agent-mail doctor lists recent failures.`;
 }
 
 function lineOf(message: News["mail"][number], agent: string): string {
@@ -47,34 +52,4 @@ export function newsNote({ mail, more_mail, notices, names }: News): string | un
     );
   }
   return lines.length > 0 ? lines.join("\n") : undefined;
-}
-
-/** A session that can't be woken must not end its turn in the belief that it will be. */
-function meanwhile(canBeWoken: boolean): string {
-  return canBeWoken
-    ? "Do other work meanwhile, or end your turn."
-    : "Do other work and try again. If it is still refused, say in your answer what is left to do.";
-}
-
-export function reservedNote(reserved: Blocker[], nowMs: number, canBeWoken: boolean): string {
-  const ended = reserved.filter((held) => held.session_ended).map(({ agent }) => agent);
-  return [
-    "another agent has reserved the file. Reasons are that agent's words.",
-    describeBlockers(reserved, nowMs),
-    ended.length > 0
-      ? `The session of ${some([...new Set(ended)])} has ended. To take the file, call file_reservation_paths with take_over: true.`
-      : `The holder knows that you want it, and you will be told when it is free. ${meanwhile(canBeWoken)}`,
-  ].join("\n");
-}
-
-export function editedNote(edited: Edit[], canBeWoken: boolean): string {
-  const lines = Array.from(
-    Map.groupBy(edited, ({ agent, presence }) => `${agent} (${presence})`),
-    ([who, edits]) =>
-      `${who} has uncommitted changes in ${some(edits.map(({ path }) => term(path)))}`,
-  );
-  const advice = edited.some(({ at_work }) => at_work)
-    ? `It is still at work there, and you will be told when it has stopped. ${meanwhile(canBeWoken)}`
-    : "Read the file again and keep those changes. Then repeat your edit, and it will go through.";
-  return `${some(lines)}, in this same checkout. ${advice}`;
 }

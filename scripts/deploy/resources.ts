@@ -1,7 +1,7 @@
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { readIfPresent } from "../../cli/files.ts";
+import { readIfPresent } from "../../cli/system/files.ts";
 import { ROOT, readWranglerToml, type WranglerConfig } from "../wrangler-config.ts";
 import { ask, DeployError, wrangler } from "./wrangler.ts";
 

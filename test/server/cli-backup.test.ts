@@ -2,7 +2,7 @@ import { cp, readdir, readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, it } from "vitest";
-import { EXIT } from "../../cli/exit.ts";
+import { EXIT } from "../../cli/system/exit.ts";
 import { AgentMail } from "../../client/index.ts";
 import { busyProject, everythingIn } from "../support/busy-project.ts";
 import { startProxy } from "../support/proxy.ts";

@@ -3,7 +3,7 @@ import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { expect, it, onTestFinished } from "vitest";
-import { EXIT } from "../../cli/exit.ts";
+import { EXIT } from "../../cli/system/exit.ts";
 import { AgentMail } from "../../client/index.ts";
 import { newUser } from "../support/cli.ts";
 import { newClient } from "../support/fake-client.ts";

@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { mkdir, readdir, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { EXIT } from "../../cli/exit.ts";
+import { EXIT } from "../../cli/system/exit.ts";
 import { cutOff, startProxy } from "../support/proxy.ts";
 import { sharedServer } from "../support/shared-server.ts";
 import { team } from "../support/team.ts";

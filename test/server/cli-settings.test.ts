@@ -1,7 +1,7 @@
 import { chmod, readFile, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
-import { EXIT } from "../../cli/exit.ts";
+import { EXIT } from "../../cli/system/exit.ts";
 import { AgentMail } from "../../client/index.ts";
 import { COMMAND_DIR } from "../../scripts/build-command.ts";
 import { newUser } from "../support/cli.ts";

@@ -5,9 +5,9 @@ import { type AddressInfo, createServer } from "node:net";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
-import { EXIT } from "../../cli/exit.ts";
 import { type Runtime, startRuntime } from "../../cli/serve/runtime.ts";
 import type { Migration } from "../../cli/serve/worker-build.ts";
+import { EXIT } from "../../cli/system/exit.ts";
 import { findProcess, modeOf, temporaryFolder } from "../support/machine.ts";
 import { type LaunchOptions, launch, startTestServer, type TestServer } from "../support/server.ts";
 

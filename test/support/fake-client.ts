@@ -4,7 +4,7 @@ import { writeFile } from "node:fs/promises";
 import { resolve } from "node:path";
 import { createInterface } from "node:readline";
 import { expect, onTestFinished } from "vitest";
-import { isRunning } from "../../cli/hooks/processes.ts";
+import { isRunning } from "../../cli/system/processes.ts";
 import type { Environment, Ran } from "./cli.ts";
 import type { Workplace } from "./workplace.ts";
 

@@ -1,7 +1,7 @@
 import { relative, resolve } from "node:path";
-import { editsOf } from "../../cli/changes/predict.ts";
 import { ChangeTracker } from "../../cli/changes/tracker.ts";
-import { clientFor } from "../../cli/connect.ts";
+import { editsOf } from "../../cli/clients/edits.ts";
+import { clientFor } from "../../cli/connection/client.ts";
 import type { WorkingTree } from "./clones.ts";
 import { applied, type EditTool, type LineEdit, toolInput } from "./line-edits.ts";
 

@@ -1,7 +1,7 @@
 import { cpSync, renameSync } from "node:fs";
 import { expect, it } from "vitest";
-import { checkoutId } from "../../cli/changes/checkout-id.ts";
-import { countedPaths } from "../../cli/changes/counted.ts";
+import { countedPaths } from "../../cli/checkout/counted.ts";
+import { checkoutId } from "../../cli/checkout/id.ts";
 import { newOrigin } from "../support/clones.ts";
 
 it("gives a checkout an id that survives a move, and that no clone, worktree or copy has", () => {

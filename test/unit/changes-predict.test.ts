@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { ANYWHERE, editsOf, UNFORESEEN } from "../../cli/changes/predict.ts";
+import { ANYWHERE, editsOf, UNFORESEEN } from "../../cli/clients/edits.ts";
 
 const after = (input, before) => editsOf("tool", { file_path: "a", ...input })[0].apply(before);
 const patched = (body, before) =>

@@ -2,12 +2,8 @@ import * as fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { MailError } from "../../contract/errors.ts";
 import { limits } from "../../contract/limits.ts";
-import { overlaps } from "../../durable-objects/project/glob/overlap.ts";
-import {
-  type ParseOptions,
-  type Pattern,
-  parsePattern,
-} from "../../durable-objects/project/glob/pattern.ts";
+import { overlaps } from "../../glob/overlap.ts";
+import { type ParseOptions, type Pattern, parsePattern } from "../../glob/pattern.ts";
 
 const seed = 20_260_102;
 

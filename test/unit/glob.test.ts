@@ -1,13 +1,8 @@
 import { describe, expect, it } from "vitest";
 import { MailError } from "../../contract/errors.ts";
 import { limits } from "../../contract/limits.ts";
-import { type Budget, overlaps } from "../../durable-objects/project/glob/overlap.ts";
-import {
-  type ParseOptions,
-  type Pattern,
-  parseCost,
-  parsePattern,
-} from "../../durable-objects/project/glob/pattern.ts";
+import { type Budget, overlaps } from "../../glob/overlap.ts";
+import { type ParseOptions, type Pattern, parseCost, parsePattern } from "../../glob/pattern.ts";
 import { disjoint, overlapping } from "../support/overlap-pairs.ts";
 
 const roots = ["/home/me/app", "/home/me/app/trees/[é]", "c:/users/me/app", "//nas/share/app"];

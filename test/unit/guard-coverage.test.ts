@@ -2,8 +2,8 @@ import * as fc from "fast-check";
 import { expect, it } from "vitest";
 import { coverage } from "../../cli/guard/coverage.ts";
 import { MailError } from "../../contract/errors.ts";
-import { overlaps } from "../../durable-objects/project/glob/overlap.ts";
-import { type Pattern, parsePattern } from "../../durable-objects/project/glob/pattern.ts";
+import { overlaps } from "../../glob/overlap.ts";
+import { type Pattern, parsePattern } from "../../glob/pattern.ts";
 
 const NAME_PARTS = [
   "a",

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { take } from "../../cli/lists.ts";
+import { take } from "../../cli/connection/lists.ts";
 import { AgentMail } from "../../client/index.ts";
 
 it("keeps the warnings of every page that the command lists, once each", async () => {

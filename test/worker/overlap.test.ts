@@ -1,7 +1,7 @@
 import * as fc from "fast-check";
 import { expect, it } from "vitest";
-import { overlaps } from "../../durable-objects/project/glob/overlap.ts";
-import { parsePattern } from "../../durable-objects/project/glob/pattern.ts";
+import { overlaps } from "../../glob/overlap.ts";
+import { parsePattern } from "../../glob/pattern.ts";
 import { projectWith, range, refused } from "../support/api.ts";
 import { disjoint, overlapping } from "../support/overlap-pairs.ts";
 

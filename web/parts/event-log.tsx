@@ -9,8 +9,8 @@ import { useKept } from "../state/visit.ts";
 import { Icon, type IconName } from "./icon.tsx";
 import { counted, Empty, More } from "./layout.tsx";
 import { Name, Names } from "./names.tsx";
+import { Paths } from "./paths.tsx";
 import { Ago } from "./time.tsx";
-import { Paths } from "./waits.tsx";
 
 const LINES_AT_A_TIME = 100;
 

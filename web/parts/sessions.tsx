@@ -8,8 +8,8 @@ import { ForceRelease } from "./force-release.tsx";
 import { Icon } from "./icon.tsx";
 import { Badge } from "./layout.tsx";
 import { Name } from "./names.tsx";
+import { Paths } from "./paths.tsx";
 import { Ago } from "./time.tsx";
-import { Paths } from "./waits.tsx";
 
 export function sessionsOf(name: string, sessions: Session[]): Session[] {
   return sessions.filter(({ agent, also }) => agent === name || also.includes(name));

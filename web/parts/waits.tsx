@@ -4,16 +4,8 @@ import { Item } from "./attention-rows.tsx";
 import { WriteButton } from "./compose.tsx";
 import { ReleaseButton } from "./force-release.tsx";
 import { Name, Names } from "./names.tsx";
+import { Paths } from "./paths.tsx";
 import { Countdown } from "./time.tsx";
-
-export function Paths({ paths }: { paths: string[] }): JSX.Element {
-  return (
-    <>
-      <code>{paths[0]}</code>
-      {paths.length > 1 && ` and ${paths.length - 1} more`}
-    </>
-  );
-}
 
 export function WaitRow({ wait }: { wait: Wait }): JSX.Element {
   // Of many paths asked for, the first may well be free.

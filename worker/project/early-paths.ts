@@ -1,7 +1,7 @@
 import { limits } from "../../contract/limits.ts";
 import { parseProjectKey } from "../../directory/project-key.ts";
-import { parsePatterns } from "../../durable-objects/project/glob/pattern.ts";
-import { requirePlaced } from "../../durable-objects/project/glob/placing.ts";
+import { parsePatterns } from "../../glob/pattern.ts";
+import { requirePlaced } from "../../glob/placing.ts";
 import type { Connection } from "../access/connection.ts";
 import { resolveProject, rootOf } from "./resolve.ts";
 

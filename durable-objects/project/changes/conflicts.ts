@@ -3,10 +3,10 @@ import { takePage } from "../../../common/page.ts";
 import type * as contract from "../../../contract/changes.ts";
 import type { Clash, OthersChange } from "../../../contract/changes.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
+import { fold } from "../../../glob/fold.ts";
 import { selectRaw } from "../core/queries.ts";
 import { type Params, statement } from "../core/statement.ts";
 import type { Tx } from "../core/tx.ts";
-import { fold } from "../glob/fold.ts";
 import { changeView, rowsFor } from "./records.ts";
 import { changes } from "./schema.ts";
 

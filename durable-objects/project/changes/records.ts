@@ -1,10 +1,10 @@
 import { CHANGE_LIFE_SECONDS, WORKING_TREE } from "../../../contract/change-terms.ts";
 import type { Commit, FileEdit, OthersChange, Place, Position } from "../../../contract/changes.ts";
 import { toTimestamp } from "../../../contract/time.ts";
+import { fold } from "../../../glob/fold.ts";
 import { defineCache } from "../core/cache.ts";
 import { deleteBy, insertInto, selectBy, updateBy } from "../core/queries.ts";
 import type { Tx } from "../core/tx.ts";
-import { fold } from "../glob/fold.ts";
 import { type ChangeRow, changeReporters, changes, type ReporterRow } from "./schema.ts";
 
 export const CHANGE_LIFE_MS = CHANGE_LIFE_SECONDS * 1000;

@@ -5,9 +5,9 @@ import type { InputOf, ResultOf } from "../../../contract/operation.ts";
 import type * as contract from "../../../contract/reservations.ts";
 import type { Conflict } from "../../../contract/reservations.ts";
 import { toTimestamp } from "../../../contract/time.ts";
+import type { Pattern } from "../../../glob/pattern.ts";
 import { type Named, reservationCountOf } from "../agents/records.ts";
 import type { Tx, WakeKey } from "../core/tx.ts";
-import type { Pattern } from "../glob/pattern.ts";
 import type { Candidate } from "./candidates.ts";
 import { OverlapSearch } from "./conflicts.ts";
 import {

@@ -1,11 +1,11 @@
 import { and, count, eq, getTableName, gt, inArray, isNull, lt, type SQL, sql } from "drizzle-orm";
 import type { SelectResultFields } from "drizzle-orm/query-builders/select.types";
 import { itemsOf } from "../../../common/sql.ts";
+import { spend } from "../../../glob/overlap.ts";
+import type { Pattern } from "../../../glob/pattern.ts";
 import { indexedBy, selectRaw } from "../core/queries.ts";
 import { db, type Params, type Statement, statement } from "../core/statement.ts";
 import type { Tx } from "../core/tx.ts";
-import { spend } from "../glob/overlap.ts";
-import type { Pattern } from "../glob/pattern.ts";
 import type { ReservationRow } from "./schema.ts";
 import { reservations, wantedPatterns } from "./schema.ts";
 

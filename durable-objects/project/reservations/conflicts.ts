@@ -1,9 +1,9 @@
 import type { Conflict } from "../../../contract/reservations.ts";
+import { overlaps, spend } from "../../../glob/overlap.ts";
+import { type Pattern, parseCost, parsePattern } from "../../../glob/pattern.ts";
 import { presenceOf } from "../agents/presence.ts";
 import { agentById, findAgent } from "../agents/records.ts";
 import type { Tx } from "../core/tx.ts";
-import { overlaps, spend } from "../glob/overlap.ts";
-import { type Pattern, parseCost, parsePattern } from "../glob/pattern.ts";
 import { type Candidate, heldCandidates, wantedCandidates } from "./candidates.ts";
 import { findReservation, holderView } from "./records.ts";
 import type { ReservationRow } from "./schema.ts";

@@ -3,13 +3,13 @@ import { itemsOf } from "../../../common/sql.ts";
 import type { Wait } from "../../../contract/call.ts";
 import { enforceLimit, limits } from "../../../contract/limits.ts";
 import { toTimestamp } from "../../../contract/time.ts";
+import { spend } from "../../../glob/overlap.ts";
+import type { Pattern } from "../../../glob/pattern.ts";
 import type { Named } from "../agents/records.ts";
 import { emit } from "../core/log.ts";
 import { everyColumnOf, insertInto, leastOf, type NewRow } from "../core/queries.ts";
 import { type Database, db, type Params, statement } from "../core/statement.ts";
 import type { Tx } from "../core/tx.ts";
-import { spend } from "../glob/overlap.ts";
-import type { Pattern } from "../glob/pattern.ts";
 import { places, waiters, wantedPatterns } from "./schema.ts";
 
 export type Waiter = typeof waiters.$inferSelect;

@@ -8,6 +8,7 @@ import type { InputOf, ResultOf } from "../../../contract/operation.ts";
 import type * as contract from "../../../contract/reservations.ts";
 import { activityView, CONFLICT, isIdle } from "../../../contract/reservations.ts";
 import { toTimestamp } from "../../../contract/time.ts";
+import { spend } from "../../../glob/overlap.ts";
 import {
   actorOf,
   agentById,
@@ -19,7 +20,6 @@ import { refusalBy } from "../consent/links.ts";
 import { indexedBy, selectRaw } from "../core/queries.ts";
 import { db, type Params, statement } from "../core/statement.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
-import { spend } from "../glob/overlap.ts";
 import { nameInNotice } from "../mail/file-notices.ts";
 import { listForNotice, notify } from "../mail/post.ts";
 import { OverlapSearch } from "./conflicts.ts";

@@ -2,6 +2,7 @@ import { and, eq, getTableColumns, gt, isNull, type SQL, sql } from "drizzle-orm
 import { enforceLimit } from "../../../contract/limits.ts";
 import type { Granted, Reservation } from "../../../contract/reservations.ts";
 import { toTimestamp, toTimestampOrNull } from "../../../contract/time.ts";
+import type { Pattern } from "../../../glob/pattern.ts";
 import type { Named } from "../agents/records.ts";
 import { agents } from "../agents/schema.ts";
 import { emit } from "../core/log.ts";
@@ -15,7 +16,6 @@ import {
 } from "../core/queries.ts";
 import { db, type Params, statement } from "../core/statement.ts";
 import { scheduleAt, type Tx } from "../core/tx.ts";
-import type { Pattern } from "../glob/pattern.ts";
 import { type ReservationRow, reservations } from "./schema.ts";
 
 /** The clock decides expiry. The job that records it may not have got this far yet. */

@@ -1,7 +1,7 @@
+import { parsePattern } from "../../../glob/pattern.ts";
 import { requireAgent } from "../agents/records.ts";
 import { damaged, msOf, nothingToReplay, type Replay, type Replays } from "../core/feature.ts";
 import type { Tx } from "../core/tx.ts";
-import { parsePattern } from "../glob/pattern.ts";
 import { addReservation, endReservation, extendReservation, findReservation } from "./records.ts";
 import { addRoot, forgetRoot } from "./roots.ts";
 import type { ReservationRow } from "./schema.ts";

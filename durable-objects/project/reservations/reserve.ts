@@ -1,10 +1,10 @@
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
 import type * as contract from "../../../contract/reservations.ts";
 import { CONFLICT } from "../../../contract/reservations.ts";
+import type { Pattern } from "../../../glob/pattern.ts";
 import { actorOf, type Named } from "../agents/records.ts";
 import { changeNotes } from "../changes/notes.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
-import type { Pattern } from "../glob/pattern.ts";
 import { Blocking, notYetHeld } from "./blocking.ts";
 import { joinLine, leaveLine, placeOf, wakeWaitsOf } from "./line.ts";
 import {

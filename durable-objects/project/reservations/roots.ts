@@ -1,11 +1,11 @@
 import { parseProjectKey } from "../../../directory/project-key.ts";
+import { type Pattern, parsePatterns } from "../../../glob/pattern.ts";
+import { requirePlaced, WORKTREE_FOLDER } from "../../../glob/placing.ts";
+import { belowRoot } from "../../../glob/spelling.ts";
 import { emit, isRestoring } from "../core/log.ts";
 import { deleteBy, selectBy, upsertInto } from "../core/queries.ts";
 import { db, statement } from "../core/statement.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
-import { type Pattern, parsePatterns } from "../glob/pattern.ts";
-import { requirePlaced, WORKTREE_FOLDER } from "../glob/placing.ts";
-import { belowRoot } from "../glob/spelling.ts";
 import { roots } from "./schema.ts";
 
 type Root = typeof roots.$inferSelect;

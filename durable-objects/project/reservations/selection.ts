@@ -1,10 +1,10 @@
 import { and, eq } from "drizzle-orm";
 import type { InputOf } from "../../../contract/operation.ts";
 import type { releaseReservations, Skip } from "../../../contract/reservations.ts";
+import type { Pattern } from "../../../glob/pattern.ts";
 import { actorOf, type Named } from "../agents/records.ts";
 import { db, type Params, statement } from "../core/statement.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
-import type { Pattern } from "../glob/pattern.ts";
 import { OverlapSearch } from "./conflicts.ts";
 import { allHeldBy, findReservation, heldUnder, isOver } from "./records.ts";
 import { parseHeldPaths } from "./roots.ts";

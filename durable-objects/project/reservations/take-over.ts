@@ -1,7 +1,7 @@
 import { some, term } from "../../../contract/brief.ts";
+import type { Pattern } from "../../../glob/pattern.ts";
 import { agentById, type Named } from "../agents/records.ts";
 import type { Tx } from "../core/tx.ts";
-import type { Pattern } from "../glob/pattern.ts";
 import { tell } from "../mail/file-notices.ts";
 import { hasSessionEnded, OverlapSearch } from "./conflicts.ts";
 import { wakeWaitsOf } from "./line.ts";

@@ -3,11 +3,11 @@ import { forgetAgent } from "../agents/cache.ts";
 import { isGenerated } from "../agents/names.ts";
 import { registeredAgents } from "../agents/records.ts";
 import { agents } from "../agents/schema.ts";
+import { edits } from "../arbitration/schema.ts";
 import { deleteBy } from "../core/queries.ts";
 import { events } from "../core/schema.ts";
 import { db, statement } from "../core/statement.ts";
 import type { Tx } from "../core/tx.ts";
-import { edits } from "../sessions/schema.ts";
 import { webhooks } from "../webhooks/schema.ts";
 
 const usingEvent = and(

@@ -1,6 +1,7 @@
 import { and, eq, gt, inArray, sql } from "drizzle-orm";
 import { itemsOf } from "../../../common/sql.ts";
 import type { Briefing } from "../../../contract/sessions.ts";
+import { familyOf, readerIdsOf } from "../agents/families.ts";
 import {
   agentIdsOf,
   findSession,
@@ -10,6 +11,7 @@ import {
 } from "../agents/presence.ts";
 import { actorOf, agentById, reservationCountOf } from "../agents/records.ts";
 import type { AgentRow, SessionRow } from "../agents/schema.ts";
+import { editCountOf, latestEdits } from "../arbitration/edits.ts";
 import { indexedBy, selectRaw } from "../core/queries.ts";
 import { db, type Params, statement } from "../core/statement.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
@@ -19,8 +21,6 @@ import { unreadCountsOf } from "../mail/unread.ts";
 import { queues, tasks } from "../queues/schema.ts";
 import { isLive } from "../reservations/records.ts";
 import { reservations } from "../reservations/schema.ts";
-import { editCountOf, latestEdits } from "./edits.ts";
-import { familyOf, readerIdsOf } from "./records.ts";
 
 /** The length of each list, so that a briefing costs the same however large the project. */
 const MOST_LISTED = 10;

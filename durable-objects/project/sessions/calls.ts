@@ -1,16 +1,16 @@
 import type { Operation } from "../../../contract/operation.ts";
+import { ownerIdsOf } from "../agents/families.ts";
 import { findSession, sessionsOfAgent } from "../agents/presence.ts";
 import { agentById, saveAgent } from "../agents/records.ts";
 import type { AgentRow, SessionRow } from "../agents/schema.ts";
+import { reservationObstacle } from "../arbitration/obstacles.ts";
+import { type Asker, hasRefusals, noteRefusal, noteSuccess } from "../arbitration/refusals.ts";
 import type { Store } from "../core/store.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
 import { findReservation } from "../reservations/records.ts";
 import type { ReservationOutcome } from "../reservations/reserve.ts";
 import { adopt } from "./lifecycle.ts";
 import { noteShown } from "./news.ts";
-import { reservationObstacle } from "./obstacles.ts";
-import { ownerIdsOf } from "./records.ts";
-import { type Asker, hasRefusals, noteRefusal, noteSuccess } from "./refusals.ts";
 
 const MOST_HOLDERS_TOLD = 20;
 

@@ -1,12 +1,12 @@
+import { namesOf, requireSession } from "../agents/families.ts";
+import { checkEdit, listEdits, settleEdits } from "../arbitration/check-edit.ts";
+import { lapseObstacles, listRefusals } from "../arbitration/refusals.ts";
 import { defineFeature } from "../core/feature.ts";
 import { replyAutomatically } from "./automatic-replies.ts";
 import { getBriefing } from "./briefing.ts";
-import { checkEdit, listEdits, settleEdits } from "./check-edit.ts";
 import { endLostSessions, endSession, openSession, updateSession } from "./lifecycle.ts";
 import { listSessions } from "./listing.ts";
 import { takeNews } from "./news.ts";
-import { namesOf, requireSession } from "./records.ts";
-import { lapseObstacles, listRefusals } from "./refusals.ts";
 
 export default defineFeature({
   rules: {

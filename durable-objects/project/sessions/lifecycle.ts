@@ -5,6 +5,14 @@ import type { InputOf, ResultOf } from "../../../contract/operation.ts";
 import type * as contract from "../../../contract/sessions.ts";
 import { queue as queueName } from "../../../contract/tasks.ts";
 import {
+  agentOf,
+  childrenOf,
+  finishedChildrenOf,
+  namesOf,
+  parentOf,
+  requireSession,
+} from "../agents/families.ts";
+import {
   agentIdsOf,
   findSession,
   removeSession,
@@ -15,6 +23,13 @@ import {
 import { agentById, findAgent, overseer, saveAgent } from "../agents/records.ts";
 import { type AgentRow, type SessionRow, sessions } from "../agents/schema.ts";
 import { markUsed, removeIfUnused } from "../agents/unused.ts";
+import { forgetOldEdits, passEditsOn, takeBackEdits } from "../arbitration/edits.ts";
+import {
+  dropRefusalsOf,
+  dropRefusalsOfLost,
+  leaveLines,
+  setRefusalsAside,
+} from "../arbitration/refusals.ts";
 import { leastOf } from "../core/queries.ts";
 import type { CallTx, TimedJob, Tx } from "../core/tx.ts";
 import { notify } from "../mail/post.ts";
@@ -23,16 +38,6 @@ import { startServing, withdrawOffers } from "../queues/serving.ts";
 import { addUnusedAgent, registerAgent } from "../registration/registration.ts";
 import { giveUpTasks } from "../tasks/session-claims.ts";
 import { briefingOf } from "./briefing.ts";
-import { forgetOldEdits, passEditsOn, takeBackEdits } from "./edits.ts";
-import {
-  agentOf,
-  childrenOf,
-  finishedChildrenOf,
-  namesOf,
-  parentOf,
-  requireSession,
-} from "./records.ts";
-import { dropRefusalsOf, dropRefusalsOfLost, leaveLines, setRefusalsAside } from "./refusals.ts";
 
 type Opening = InputOf<typeof contract.openSession>;
 

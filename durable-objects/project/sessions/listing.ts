@@ -2,11 +2,11 @@ import { takePage } from "../../../common/page.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
 import type * as contract from "../../../contract/sessions.ts";
 import { toTimestamp, toTimestampOrNull } from "../../../contract/time.ts";
+import { agentOf, finishedChildrenOf, namesOf, parentOf } from "../agents/families.ts";
 import { sessionsOf } from "../agents/presence.ts";
 import type { SessionRow } from "../agents/schema.ts";
 import type { Tx } from "../core/tx.ts";
 import { editedBy } from "./briefing.ts";
-import { agentOf, finishedChildrenOf, namesOf, parentOf } from "./records.ts";
 
 type Listing = ResultOf<typeof contract.listSessions>;
 

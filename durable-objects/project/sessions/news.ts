@@ -1,10 +1,14 @@
 import { isFromOverseer, some, term } from "../../../contract/brief.ts";
+import type * as contract from "../../../contract/news.ts";
+import type { News } from "../../../contract/news.ts";
 import type { InputOf } from "../../../contract/operation.ts";
-import type * as contract from "../../../contract/sessions.ts";
-import type { News } from "../../../contract/sessions.ts";
 import { microsToTimestamp, timestampToMicros } from "../../../contract/time.ts";
+import { namesOf, readerIdsOf, requireSession } from "../agents/families.ts";
 import { agentById } from "../agents/records.ts";
 import type { AgentRow, SessionRow } from "../agents/schema.ts";
+import { editAgainst } from "../arbitration/obstacles.ts";
+import { dropRefusal, refusalsIn } from "../arbitration/refusals.ts";
+import type { RefusalRow } from "../arbitration/schema.ts";
 import { defineCache } from "../core/cache.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
 import { isToldWhole } from "../mail/file-notices.ts";
@@ -13,10 +17,6 @@ import { importanceOf, lastIdAt, type MessageHead, requireMessage } from "../mai
 import { mark } from "../mail/read-state.ts";
 import { unreadCountsOf } from "../mail/unread.ts";
 import { queueNews } from "../queues/serving.ts";
-import { editAgainst } from "./obstacles.ts";
-import { namesOf, readerIdsOf, requireSession } from "./records.ts";
-import { dropRefusal, refusalsIn } from "./refusals.ts";
-import type { RefusalRow } from "./schema.ts";
 
 const MOST_LISTED = 10;
 /** How far back one call looks in an inbox. */

@@ -1,4 +1,4 @@
-import type { NewsFrame } from "../../../contract/sessions.ts";
+import type { NewsFrame } from "../../../contract/news.ts";
 import {
   inChargeOf,
   rootIdOf,
@@ -7,11 +7,11 @@ import {
   sessionsOfAgent,
 } from "../agents/presence.ts";
 import type { SessionRow } from "../agents/schema.ts";
+import { reconsider, refusalsTouchedBy } from "../arbitration/refusals.ts";
 import type { Store } from "../core/store.ts";
 import { scheduleAt, type Tx } from "../core/tx.ts";
 import { isSilent, openSockets } from "../sockets/liveness.ts";
 import { end } from "./lifecycle.ts";
-import { reconsider, refusalsTouchedBy } from "./refusals.ts";
 
 /** A session whose socket has gone has this long to come back, as after a deploy. */
 const GRACE_MS = 5000;

@@ -1,0 +1,174 @@
+import { resolve } from "node:path";
+import {
+  isJSONRPCNotification,
+  isJSONRPCRequest,
+  type JSONRPCMessage,
+  type JSONRPCRequest,
+  ProtocolErrorCode,
+  type RequestId,
+  StreamableHTTPClientTransport,
+} from "@modelcontextprotocol/client";
+import { StdioServerTransport } from "@modelcontextprotocol/server/stdio";
+import { AgentMailError } from "../../client/error.ts";
+import { resolveArguments } from "../checkout/arguments.ts";
+import type { ProjectFiles } from "../checkout/files.ts";
+import { HOOK_TOOL } from "../clients/index.ts";
+import { headersFor, sessionHeader } from "../connection/client.ts";
+import { connect } from "../connection/connect.ts";
+import { modelSettings } from "../connection/settings.ts";
+import { messageOf } from "../system/exit.ts";
+import { isObject } from "../system/text.ts";
+import { warn } from "../terminal/print.ts";
+import { AlteredCalls } from "./altered-calls.ts";
+import { retryingFetch } from "./retries.ts";
+import { BridgeSessions } from "./sessions.ts";
+
+/** A client waits for its servers as it starts, so one that hangs is soon given up on. */
+const START_TIMEOUT_MS = 4000;
+
+interface Upstream {
+  server: StreamableHTTPClientTransport;
+  files: ProjectFiles;
+}
+
+function explain(error: unknown): string {
+  const reason = messageOf(error);
+  return `Agent Mail could not be asked: ${reason.replace(/\.$/, "")}. agent-mail doctor says how to mend it.`;
+}
+
+function toolResult(text: string, isError: boolean): Record<string, unknown> {
+  return { content: [{ type: "text", text }], isError, resultType: "complete" };
+}
+
+/**
+ * Passes MCP between standard input and output and the server, pinned to the checkout's project
+ * and to the calling session. Every client can start a command, so none needs the address or the
+ * key in its settings.
+ */
+class Bridge {
+  readonly local = new StdioServerTransport();
+  readonly altered = new AlteredCalls();
+  readonly #folder: string;
+  readonly #allTools: boolean;
+  readonly #fetch = retryingFetch();
+  readonly #sessions: BridgeSessions;
+  readonly #pending = new Map<RequestId, AbortController>();
+  #upstream: Promise<Upstream> | undefined;
+  #mayCreate = true;
+
+  constructor(folder: string | undefined, allTools: boolean) {
+    this.#allTools = allTools;
+    this.#folder = resolve(folder ?? ".");
+    this.#sessions = new BridgeSessions(this.#folder, folder !== undefined);
+  }
+
+  async receive(message: JSONRPCMessage): Promise<void> {
+    // The server learns that a waiter has left when the request is dropped.
+    if (isJSONRPCNotification(message) && message.method === "notifications/cancelled") {
+      this.#pending.get(message.params?.requestId as RequestId)?.abort();
+    }
+    if (!isJSONRPCRequest(message)) return;
+    const { id, method, params } = message;
+    const problem = this.altered.take(id);
+    if (method === "tools/call" && params?.name === HOOK_TOOL) {
+      return this.#reply(id, toolResult(await this.#sessions.runHook(params), false));
+    }
+    if (problem && method === "tools/call") {
+      return this.#reply(id, toolResult(`INVALID_ARGUMENT: ${problem}`, true));
+    }
+    const request = new AbortController();
+    this.#pending.set(id, request);
+    try {
+      await (method === "tools/call"
+        ? this.#callTool(message, request.signal)
+        : this.#forward(
+            message,
+            AbortSignal.any([request.signal, AbortSignal.timeout(START_TIMEOUT_MS)]),
+          ));
+    } catch (cause) {
+      if (request.signal.aborted) return;
+      // The next call reads the settings again, so a new login needs no restart of the client.
+      this.#upstream = undefined;
+      const result = (await import("./offline.ts")).answerOffline(message, this.#allTools);
+      if (result) return this.#reply(id, result);
+      const error = { code: ProtocolErrorCode.InternalError, message: explain(cause) };
+      await this.local.send({ jsonrpc: "2.0", id, error });
+    } finally {
+      this.#pending.delete(id);
+    }
+  }
+
+  close(): void {
+    for (const request of this.#pending.values()) request.abort();
+    this.#sessions.close();
+  }
+
+  async #callTool(message: JSONRPCRequest, signal: AbortSignal): Promise<void> {
+    const { id, params = {} } = message;
+    // The caller's session has found or made the project, if there is to be one.
+    this.#mayCreate = false;
+    const session = await this.#sessions.callerOf(params);
+    const { files } = await this.#connect();
+    const tool = String(params.name);
+    try {
+      if (isObject(params.arguments)) {
+        params.arguments = await resolveArguments(files, tool, params.arguments, this.#folder);
+      }
+    } catch (error) {
+      if (!(error instanceof AgentMailError)) throw error;
+      return this.#reply(id, toolResult(`${error.code}: ${error.message}`, true));
+    }
+    await this.#forward(message, signal, session);
+    if (session && tool === "macro_start_session") await this.#sessions.renamed(session.id);
+  }
+
+  async #forward(message: JSONRPCRequest, signal: AbortSignal, session = {}): Promise<void> {
+    const { server } = await this.#connect();
+    await server.send(message, { requestSignal: signal, headers: sessionHeader(session) });
+  }
+
+  #connect(): Promise<Upstream> {
+    this.#upstream ??= this.#open();
+    return this.#upstream;
+  }
+
+  async #open(): Promise<Upstream> {
+    const { settings, project, files } = await connect({
+      cwd: this.#folder,
+      settings: modelSettings(),
+      // Coming back must not make again a project that was deleted meanwhile.
+      create: this.#mayCreate,
+      retries: 0,
+      signal: AbortSignal.timeout(START_TIMEOUT_MS),
+    });
+    this.#mayCreate = false;
+    const url = new URL(`${settings.url}/mcp`);
+    url.searchParams.set("project", project);
+    url.searchParams.set("answers", "brief");
+    if (this.#allTools) url.searchParams.set("tools", "all");
+    const requestInit = { headers: headersFor(settings) };
+    const server = new StreamableHTTPClientTransport(url, { requestInit, fetch: this.#fetch });
+    server.onmessage = (message) => this.local.send(message);
+    await server.start();
+    return { server, files };
+  }
+
+  #reply(id: RequestId, result: Record<string, unknown>): Promise<void> {
+    return this.local.send({ jsonrpc: "2.0", id, result });
+  }
+}
+
+export async function bridge(folder: string | undefined, allTools: boolean): Promise<undefined> {
+  const running = new Bridge(folder, allTools);
+  const { local } = running;
+  local.onmessage = (message) => running.receive(message);
+  local.onerror = (error) => warn(error.message);
+  const closed = new Promise<void>((done) => {
+    local.onclose = done;
+  });
+  process.stdin.on("data", running.altered.read);
+  await local.start();
+  await closed;
+  process.stdin.off("data", running.altered.read).pause();
+  running.close();
+}
