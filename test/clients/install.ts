@@ -9,6 +9,8 @@ const PACKAGES = [
   "@anthropic-ai/claude-code@2.1.358",
   "@openai/codex@0.177.4",
   "@google/gemini-cli@0.72.0",
+  "opencode-ai@1.19.5",
+  "@github/copilot@1.0.102",
   "@lydell/node-pty@1.1.0",
   "@xterm/headless@6.0.0",
 ];
