@@ -3,8 +3,8 @@ import { CHANGE_LIMITS, WORKING_TREE } from "../../contract/change-terms.ts";
 import type { Diff } from "../../contract/changes.ts";
 import { mergeUnits } from "../checkout/counted.ts";
 import { entryIfReadable } from "../checkout/disk.ts";
+import { readStatus, type Status } from "../checkout/status.ts";
 import { basesOf, changesElsewhere, type Lineage, lineages, type Outline } from "./committed.ts";
-import { gitBytes } from "./git.ts";
 import { recentSteps, type Step } from "./history.ts";
 import { LineDiff } from "./line-diff.ts";
 import { type Standing, watchStanding } from "./position.ts";
@@ -17,8 +17,6 @@ export interface Change extends Outline {
   /** Git merges the file as a whole. */
   whole: boolean;
 }
-
-const STATUS = "status --porcelain -z --untracked-files=all --no-renames --ignore-submodules=all";
 
 const SCAN_ATTEMPTS = 3;
 
@@ -48,25 +46,26 @@ export class Scanner {
     this.standing = watchStanding(top);
   }
 
-  /** With `written`, only those files have changed since the last scan, which spares a search. */
-  async scan(written?: string[]): Promise<{ standing: Standing; changes: Change[] }> {
+  /** It asks git for the status only if it is given none, or HEAD has moved since that one. */
+  async scan(given?: Status): Promise<{ standing: Standing; changes: Change[] }> {
     for (let left = SCAN_ATTEMPTS - 1; ; left--) {
       const standing = await this.standing();
-      const changes = await this.#changesAt(standing, written);
+      const status = given && given.head === standing.heads[0] ? given : await readStatus(this.top);
+      const changes = await this.#changesAt(standing, status);
       // In the middle of a pull or a rebase, another commit's files would pass for changes.
       const { heads } = await this.standing();
       if (`${heads}` === `${standing.heads}` || left === 0) return { standing, changes };
     }
   }
 
-  async #changesAt(standing: Standing, written: string[] | undefined): Promise<Change[]> {
-    const moved = this.#committed?.standing !== standing;
+  async #changesAt(standing: Standing, status: Status): Promise<Change[]> {
     const [{ here, elsewhere }] = await Promise.all([
       this.#readCommitted(standing),
-      moved || !written ? this.#readDirty() : undefined,
       this.#readTarget(standing.position.tip?.id ?? ""),
     ]);
-    for (const path of written ?? []) this.#dirty.add(path);
+    this.#dirty = new Set(
+      status.files.flatMap(({ path, kind }) => (kind === "folder" ? [] : path)),
+    );
     const paths = [...new Set([...here.keys(), ...this.#dirty])];
     const all = [...new Set([...paths, ...elsewhere.map(({ path }) => path)])].filter(canReport);
     const units = await mergeUnits(this.top, all);
@@ -141,12 +140,6 @@ export class Scanner {
     ]);
     this.#committed = { standing, here, elsewhere };
     return this.#committed;
-  }
-
-  /** If git fails, as it may in the middle of another git's work, the last list stands. */
-  async #readDirty(): Promise<void> {
-    const entries = (await gitBytes(this.top, STATUS.split(" ")))?.toString().split("\0");
-    if (entries) this.#dirty = new Set(entries.slice(0, -1).map((entry) => entry.slice(3)));
   }
 
   async #inWorkingTree(standing: Standing, here: Map<string, Lineage>, paths: string[]) {

@@ -3,6 +3,7 @@ import { touchedBy, without } from "../../common/hunks.ts";
 import { CHANGE_LIMITS, changeKey, MERGED, WORKING_TREE } from "../../contract/change-terms.ts";
 import type { Diff, FileEdit, OthersChange, Place, Position } from "../../contract/changes.ts";
 import { checkoutId } from "../checkout/id.ts";
+import type { Status } from "../checkout/status.ts";
 import { type Finding, Judge, type Subject, subjectAt } from "./judge.ts";
 import { landedSince } from "./landings.ts";
 import { type NamedEdit, type Plan, planOf } from "./plan.ts";
@@ -13,8 +14,7 @@ import { ABSENT } from "./versions.ts";
 import { WorktreeNotes } from "./worktrees.ts";
 
 export interface Refresh extends Pick<Update, "agent_name" | "went_ahead" | "settled"> {
-  /** Only these files have changed since the last time. They must be ones that count. */
-  written?: string[];
+  status?: Status;
 }
 
 function subjectOf({ path, bases: [base = ""], result, heads, whole }: Change): Subject {
@@ -70,9 +70,9 @@ export class ChangeTracker {
   }
 
   /** Reports what has changed since the last report. Gives the conflicts that this has caused. */
-  refresh({ written, ...rest }: Refresh = {}): Promise<Finding[]> {
+  refresh({ status, ...rest }: Refresh): Promise<Finding[]> {
     return this.#inTurn(async () => {
-      const { standing, changes } = await this.#scanner.scan(written);
+      const { standing, changes } = await this.#scanner.scan(status);
       const update = { position: standing.position, changes, agent_name: rest.agent_name };
       const news = new Set((await this.#report(standing, { ...update, ...rest })).map(changeKey));
       // A fetch or a pull can settle a conflict without changing the file.

@@ -7,8 +7,8 @@ import type { Server } from "../changes/reporter.ts";
 import { ChangeTracker, type Refresh } from "../changes/tracker.ts";
 import { Warnings } from "../changes/warning.ts";
 import { stampOf } from "../checkout/disk.ts";
+import type { Status } from "../checkout/status.ts";
 import type { Session } from "./session.ts";
-import { Throttle } from "./throttle.ts";
 
 /** A report is sent in the background, so it may take longer than a hook's call. */
 const REPORT_TIMEOUT_MS = 15_000;
@@ -45,9 +45,8 @@ export class TreeChanges {
   readonly #root: Session;
   readonly #tracker: ChangeTracker;
   #reports: Promise<unknown> = Promise.resolve();
-  readonly #searches = new Throttle(() => this.#search());
-  /** The session whose command the next search follows. */
-  #searchFor: Session | undefined;
+  readonly #settled: NonNullable<Refresh["settled"]> = [];
+  readonly #wentAhead: NonNullable<Refresh["went_ahead"]> = [];
 
   constructor(top: string, root: Session) {
     this.#top = top;
@@ -72,40 +71,29 @@ export class TreeChanges {
     return pending.findings;
   }
 
-  /** The edit has been made, or never will be. */
-  settle(session: Session, { plan, stamps, findings }: Pending): Promise<unknown> {
-    const isWritten = (path: string): boolean =>
-      stamps.get(path) !== stampOf(join(this.#top, path));
-    const report = this.#report(session, {
-      written: [...stamps.keys()].filter(isWritten),
-      settled: plan.request.files.map(({ path, result }) => ({ path, result })),
-      went_ahead: warningsOf(session).wentAhead(
-        findings.filter(({ other }) => isWritten(other.path)),
-      ),
-    });
-    return briefly(report);
+  /** The edit has been made, or never will be. The scan that follows reports it. */
+  settle(session: Session, { plan, stamps, findings }: Pending): void {
+    const made = findings.filter(
+      ({ other: { path } }) => stamps.get(path) !== stampOf(join(this.#top, path)),
+    );
+    this.#settled.push(...plan.request.files.map(({ path, result }) => ({ path, result })));
+    this.#wentAhead.push(...warningsOf(session).wentAhead(made));
   }
 
-  /** Anything in the tree may have changed, by that session's command or else by a person. */
-  searchSoon(session?: Session): void {
-    this.#searchFor = session ?? this.#searchFor;
-    this.#searches.request();
+  /** The tree has been scanned, after that session's tool or else after something a person did. */
+  scanned(status: Status, session: Session = this.#root): void {
+    const [settled, went_ahead] = [this.#settled.splice(0), this.#wentAhead.splice(0)];
+    void this.#report(session, { status, settled, went_ahead });
   }
 
+  /** The next report is a whole one. */
   reconnected(): void {
     this.#tracker.reconnected();
-    this.searchSoon();
   }
 
   /** Resolves once the server knows of everything noted so far. */
   async reported(): Promise<void> {
-    await briefly(Promise.all([this.#searches.flush(), this.#reports]));
-  }
-
-  #search(): Promise<unknown> {
-    const session = this.#searchFor ?? this.#root;
-    this.#searchFor = undefined;
-    return this.#report(session, {});
+    await briefly(this.#reports);
   }
 
   #report(session: Session, refresh: Refresh): Promise<unknown> {

@@ -107,15 +107,15 @@ export class Tools {
 
   async #settle(running: Running): Promise<void> {
     const { session, folder, startedAtMs, writes, targets, pendings, unchecked } = running;
-    for (const pending of pendings) void pending.changes.settle(session, pending);
+    for (const pending of pendings) pending.changes.settle(session, pending);
+    for (const { tree } of targets) tree.scanSoon(session);
     for (const [tree, here] of ownedByTree(targets)) {
       if (unchecked) tree.noteActivity(session, startedAtMs, "any file");
       else tree.settle(session, here);
     }
     const tree = folder === undefined ? undefined : await this.#trees.at(folder);
     if (writes) tree?.noteActivity(session, startedAtMs, writes);
-    else tree?.scanSoon();
-    tree?.changes?.searchSoon(session);
+    tree?.scanSoon(session);
   }
 
   async #locate(names: string[], edits: ToolEdit[], { cwd }: HookEvent): Promise<Target[]> {
@@ -198,11 +198,12 @@ export class Tools {
 
   /** Takes back what the server recorded of an edit that is refused after all. */
   async #withdraw({ session, targets, pendings }: Running, wasOwned: boolean): Promise<void> {
-    for (const [tree, here] of ownedByTree(wasOwned ? targets : [])) {
-      tree.settle(session, here);
+    for (const pending of pendings) pending.changes.settle(session, pending);
+    for (const [tree, here] of ownedByTree(targets)) {
+      if (wasOwned) tree.settle(session, here);
+      tree.scanSoon(session);
       await tree.scanned();
     }
-    await Promise.all(pendings.map((pending) => pending.changes.settle(session, pending)));
   }
 }
 

@@ -7,8 +7,7 @@ import { countedPaths } from "../checkout/counted.ts";
 import { entryIfReadable, gitDirOf, nameIn } from "../checkout/disk.ts";
 import type { Place } from "../checkout/files.ts";
 import { checkoutId } from "../checkout/id.ts";
-import type { Dirty } from "../checkout/status.ts";
-import { git, UNTIED } from "../system/old-git.ts";
+import { type Dirty, readStatus } from "../checkout/status.ts";
 import { TreeChanges } from "./conflict-check.ts";
 import type { Session } from "./session.ts";
 import { Throttle } from "./throttle.ts";
@@ -57,6 +56,7 @@ export class Tree {
   #dirtySince = new Map<string, number>();
   #lookAgain: NodeJS.Timeout | undefined;
   readonly #scans = new Throttle(() => this.#scan());
+  #scanFor: Session | undefined;
   #gitDir: string | undefined;
   #watcher: FSWatcher | undefined;
 
@@ -70,8 +70,7 @@ export class Tree {
       if (tree === top) this.changes = new TreeChanges(tree, root);
       // A person's commit or checkout ends edits too, and no hook tells of it.
       this.#watcher = watch(this.#gitDir, (_, name) => {
-        if (name === "index" || name === "HEAD") this.scanSoon();
-        if (name === "index" || name?.endsWith("HEAD")) this.changes?.searchSoon();
+        if (name === "index" || name?.endsWith("HEAD")) this.scanSoon();
       }).on("error", () => {});
     } catch {
       // It is no git checkout, or the system has no watches left. Scans after commands remain.
@@ -112,17 +111,9 @@ export class Tree {
   }
 
   /** The files that `git status` lists for these pathspecs, given in the folder `cwd`. */
-  async dirty(pathspecs: readonly string[] = [], cwd = this.folder): Promise<Dirty[] | undefined> {
-    const flags = ["--porcelain", "-z", "--no-renames", "-uall", "--ignore-submodules=dirty"];
-    const args = ["--no-optional-locks", "status", ...flags, "--", ...pathspecs];
-    const { ok, stdout } = await git(args, cwd, UNTIED);
-    if (!ok) return undefined;
-    const entries = stdout.split("\0").filter(Boolean);
-    return entries.map((entry) => ({
-      path: nameIn(this.top, join(this.folder, entry.slice(3))),
-      staged: !" ?".includes(entry.charAt(0)),
-      untracked: entry.startsWith("?"),
-    }));
+  async dirty(pathspecs: readonly string[] = [], folder = this.folder): Promise<Dirty[]> {
+    const { files } = await readStatus(this.folder, { folder, pathspecs });
+    return files.map((file) => ({ ...file, path: nameIn(this.top, join(this.folder, file.path)) }));
   }
 
   /** Those of these edits that were made, and have since been committed or undone. */
@@ -173,13 +164,15 @@ export class Tree {
     this.scanSoon();
   }
 
-  scanSoon(): void {
+  /** `session` is the one whose tool has just ended. */
+  scanSoon(session?: Session): void {
+    this.#scanFor = session ?? this.#scanFor;
     if (this.isGit) this.#scans.request();
   }
 
   /** Resolves once the server knows of everything noted so far. */
   scanned(): Promise<void> {
-    return this.#scans.flush();
+    return this.#scans.flush().then(() => this.changes?.reported());
   }
 
   close(): void {
@@ -194,8 +187,11 @@ export class Tree {
     this.#spans = [];
     // Taken before git looks, so that a stamp is never that of a file which has been set aside.
     const before = new Map(known.map(([path]) => [path, this.stampOf(path)]));
-    const dirty = (await this.dirty())?.map(({ path }) => path);
-    if (!dirty) return;
+    const scanFor = this.#scanFor;
+    this.#scanFor = undefined;
+    const status = await readStatus(this.folder);
+    this.changes?.scanned(status, scanFor);
+    const dirty = status.files.map(({ path }) => nameIn(this.top, join(this.folder, path)));
     const isDirty = new Set(dirty);
     for (const [path, stamp] of before) if (isDirty.has(path)) this.#seen.set(path, stamp);
     const clean = stamps.filter(({ path }) => !isDirty.has(path));
