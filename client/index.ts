@@ -2,6 +2,7 @@ import type { ProjectEvent } from "../contract/events.ts";
 import type { Page } from "../contract/fields.ts";
 import type { ArgumentsOf, ResultOf } from "../contract/operation.ts";
 import type { AnyOperation } from "../contract/operations.ts";
+import type { PassingKind } from "../contract/sockets.ts";
 import { baseAddress, isToken } from "./address.ts";
 import { type Answer, type Body, resultOf, type Sending } from "./answer.ts";
 import { AgentMailError, invalid, unreachable } from "./error.ts";
@@ -124,7 +125,10 @@ export class AgentMail<Reply extends Answer = Response> {
   }
 
   /** Calls `changed` whenever `list_sessions` or `list_refusals` may have, until `signal` aborts. */
-  async watchSessions(changed: () => void, { signal }: { signal: AbortSignal }): Promise<void> {
+  async watchSessions(
+    changed: (kinds: readonly PassingKind[]) => void,
+    { signal }: { signal: AbortSignal },
+  ): Promise<void> {
     const url = await this.#socketAddress("list_sessions", {}, signal);
     await watchChanges(url, this.#dialer(), changed, signal);
   }

@@ -1,4 +1,10 @@
-import { PING_SECONDS, SOCKET_KEY_PREFIX, SOCKET_PROTOCOL } from "../contract/sockets.ts";
+import {
+  type PassingKind,
+  PING_SECONDS,
+  passingKinds,
+  SOCKET_KEY_PREFIX,
+  SOCKET_PROTOCOL,
+} from "../contract/sockets.ts";
 import { pause } from "./retry.ts";
 
 /** A consumer this far behind drops the socket, and later resumes by cursor. */
@@ -71,22 +77,24 @@ export async function* framesOf(
 }
 
 /**
- * For a socket whose frames say only that something changed. A change may have been missed while
- * it was closed, so each connection counts as one. It runs until `signal` aborts.
+ * For a socket whose frames say only what kind of thing changed. A change may have been missed while
+ * it was closed, so each connection counts as one of every kind. It runs until `signal` aborts.
  */
 export async function watchChanges(
   url: string,
   dialer: Dialer,
-  changed: () => void,
+  changed: (kinds: readonly PassingKind[]) => void,
   signal: AbortSignal,
 ): Promise<void> {
   let failures = 0;
   function onOpen(): void {
     failures = 0;
-    changed();
+    changed(passingKinds);
   }
   while (!signal.aborted) {
-    for await (const _ of framesOf(url, dialer, { signal, onOpen })) changed();
+    for await (const frame of framesOf(url, dialer, { signal, onOpen })) {
+      changed(frame.split(",") as PassingKind[]);
+    }
     await pause(failures++, undefined, signal).catch(() => {});
   }
 }

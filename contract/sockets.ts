@@ -14,3 +14,17 @@ export const PING_SECONDS = 25;
 
 /** Names the session that a call comes from, as URL-encoded JSON. */
 export const SESSION_HEADER = "x-agent-mail-session";
+
+/**
+ * What the page shows and the event log does not have. A rule says that one has changed with
+ * `showChange`, and the socket of `list_sessions` then sends a frame with those kinds, as `a,b`.
+ */
+export const passingKinds = [
+  "session",
+  "line",
+  "conflict",
+  "landing",
+  "webhook",
+  "activity",
+] as const;
+export type PassingKind = (typeof passingKinds)[number];

@@ -7,7 +7,7 @@ import { MailError, quoted } from "../../../contract/errors.ts";
 import { toTimestamp } from "../../../contract/time.ts";
 import { selectBy, updateBy } from "../core/queries.ts";
 import { db, type Params, statement } from "../core/statement.ts";
-import type { CallTx, Tx } from "../core/tx.ts";
+import { type CallTx, showChange, type Tx } from "../core/tx.ts";
 import { forgetAgent, recentAgents } from "./cache.ts";
 import { presenceOf } from "./presence.ts";
 import { type AgentCounts, type AgentRow, agents } from "./schema.ts";
@@ -109,6 +109,8 @@ export function noteActive(tx: Tx, caller: Caller, agent: AgentRow, stepMs: numb
   if (tx.nowMs - agent.activeAtMs < stepMs) return agent;
   const active = { ...agent, activeAtMs: tx.nowMs };
   saveAgent(tx, active);
+  // For an agent with no session, this is the only sign that it is there.
+  if (!agent.usesSessions && agent.id > 0) showChange(tx, "activity");
   return active;
 }
 

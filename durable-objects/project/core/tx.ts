@@ -1,5 +1,6 @@
 import type { Caller } from "../../../contract/access.ts";
 import type { Fit, ProjectRecord, Wait } from "../../../contract/call.ts";
+import type { PassingKind } from "../../../contract/sockets.ts";
 import type { Database } from "./statement.ts";
 
 /**
@@ -7,7 +8,7 @@ import type { Database } from "./statement.ts";
  * waiters wakes. When anything else changes, all of its waiters do.
  */
 export type WakeKey =
-  `${"mail" | "answers" | "reservation" | "wait" | "queue" | "claim" | "outbox" | "blob" | "session" | "edited" | "reserved" | "refusal" | "news" | "erasure"}:${string | number}`;
+  `${"mail" | "answers" | "reservation" | "wait" | "queue" | "claim" | "outbox" | "blob" | "session" | "edited" | "reserved" | "refusal" | "news" | "erasure" | "shown"}:${string | number}`;
 
 /** One synchronous transaction. Rules are handed the time, and throw to roll back. */
 export interface Tx {
@@ -80,4 +81,9 @@ export interface BackgroundJob {
   readonly dueAtMs: number;
   /** Does up to this many bounded batches. It reschedules itself on failure, and never throws. */
   catchUp(batches: number): Promise<unknown>;
+}
+
+/** Has an open page load this kind of passing state again. */
+export function showChange(tx: Tx, kind: PassingKind): void {
+  tx.changed.push(`shown:${kind}`);
 }

@@ -85,10 +85,12 @@ export class SessionSockets {
     if (tx.changed.length === 0) return;
     const sessions = sessionsOf(tx);
     const told = new Set<SessionRow>();
-    let worthShowing = false;
+    const shown = new Set<string>();
     for (const key of tx.changed) {
       const [kind, id = ""] = key.split(":");
-      worthShowing ||= kind === "session" || kind === "edited" || kind === "refusal";
+      if (kind === "shown") shown.add(id);
+      else if (kind === "session" || kind === "edited") shown.add("session");
+      else if (kind === "refusal") shown.add("line");
       const named = sessions.get(id);
       if (kind === "mail") for (const each of sessionsOfAgent(tx, Number(id))) told.add(each);
       else if (kind === "news" && named) told.add(named);
@@ -100,8 +102,8 @@ export class SessionSockets {
       const frame: NewsFrame = { session_id: inChargeOf(tx, session).id };
       for (const socket of this.#socketsOf(rootIdOf(session))) socket.send(JSON.stringify(frame));
     }
-    if (worthShowing && this.#anyWatchers) {
-      for (const socket of openSockets(this.#ctx, WATCHERS)) socket.send("changed");
+    if (shown.size > 0 && this.#anyWatchers) {
+      for (const socket of openSockets(this.#ctx, WATCHERS)) socket.send([...shown].join());
     }
     const touched = sessions.size > 0 ? refusalsTouchedBy(tx) : [];
     if (touched.length > 0) this.#store().write((next) => reconsider(next, touched));

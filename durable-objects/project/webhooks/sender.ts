@@ -1,7 +1,7 @@
 import { logFailure } from "../../../common/log.ts";
 import type { WebhookState } from "../../../contract/webhook-state.ts";
 import type { Store } from "../core/store.ts";
-import type { BackgroundJob, Tx } from "../core/tx.ts";
+import { type BackgroundJob, showChange, type Tx } from "../core/tx.ts";
 import { payloadOf, testPayload } from "./payload.ts";
 import { afterTry, movedTo } from "./progress.ts";
 import { allWebhooks, saveProgress, stateOf } from "./records.ts";
@@ -55,7 +55,10 @@ export class WebhookSender implements BackgroundJob {
 
   /** No await comes between a transaction and this, so both are stored or neither is. */
   committed(tx: Tx): void {
-    if (tx.changedWebhooks) this.#load();
+    if (tx.changedWebhooks) {
+      this.#load();
+      this.#showChange();
+    }
     const lastSeq = tx.logged.at(-1)?.seq;
     if (lastSeq === undefined) return;
     for (const hook of this.#hooks.values()) {
@@ -89,6 +92,7 @@ export class WebhookSender implements BackgroundJob {
     const now = this.#current(hook.id);
     if (now?.failing && outcome.error === undefined) {
       this.#save({ ...now, failing: 0, failures: 0, failingSinceMs: null, notBeforeMs: 0 });
+      this.#showChange();
       this.#store().runDueJobs();
     }
     return outcome;
@@ -101,6 +105,10 @@ export class WebhookSender implements BackgroundJob {
   #save(hook: WebhookRow): void {
     saveProgress(this.#ctx.storage, hook);
     this.#hooks.set(hook.id, hook);
+  }
+
+  #showChange(): void {
+    this.#store().write((tx) => showChange(tx, "webhook"));
   }
 
   /** Undefined once it, or its project, has been deleted. */
@@ -139,6 +147,8 @@ export class WebhookSender implements BackgroundJob {
     const attempt = { id: `${hook.id}_${seq}`, payload, timeoutSeconds: TIMEOUT_SECONDS };
     const outcome = await post(this.#env, hook, attempt);
     const now = this.#current(hook.id);
-    if (now?.nextSeq === seq) this.#save(afterTry(this.#store().begin(), now, event, outcome));
+    if (now?.nextSeq !== seq) return;
+    this.#save(afterTry(this.#store().begin(), now, event, outcome));
+    this.#showChange();
   }
 }
