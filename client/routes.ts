@@ -78,6 +78,8 @@ export const routes = {
   list_conflicts: {"method":"GET","path":"/v1/projects/{project_key}/conflicts","json":false,"writes":false,"project":"project_key","actor":null,"bytes":null},
   report_changes: {"method":"POST","path":"/v1/projects/{project_key}/changes","json":true,"writes":false,"project":"project_key","actor":null,"optionalActor":"agent_name","bytes":null},
   compare_changes: {"method":"POST","path":"/v1/projects/{project_key}/changes/compare","json":true,"writes":false,"project":"project_key","actor":null,"bytes":null},
+  list_landings: {"method":"GET","path":"/v1/projects/{project_key}/landings","json":false,"writes":false,"project":"project_key","actor":null,"bytes":null},
+  report_landing: {"method":"POST","path":"/v1/projects/{project_key}/landings","json":true,"writes":false,"project":"project_key","actor":null,"optionalActor":"agent_name","bytes":null},
   create_webhook: {"method":"POST","path":"/v1/projects/{project_key}/webhooks","json":true,"writes":true,"project":"project_key","actor":null,"bytes":null},
   list_webhooks: {"method":"GET","path":"/v1/projects/{project_key}/webhooks","json":false,"writes":false,"project":"project_key","actor":null,"bytes":null},
   test_webhook: {"method":"POST","path":"/v1/projects/{project_key}/webhooks/{id}/test","json":true,"writes":false,"project":"project_key","actor":null,"bytes":null},

@@ -8,6 +8,7 @@ import * as erasure from "./erasure.ts";
 import * as events from "./events.ts";
 import * as guard from "./guard.ts";
 import * as keys from "./keys.ts";
+import * as landing from "./landing.ts";
 import * as line from "./line.ts";
 import * as macros from "./macros.ts";
 import * as reading from "./mail-reading.ts";
@@ -120,6 +121,7 @@ const projectGroups = {
     changes.reportChanges,
     changes.compareChanges,
   ],
+  Landing: [landing.listLandings, landing.reportLanding],
   Webhooks: [
     webhooks.createWebhook,
     webhooks.listWebhooks,

@@ -7,6 +7,7 @@ import type { TimedJob } from "./core/tx.ts";
 import crossProject from "./cross-project/feature.ts";
 import erasure from "./erasure/feature.ts";
 import events from "./events/feature.ts";
+import landing from "./landing/feature.ts";
 import macros from "./macros/feature.ts";
 import mail from "./mail/feature.ts";
 import registration from "./registration/feature.ts";
@@ -23,6 +24,7 @@ const features = [
   agents,
   reservations,
   changes,
+  landing,
   mail,
   tasks,
   contacts,

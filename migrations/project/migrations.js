@@ -8,6 +8,7 @@ import m0005 from './0005_session_queues.sql';
 import m0006 from './0006_webhooks.sql';
 import m0007 from './0007_pins.sql';
 import m0008 from './0008_flat_lookups.sql';
+import m0009 from './0009_landings.sql';
 
   export default {
     journal,
@@ -20,7 +21,8 @@ m0004,
 m0005,
 m0006,
 m0007,
-m0008
+m0008,
+m0009
     }
   }
   

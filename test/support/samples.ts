@@ -91,6 +91,8 @@ export function sampleCalls({ slug }, { sha256, keyId, webhookId, deadId, claimI
     report_changes: { agent_name, checkout: "one", position: {}, digest: "none" },
     compare_changes: { checkout: "one", position: {}, files: [] },
     list_conflicts: {},
+    list_landings: {},
+    report_landing: { agent_name, queue: checkout, target: "main", waiting: [], checking: [] },
     renew_file_reservations: { agent_name },
     release_file_reservations: { agent_name },
     transfer_file_reservations: { agent_name, to_agent: "bo" },

@@ -5,7 +5,7 @@ import type { Tx } from "../core/tx.ts";
 import type { MessageHead } from "./messages.ts";
 import { notify } from "./post.ts";
 
-const TOPICS = ["files", "tasks"] as const;
+const TOPICS = ["files", "tasks", "landing"] as const;
 
 /** Cut before any quotation that would not fit, since half of one reads as the postmaster's own words. */
 function subjectOf(sentence: string): string {
