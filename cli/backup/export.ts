@@ -8,7 +8,7 @@ import type { Settings } from "../connection/settings.ts";
 import { downloadFile, hashOfFile } from "../connection/transfer.ts";
 import { CliError, EXIT } from "../system/exit.ts";
 import { writePrivately } from "../system/files.ts";
-import { git, UNTIED } from "../system/old-git.ts";
+import { GitError, git } from "../system/git.ts";
 import { withProgress } from "../terminal/progress.ts";
 import { type Contents, layout, type Manifest, readManifest, survey } from "./folder.ts";
 import { namingOf } from "./naming.ts";
@@ -93,7 +93,6 @@ async function claimFolder(
 function clone({ url, token }: Settings, slug: string, into: string): Promise<void> {
   // In the environment, the key reaches neither `ps` nor the clone's own settings.
   const env = {
-    ...UNTIED,
     GIT_TERMINAL_PROMPT: "0",
     GIT_CONFIG_COUNT: "1",
     GIT_CONFIG_KEY_0: "http.extraHeader",
@@ -103,11 +102,12 @@ function clone({ url, token }: Settings, slug: string, into: string): Promise<vo
   return withRetries({ retries: CLONE_RETRIES }, async () => {
     await rm(into, { recursive: true, force: true });
     await mkdir(into, { mode: 0o700 });
-    const { ok, stderr } = await git(["clone", "--quiet", "--", address, into], undefined, env);
-    if (!ok)
-      throw unreachable(
-        `git could not clone the archive. ${stderr}`,
-        /UNAVAILABLE|RATE_LIMITED/.test(stderr),
-      );
+    // An archive may hold gigabytes, so the clone has no time limit.
+    const options = { env, network: true, timeoutMs: 0 };
+    await git(".", ["clone", "--quiet", "--", address, into], options).catch((error: unknown) => {
+      if (!(error instanceof GitError) || error.kind !== "failed") throw error;
+      const isPassing = /UNAVAILABLE|RATE_LIMITED/.test(error.stderr);
+      throw unreachable(`git could not clone the archive. ${error.stderr}`, isPassing);
+    });
   });
 }

@@ -1,10 +1,9 @@
 import { existsSync, realpathSync } from "node:fs";
 import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import { CliError } from "../system/exit.ts";
-import { git, UNTIED } from "../system/old-git.ts";
-import { readConfig } from "./config.ts";
-import { superprojectOf } from "./disk.ts";
+import { GitError, gitLines } from "../system/git.ts";
+import { remotesIn, settingsIn } from "./config.ts";
+import { superprojectOf } from "./submodules.ts";
 
 /** One working tree on this machine. It is plain data, read once. */
 export interface Checkout {
@@ -23,36 +22,33 @@ export interface Checkout {
   outer: Checkout | undefined;
 }
 
-/** The innermost checkout that holds `folder`. `env` adds to git's environment. */
-export async function findCheckout(
-  folder = process.cwd(),
-  env?: NodeJS.ProcessEnv,
-): Promise<Checkout> {
+/** The innermost checkout that holds `folder`. It obeys `GIT_DIR` unless `inherit` is false. */
+export async function findCheckout(folder = process.cwd(), inherit = true): Promise<Checkout> {
   const asked = ["--show-toplevel", "--absolute-git-dir", "--git-common-dir"];
-  const [folders, { remotes, settings }] = await Promise.all([
-    git(["rev-parse", ...asked], folder, env),
-    readConfig(folder, env),
-  ]);
-  const here = folders.ok || /not a git repository|work tree/.test(folders.stderr);
-  if (!here) throw new CliError(folders.stderr);
+  const found = await Promise.all([
+    gitLines(folder, ["rev-parse", ...asked], { inherit }),
+    remotesIn(folder, { inherit }),
+    settingsIn(folder, { inherit }),
+  ]).catch((error: unknown) => {
+    if (error instanceof GitError && /not a git repository|work tree/.test(error.stderr)) return;
+    throw error;
+  });
   const real = realpathSync.native(folder);
-  if (!folders.ok) {
+  if (!found) {
     const none = { gitDir: undefined, commonDir: undefined, remote: undefined, outer: undefined };
     return { ...none, path: real, otherRemotes: [], settings: new Map() };
   }
-  const [path = real, gitDir, commonDir = real] = folders.stdout
-    .split("\n")
-    .map((each) => resolve(real, each));
-  const main = worktreeOf(commonDir);
-  const outerTop = superprojectOf(path);
+  const [folders, remotes, settings] = found;
+  const [path = real, gitDir, commonDir = real] = folders.map((each) => resolve(real, each));
+  const outerTop = await superprojectOf(path);
   return {
     path,
     gitDir,
     commonDir,
-    remote: await upstream(main, remotes[0], []),
+    remote: await upstream(worktreeOf(commonDir), remotes[0], []),
     otherRemotes: remotes.slice(1).filter(isAddress),
     settings,
-    outer: outerTop === undefined ? undefined : await findCheckout(outerTop, UNTIED),
+    outer: outerTop === undefined ? undefined : await findCheckout(outerTop, false),
   };
 }
 
@@ -82,5 +78,5 @@ async function upstream(main: string, remote: string | undefined, seen: string[]
   if (chain.includes(folder)) return chain.slice(chain.indexOf(folder)).sort()[0] ?? folder;
   // A bare repository is the meeting place itself.
   if (!existsSync(resolve(folder, ".git"))) return folder;
-  return upstream(folder, (await readConfig(folder, UNTIED)).remotes[0], chain);
+  return upstream(folder, (await remotesIn(folder))[0], chain);
 }

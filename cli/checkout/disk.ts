@@ -93,17 +93,3 @@ export function commonDirOf(top: string): string {
   const gitDir = unlessAbsent(() => gitDirOf(top)) ?? join(top, ".git");
   return destinationOf(resolve(gitDir, textAt(join(gitDir, "commondir"))?.trim() ?? "."));
 }
-
-/** The paths of the submodules that the working tree at `top` declares. */
-export function submodulesOf(top: string): string[] {
-  const declared = textAt(join(top, ".gitmodules")) ?? "";
-  return Array.from(declared.matchAll(/^\s*path\s*=\s*"?(.*?)"?\s*$/gim), ([, path = ""]) => path);
-}
-
-/** The top of the working tree that has `top` as a submodule. */
-export function superprojectOf(top: string): string | undefined {
-  const outer = dirname(top) === top ? undefined : topOf(dirname(top));
-  return outer !== undefined && submodulesOf(outer).includes(nameIn(outer, top))
-    ? outer
-    : undefined;
-}

@@ -1,16 +1,7 @@
-import { UNTIED } from "../system/old-git.ts";
 import { type Checkout, findCheckout } from "./checkout.ts";
-import {
-  commonDirOf,
-  destinationOf,
-  entryOf,
-  from,
-  isInside,
-  nameIn,
-  superprojectOf,
-  topOf,
-} from "./disk.ts";
+import { commonDirOf, destinationOf, entryOf, from, isInside, nameIn, topOf } from "./disk.ts";
 import { type Link, trackedLinks } from "./links.ts";
+import { superprojectOf } from "./submodules.ts";
 
 /** Where a path lies in the project. */
 export interface Place {
@@ -67,9 +58,9 @@ export class ProjectFiles {
     const found = topOf(path);
     const tree = isInside(own, path) && !(found && isInside(own, found)) ? own : found;
     if (tree === undefined) return undefined;
-    for (let top: string | undefined = tree; top !== undefined; top = superprojectOf(top)) {
+    for (let top: string | undefined = tree; top !== undefined; top = await superprojectOf(top)) {
       // A submodule of this checkout is part of it, whatever else it may be.
-      const isPart = top !== own && isInside(own, top) && superprojectOf(top) !== undefined;
+      const isPart = top !== own && isInside(own, top) && (await superprojectOf(top)) !== undefined;
       if (!isPart && (await this.#belongs(top))) return { name: nameIn(top, path), top, tree };
     }
     return undefined;
@@ -77,7 +68,7 @@ export class ProjectFiles {
 
   /** The checkout's links, as they were when last read. */
   links({ fresh = false } = {}): Promise<Link[]> {
-    if (fresh || !this.#links) this.#links = trackedLinks(this.checkout.path);
+    if (fresh || !this.#links) this.#links = trackedLinks(this.checkout);
     return this.#links;
   }
 
@@ -88,7 +79,7 @@ export class ProjectFiles {
     if (theirs === commonDir) return true;
     let belongs = this.#clones.get(theirs);
     if (belongs === undefined) {
-      const clone = await findCheckout(top, UNTIED);
+      const clone = await findCheckout(top, false);
       belongs = clone.remote === remote || ((await this.#askServer?.(clone)) ?? false);
       this.#clones.set(theirs, belongs);
     }

@@ -1,6 +1,7 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
-import { git, UNTIED } from "../system/old-git.ts";
+import { git, inRepository } from "../system/git.ts";
+import type { Checkout } from "./checkout.ts";
 import { destinationOf, isInside, nameIn } from "./disk.ts";
 
 /** A symbolic link that git tracks, and that leads to another place in its checkout. */
@@ -12,8 +13,11 @@ export interface Link {
 
 const LINK_MODE = "120000";
 
-export async function trackedLinks(top: string): Promise<Link[]> {
-  const { stdout } = await git(["ls-files", "-z", "--stage", "--recurse-submodules"], top, UNTIED);
+export async function trackedLinks(checkout: Checkout): Promise<Link[]> {
+  const { path: top, gitDir } = checkout;
+  if (gitDir === undefined) return [];
+  const args = ["ls-files", "-z", "--stage", "--recurse-submodules"];
+  const stdout = await git(top, args, inRepository(checkout));
   const entries = `\0${stdout}`.split(`\0${LINK_MODE} `).slice(1);
   return entries.flatMap((entry) => {
     const name = /\t([^\0]*)/.exec(entry)?.[1] ?? "";

@@ -32,6 +32,7 @@ async function check(push: boolean, mend: boolean): Promise<number> {
     folder: process.cwd(),
     committers,
     env: process.env,
+    byGit: true,
     ...(push ? { action: "push", updates: await readAll(process.stdin) } : { action: "commit" }),
   });
   if (text) warn(text);

@@ -9,7 +9,7 @@ import {
 } from "../exec/listener.ts";
 import { letter } from "../mail/letter.ts";
 import { EXIT } from "../system/exit.ts";
-import { git } from "../system/old-git.ts";
+import { git } from "../system/git.ts";
 import { misuse, parseFlags, wholeNumber } from "../terminal/flags.ts";
 import { show } from "../terminal/output.ts";
 import { safeLine, warn } from "../terminal/print.ts";
@@ -75,11 +75,12 @@ export async function run(args: string[]): Promise<number> {
 
 /** Differs after a commit, or a change to a file that git tracks here. */
 async function trackedState(): Promise<string> {
+  // `git diff` would rewrite the index. Status 128 means no repository, or no commit yet.
   const asked = [
-    git(["rev-parse", "HEAD"]),
-    git(["--no-optional-locks", "diff", "--no-ext-diff", "HEAD"]),
+    ["rev-parse", "HEAD"],
+    ["diff-index", "--patch", "HEAD", "--"],
   ];
-  return (await Promise.all(asked)).map(({ stdout }) => stdout).join();
+  return (await Promise.all(asked.map((args) => git(".", args, { allow: [128] })))).join();
 }
 
 /** Gives what went wrong, if anything did. */

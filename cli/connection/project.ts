@@ -1,7 +1,8 @@
 import { AgentMailError, isRefusal } from "../../client/error.ts";
 import type { Arguments } from "../../client/index.ts";
 import { type Checkout, withOuters } from "../checkout/checkout.ts";
-import { git, UNTIED } from "../system/old-git.ts";
+import { git, inRepository } from "../system/git.ts";
+import { logged } from "../system/log.ts";
 import type { Client } from "./client.ts";
 
 export interface Joining {
@@ -32,12 +33,14 @@ function recall({ settings }: Checkout, name: Memory): string | undefined {
   return settings.get(name.toLowerCase()) || undefined;
 }
 
-/** A failure is let go: a sandbox may keep .git read-only, and the remote still finds the project. */
+/** A failure is only logged: a sandbox may keep .git read-only, and the remote still finds the project. */
 async function remember(checkout: Checkout, facts: Partial<Record<Memory, string>>): Promise<void> {
   for (const [name, value] of Object.entries(facts)) {
     if (value === (recall(checkout, name as Memory) ?? "")) continue;
     const change = value ? [`agent-mail.${name}`, value] : ["--unset", `agent-mail.${name}`];
-    await git(["config", "--local", ...change], checkout.path, UNTIED);
+    await git(checkout.path, ["config", "--local", ...change], inRepository(checkout)).catch(
+      logged("Remembering the project"),
+    );
   }
 }
 
@@ -45,9 +48,10 @@ async function remember(checkout: Checkout, facts: Partial<Record<Memory, string
 async function firstCommitOf(checkout: Checkout): Promise<string | undefined> {
   const known = recall(checkout, "firstCommit");
   if (known && /^[0-9a-f]{40,64}$/.test(known)) return known;
-  const ask = async (...args: string[]) => (await git(args, checkout.path, UNTIED)).stdout.trim();
+  const ask = (...args: string[]) => git(checkout.path, args, inRepository(checkout));
   if ((await ask("rev-parse", "--is-shallow-repository")) !== "false") return undefined;
-  const from = (tip: string) => ask("rev-list", "--first-parent", "--max-parents=0", tip, "--");
+  const from = (tip: string) =>
+    ask("rev-list", "--first-parent", "--max-parents=0", "--ignore-missing", tip, "--");
   return (await from("refs/remotes/origin/HEAD")) || (await from("HEAD")) || undefined;
 }
 
@@ -208,8 +212,6 @@ export async function projectsToGuard(
     const { path } = await ownerOf(server, inner, { named, create: false, signal });
     return { projects: [{ project: named, top: path }], doubt: undefined };
   }
-  // Outside git there is nothing to commit, and git says so.
-  if (inner.remote === undefined) return { projects: [], doubt: undefined };
   const levels = withOuters(inner);
   const outermost = levels.pop() ?? inner;
   const answer = await join(server, outermost, false, signal);

@@ -63,10 +63,10 @@ function savedIn(fields: Record<string, unknown>, path: string): Saved {
   };
 }
 
-/** Whether a local server's process is there. The first release did not record it. */
-export function mayBeRunning({ pid }: Saved): boolean {
+/** Whether a local server's process is there. */
+export function isRunning({ pid }: Saved): boolean {
   try {
-    return pid === undefined || process.kill(pid, 0);
+    return pid !== undefined && process.kill(pid, 0);
   } catch (error) {
     return codeOf(error) === "EPERM";
   }
@@ -76,7 +76,7 @@ export function mayBeRunning({ pid }: Saved): boolean {
 export function localServers(): Saved[] {
   const { earlier = [], ...last } = readSaved(settingsPath("local-server"));
   const all = [last, ...earlier].filter(({ url }) => url);
-  return all.sort((a, b) => Number(mayBeRunning(b)) - Number(mayBeRunning(a)));
+  return all.sort((a, b) => Number(isRunning(b)) - Number(isRunning(a)));
 }
 
 /** Only this user can read the file. */

@@ -7,7 +7,7 @@ import { HOOK_NAMES, hasGuard, PROBE } from "../guard/script.ts";
 import { isBypassed, onlyWarns } from "../guard/verdict.ts";
 import { faultOf, wordsOf } from "../setup/command.ts";
 import { isActionable } from "../system/exit.ts";
-import { git } from "../system/old-git.ts";
+import { git } from "../system/git.ts";
 import { type Finding, ok, problem, warning } from "./finding.ts";
 
 const MEND = "Run agent-mail guard install again.";
@@ -53,10 +53,7 @@ async function silentHooks(top: string): Promise<string[]> {
   const { worktrees, submodules } = await treesOf(top);
   const answers = new Map<string, boolean>();
   for (const tree of [...worktrees, ...submodules]) {
-    const folder = resolve(
-      tree,
-      (await git(["rev-parse", "--git-path", "hooks"], tree)).stdout.trim(),
-    );
+    const folder = resolve(tree, await git(tree, ["rev-parse", "--git-path", "hooks"]));
     for (const hook of HOOK_NAMES.map((name) => join(folder, name))) {
       if (!answers.has(hook)) answers.set(hook, await guardAnswers(hook, tree));
     }

@@ -1,11 +1,10 @@
 import { isRefusal } from "../../client/error.ts";
+import { inGroups } from "../../common/groups.ts";
 import { limits } from "../../contract/limits.ts";
 import type { Conflict } from "../../contract/reservations.ts";
 import type { Client } from "../connection/client.ts";
 import { quote } from "../terminal/quote.ts";
 
-/** Past this many files, fetching the reservations costs less than asking about each file. */
-const MOST_ASKED_ABOUT = 100;
 const MOST_BLOCKERS_LISTED = 20;
 const MOST_PATHS_LISTED = 10;
 
@@ -18,7 +17,6 @@ async function conflictsOf(
   literal: boolean,
   signal?: AbortSignal,
 ): Promise<Conflict[]> {
-  if (paths.length === 0) return [];
   try {
     // A shared request meets only exclusive reservations, and nobody who merely waits.
     const query = { paths, literal, exclusive: false };
@@ -46,29 +44,6 @@ function blockersIn(conflicts: Conflict[]): Blocker[] {
   return [...blockers.values()];
 }
 
-async function matchHere(
-  mail: Client,
-  files: string[],
-  isOthers: (held: { agent: string }) => boolean,
-  signal?: AbortSignal,
-): Promise<Blocker[]> {
-  const rows = mail.list("list_file_reservations", { limit: limits.page_rows.max }, { signal });
-  const [all, key, { coverage }] = await Promise.all([
-    Array.fromAsync(rows),
-    mail.call("health_check", {}, { signal }),
-    import("./coverage.ts"),
-  ]);
-  const held = all.filter((each) => each.exclusive && isOthers(each));
-  const patterns = held.map(({ path_pattern }) => path_pattern);
-  const covered = coverage(patterns, files);
-  // The server leaves out the agent that the key is bound to, and so must this.
-  return held
-    .map((each, at) => ({ ...each, paths: covered[at] ?? [] }))
-    .filter(
-      ({ agent, paths }) => paths.length > 0 && agent.toLowerCase() !== key.agent?.toLowerCase(),
-    );
-}
-
 /**
  * The reservations on these files of any agent but `owners`, who need not have registered. A path
  * that ends in a slash stands for everything in that folder.
@@ -83,12 +58,12 @@ export async function findBlockers(
   const isOthers = ({ agent }: { agent: string }): boolean => !own.has(agent.toLowerCase());
   const files = paths.filter((path) => !path.endsWith("/"));
   const folders = paths.filter((path) => path.endsWith("/")).map((path) => `./${path}`);
-  const onFiles =
-    files.length > MOST_ASKED_ABOUT
-      ? await matchHere(mail, files, isOthers, signal)
-      : blockersIn(await conflictsOf(mail, files, true, signal));
-  const onFolders = blockersIn(await conflictsOf(mail, folders, false, signal));
-  return [...onFiles, ...onFolders].filter(isOthers);
+  const asked = [true, false].flatMap((literal) =>
+    [...inGroups(literal ? files : folders, limits.paths.max)].map((some) =>
+      conflictsOf(mail, some, literal, signal),
+    ),
+  );
+  return blockersIn((await Promise.all(asked)).flat()).filter(isOthers);
 }
 
 /** Quotes a path only if it has more than the usual characters. */

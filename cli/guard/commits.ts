@@ -1,11 +1,12 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Checkout } from "../checkout/checkout.ts";
-import { entryAt, submodulesOf } from "../checkout/disk.ts";
+import { entryAt } from "../checkout/disk.ts";
+import { submodulesOf } from "../checkout/submodules.ts";
 import { changedFiles } from "./diffs.ts";
 
 /** What a commit or push changes. */
-export interface Changes {
+export interface TouchedFiles {
   /** Every file that it may answer for. A path that ends in a slash is a whole submodule. */
   files: string[];
   /**
@@ -16,10 +17,10 @@ export interface Changes {
 }
 
 /** The commit being made: what is staged, or else `given`, which it may have yet to stage. */
-export async function commitChanges(checkout: Checkout, given?: string[]): Promise<Changes> {
-  const repository = { top: checkout.path };
+export async function filesOfCommit(checkout: Checkout, given?: string[]): Promise<TouchedFiles> {
+  const repository = { top: checkout.path, inherit: true };
   const staged = await changedFiles(repository, ["--cached"]);
-  const submodules = given ? submodulesOf(checkout.path) : [];
+  const submodules = given ? await submodulesOf(checkout.path) : [];
   const named = given?.flatMap((path) => {
     if (!submodules.includes(path)) return path;
     // A pointer that is not staged yet may come to stand for any of the submodule's files.

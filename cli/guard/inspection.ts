@@ -3,12 +3,12 @@ import { nameIn } from "../checkout/disk.ts";
 import type { Link } from "../checkout/links.ts";
 import type { Client } from "../connection/client.ts";
 import { type Blocker, findBlockers } from "./blockers.ts";
-import type { Changes } from "./commits.ts";
+import type { TouchedFiles } from "./commits.ts";
 
 export interface Inspection {
   server: Client;
   checkout: Checkout;
-  changes: Changes;
+  touched: TouchedFiles;
   links: Link[];
   committers: readonly string[];
   /** Each with the folder that its paths start at. */
@@ -24,15 +24,15 @@ export interface Findings {
 
 /** Finds who holds the changed files. A submodule's files are also those of each checkout around it. */
 export async function inspect(inspection: Inspection): Promise<Findings> {
-  const { server, checkout, changes, links, committers, projects, signal } = inspection;
+  const { server, checkout, touched, links, committers, projects, signal } = inspection;
   const findings: Findings = { blockers: [], clockLeadMs: 0 };
-  const byLink = throughLinks(changes.files, links);
+  const byLink = throughLinks(touched.files, links);
   let clock: Promise<number> | undefined;
   for (const { project, top } of projects) {
     const mail = server.inProject(project);
     const prefix = top === checkout.path ? "" : `${nameIn(top, checkout.path)}/`;
-    const asked = [...changes.files, ...byLink.keys()].map((file) => prefix + file);
-    const changed = new Set(byLink.size > 0 ? changes.files : []);
+    const asked = [...touched.files, ...byLink.keys()].map((file) => prefix + file);
+    const changed = new Set(byLink.size > 0 ? touched.files : []);
     for (const blocker of await findBlockers(mail, asked, committers, signal)) {
       clock ??= clockLeadOf(server, signal);
       const leadMs = await clock;
@@ -46,7 +46,7 @@ export async function inspect(inspection: Inspection): Promise<Findings> {
         return !linked.link.toFolder || pattern.startsWith(spelled) ? linked.file : [];
       });
       const reservedAt = async () => (await reservedAtMs(mail, blocker, signal)) - leadMs;
-      const own = await changes.confirm([...new Set(held)], reservedAt);
+      const own = await touched.confirm([...new Set(held)], reservedAt);
       if (own.length === 0) continue;
       findings.blockers.push({ ...blocker, paths: own.map((file) => prefix + file) });
       findings.clockLeadMs = leadMs;

@@ -2,20 +2,14 @@ import { isUtf8 } from "node:buffer";
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { mkdir, rename, rm } from "node:fs/promises";
 import { dirname, isAbsolute, join, resolve, sep } from "node:path";
-import {
-  commonDirOf,
-  destinationOf,
-  entryAt,
-  isInside,
-  nameIn,
-  submodulesOf,
-} from "../checkout/disk.ts";
+import { destinationOf, entryAt, isInside, nameIn } from "../checkout/disk.ts";
+import { submodulesOf } from "../checkout/submodules.ts";
 import { ownCommand, shellCommand } from "../setup/command.ts";
 import { CliError, EXIT, isActionable } from "../system/exit.ts";
 import { replaceFile } from "../system/files.ts";
-import { git, gitOutput, UNTIED } from "../system/old-git.ts";
+import { git, gitAgrees, gitFields, gitLines, runGit } from "../system/git.ts";
 import { print, warn } from "../terminal/print.ts";
-import { installRelay, RELAY_FOLDER, removeRelay } from "./relay.ts";
+import { installRelay, NOT_SET, RELAY_FOLDER, removeRelay } from "./relay.ts";
 import {
   BACKSTOP,
   COMMAND_SETTING,
@@ -45,11 +39,14 @@ const TRACKED_HOOKS = [".husky", ".githooks"];
 /** The repository's own hooks, which a relay of the guard's may stand in front of. */
 async function findHooksFolder(folder: string): Promise<HooksFolder> {
   const asked = ["--path-format=absolute", "--show-toplevel", "--git-common-dir"];
-  const found = await git(["rev-parse", ...asked], folder, UNTIED);
-  if (!found.ok) throw new CliError(`Run this in a git checkout. ${found.stderr}`, EXIT.usage);
-  const [top = "", commonDir = ""] = found.stdout.split("\n").map((at) => resolve(at));
-  const set = await git(["config", "--path", "--get-all", "core.hooksPath"], folder, UNTIED);
-  const chosen = set.stdout.split("\n").findLast((path) => path && !path.endsWith(RELAY_FOLDER));
+  const found = await runGit(folder, ["rev-parse", ...asked], { allow: [128] });
+  if (found.status !== 0)
+    throw new CliError(`Run this in a git checkout. ${found.stderr}`, EXIT.usage);
+  const [top = "", commonDir = ""] = `${found.stdout}`.split("\n").map((at) => resolve(at));
+  const set = await gitLines(folder, ["config", "--path", "--get-all", "core.hooksPath"], {
+    allow: [1],
+  });
+  const chosen = set.findLast((path) => path && !path.endsWith(RELAY_FOLDER));
   const hooks = destinationOf(resolve(top, chosen ?? join(commonDir, "hooks")));
   if (existsSync(hooks) && !statSync(hooks).isDirectory()) {
     throw new CliError(`Git's hooks are off, as ${hooks} is no folder. Check core.hooksPath.`);
@@ -112,21 +109,21 @@ async function removeHooks(folder: string, husky: boolean): Promise<void> {
   for (const name of [...HOOK_NAMES, BACKSTOP]) await removeFrom(join(folder, name), husky);
 }
 
-/** The working tree, and each submodule in it that is checked out. */
-function withSubmodules(top: string): string[] {
-  const inner = submodulesOf(top)
+/** The submodules of a working tree that are checked out, and those inside them. */
+async function checkedOutSubmodules(top: string): Promise<string[]> {
+  const inner = (await submodulesOf(top))
     .map((name) => join(top, name))
     .filter((path) => path !== top && isInside(top, path) && destinationOf(path) === path)
     .filter((path) => existsSync(join(path, ".git")));
-  return [top, ...inner.flatMap(withSubmodules)];
+  return [...inner, ...(await Promise.all(inner.map(checkedOutSubmodules))).flat()];
 }
 
 /** Each worktree of the repository, `top` first, and then their submodules, which have hooks of their own. */
 export async function treesOf(top: string): Promise<{ worktrees: string[]; submodules: string[] }> {
-  const { stdout } = await git(["worktree", "list", "--porcelain"], top, UNTIED);
-  const listed = Array.from(stdout.matchAll(/^worktree (.+)$/gm), ([, path = ""]) => resolve(path));
+  const fields = await gitFields(top, ["worktree", "list", "--porcelain", "-z"]);
+  const listed = fields.flatMap((field) => /^worktree (.+)/s.exec(field)?.[1] ?? []);
   const worktrees = [...new Set([top, ...listed])].filter((path) => existsSync(join(path, ".git")));
-  return { worktrees, submodules: worktrees.flatMap((tree) => withSubmodules(tree).slice(1)) };
+  return { worktrees, submodules: (await Promise.all(worktrees.map(checkedOutSubmodules))).flat() };
 }
 
 /** Puts the guard in one repository's hooks, and gives the folder that git runs it from. */
@@ -145,7 +142,7 @@ export async function addHooks(folder: string): Promise<{ path: string; isShared
 
 async function installIn(tree: string, command: string): ReturnType<typeof addHooks> {
   const hooks = await addHooks(tree);
-  await gitOutput(["config", "--local", COMMAND_SETTING, command], tree, UNTIED);
+  await git(tree, ["config", "--local", COMMAND_SETTING, command]);
   return hooks;
 }
 
@@ -163,20 +160,22 @@ export async function install(): Promise<void> {
     await installIn(tree, command);
     print(`It also checks those in the submodule ${nameIn(top, tree)}.`);
   }
-  for (const name of submodulesOf(top).filter((each) => !submodules.includes(join(top, each)))) {
+  for (const name of (await submodulesOf(top)).filter(
+    (each) => !submodules.includes(join(top, each)),
+  )) {
     print(`The submodule ${name} is not checked out. Once it is, install the guard again.`);
   }
 }
 
-/** Read from the file, because every commit waits for this and a repository may have many submodules. */
-function isInstalledIn(tree: string): boolean {
-  const config = join(commonDirOf(tree), "config");
-  return existsSync(config) && /^\s*command = .*agent-mail/m.test(readFileSync(config, "utf8"));
+function isInstalledIn(tree: string): Promise<boolean> {
+  return gitAgrees(tree, ["config", "--local", COMMAND_SETTING]);
 }
 
 /** Git runs no hook of a repository when it checks a submodule out, so the next check catches up. */
 export async function guardNewSubmodules(top: string): Promise<void> {
-  const bare = withSubmodules(top).filter((tree) => !isInstalledIn(tree));
+  const trees = [top, ...(await checkedOutSubmodules(top))];
+  const installed = await Promise.all(trees.map(isInstalledIn));
+  const bare = trees.filter((_, at) => !installed[at]);
   if (bare.includes(top)) return;
   for (const tree of bare) {
     const name = nameIn(top, tree);
@@ -195,7 +194,7 @@ export async function uninstall(): Promise<void> {
   for (const [index, tree] of [top, ...(await treesOf(top)).submodules].entries()) {
     const { commonDir, path, husky, serves } = await findHooksFolder(tree);
     const unset = ["config", "--local", "--unset-all", COMMAND_SETTING];
-    const installed = (await git(unset, tree, UNTIED)).ok;
+    const installed = (await runGit(tree, unset, { allow: [NOT_SET] })).status === 0;
     await removeRelay(tree, commonDir);
     if (serves !== "many repositories") await removeHooks(path, husky);
     if (index > 0) continue;

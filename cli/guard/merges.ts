@@ -1,4 +1,4 @@
-import { git } from "../system/old-git.ts";
+import { git } from "../system/git.ts";
 import { changedFiles, editsOf, type Repository } from "./diffs.ts";
 
 /** In place of a commit, for a merge that is staged. */
@@ -25,8 +25,7 @@ export async function changedByMerge(
   const broughtIn = new Set<string>();
   let compared = 0;
   for (const theirs of others) {
-    const found = await git(["merge-base", ours, theirs], repository.top, repository.env);
-    const base = found.ok ? found.stdout.trim() : await emptyTree(repository);
+    const base = await baseOf(repository, ours, theirs);
     const [fromTheirs, byUs, byThem] = await Promise.all([
       differing(...toResult(theirs)),
       differing(base, ours),
@@ -60,6 +59,8 @@ export async function isSameEdit(
   return a !== "" && a === b;
 }
 
-async function emptyTree({ top, env }: Repository): Promise<string> {
-  return (await git(["hash-object", "-t", "tree", "/dev/null"], top, env)).stdout.trim();
+/** Unrelated histories merge from the empty tree. */
+async function baseOf({ top, inherit }: Repository, ours: string, theirs: string): Promise<string> {
+  const base = await git(top, ["merge-base", ours, theirs], { inherit, allow: [1] });
+  return base || git(top, ["hash-object", "-t", "tree", "--stdin"], { inherit });
 }

@@ -3,8 +3,8 @@ import { inGroups } from "../../common/groups.ts";
 import type { Checkout } from "../checkout/checkout.ts";
 import { entryAt } from "../checkout/disk.ts";
 import { CliError } from "../system/exit.ts";
-import { git, gitOutput } from "../system/old-git.ts";
-import type { Changes } from "./commits.ts";
+import { git, gitLines } from "../system/git.ts";
+import type { TouchedFiles } from "./commits.ts";
 import { changedFiles, filesIn, listingFlags } from "./diffs.ts";
 import { changedByMerge, isSameEdit, MOST_COMPARED } from "./merges.ts";
 
@@ -64,7 +64,7 @@ async function commitsOf(top: string, revisions: string[]): Promise<Commit[]> {
   ];
   const commits = new Map<string, Commit>();
   // No field is empty, so only a header starts with a NUL of its own. A merge has one for each parent.
-  for (const entry of `\0${await gitOutput(args, top)}`.split("\0\0").slice(1)) {
+  for (const entry of `\0${await git(top, args, { inherit: true })}`.split("\0\0").slice(1)) {
     const [, header = "", diff = ""] = /^([^\0]*)\0?\n?(.*)$/s.exec(entry) ?? [];
     const read = commitIn(header);
     const commit = commits.get(read.id) ?? read;
@@ -80,11 +80,13 @@ async function droppedFiles(top: string, { local, remote }: Update): Promise<str
   const dropped = ["--cherry-pick", "--right-only", "--no-merges", `${local}...${remote}`];
   const touched = new Set((await commitsOf(top, dropped)).flatMap(({ files }) => [...files]));
   if (touched.size === 0) return [];
-  return (await changedFiles({ top }, [remote, local])).filter((file) => touched.has(file));
+  return (await changedFiles({ top, inherit: true }, [remote, local])).filter((file) =>
+    touched.has(file),
+  );
 }
 
 /** A push answers for the commits that no remote has yet, and for those that it drops. */
-export async function pushChanges(checkout: Checkout, updates: Update[]): Promise<Changes> {
+export async function filesOfPush(checkout: Checkout, updates: Update[]): Promise<TouchedFiles> {
   const top = checkout.path;
   async function sent(): Promise<Commit[]> {
     const batches: Commit[][] = [];
@@ -124,7 +126,7 @@ async function changedSince(
   files: string[],
   sinceMs: number,
 ): Promise<string[]> {
-  const repository = { top: checkout.path };
+  const repository = { top: checkout.path, inherit: true };
   const { id, parents, authoredAt } = commit;
   if (wasMadeBefore(checkout, commit, sinceMs)) return [];
   if (parents.length > 1) return changedByMerge(repository, id, parents, files);
@@ -132,8 +134,7 @@ async function changedSince(
   if (!parent || authoredAt * 1000 > sinceMs || files.length > MOST_COMPARED) return files;
   // A rebase makes the commit anew. The reflog still has the one that it was made from.
   const listed = ["log", "--reflog", "--no-walk", "--no-show-signature", `--format=${HEADER}`];
-  const originals = (await git(listed, checkout.path)).stdout
-    .split("\n")
+  const originals = (await gitLines(checkout.path, listed, { inherit: true }))
     .map(commitIn)
     .filter((each) => each.authoredAt === authoredAt && each.parents.length === 1)
     .filter((each) => wasMadeBefore(checkout, each, sinceMs));

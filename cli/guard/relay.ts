@@ -6,11 +6,14 @@ import { existsSync } from "node:fs";
 import { mkdir, rm } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { replaceFile } from "../system/files.ts";
-import { git, gitOutput, UNTIED } from "../system/old-git.ts";
+import { git } from "../system/git.ts";
 import { EMPTY_HOOK, HOOK_NAMES, withGuard } from "./script.ts";
 
 export const RELAY_FOLDER = "agent-mail/hooks";
 const INCLUDED = "agent-mail/hooks.config";
+
+/** The status of `git config --unset` for a setting that is not there. */
+export const NOT_SET = 5;
 
 const RELAYED = `applypatch-msg pre-applypatch post-applypatch pre-commit pre-merge-commit
   prepare-commit-msg commit-msg post-commit pre-rebase post-checkout post-merge pre-push pre-auto-gc
@@ -40,7 +43,7 @@ export async function installRelay(
     await replaceFile(join(folder, name), guarded ? withGuard(RELAY, guarded) : RELAY, 0o755);
   }
   const set = (file: string, name: string, value: string): Promise<string> =>
-    gitOutput(["config", "--file", join(commonDir, file), name, value], top, UNTIED);
+    git(top, ["config", "--file", join(commonDir, file), name, value]);
   // The main worktree's path is relative, so that its hooks still run after the folder is moved.
   const inFull = folder.replaceAll("\\", "/");
   await set(
@@ -51,16 +54,13 @@ export async function installRelay(
   await set(INCLUDED, "includeIf.gitdir:**/worktrees/*.path", "linked.config");
   await set("agent-mail/linked.config", "core.hooksPath", inFull);
   // Included last, it wins over the value that the hook manager sets again at every install.
-  await gitOutput(
-    ["config", "--local", "--replace-all", "include.path", INCLUDED, `^${INCLUDED}$`],
-    top,
-    UNTIED,
-  );
+  await git(top, ["config", "--local", "--replace-all", "include.path", INCLUDED, `^${INCLUDED}$`]);
   return folder;
 }
 
 export async function removeRelay(top: string, commonDir: string): Promise<void> {
-  await git(["config", "--local", "--unset-all", "include.path", `^${INCLUDED}$`], top, UNTIED);
+  const unset = ["config", "--local", "--unset-all", "include.path", `^${INCLUDED}$`];
+  await git(top, unset, { allow: [NOT_SET] });
   for (const name of [RELAY_FOLDER, INCLUDED, "agent-mail/linked.config"]) {
     await rm(join(commonDir, name), { recursive: true, force: true });
   }

@@ -46,15 +46,19 @@ const STEPS: Record<HookName, { when?: string; before: string; call: string; aft
   },
 };
 
+const BROKEN = `Agent Mail's guard could not run. To mend it: agent-mail guard install. To turn it off: git config --unset ${COMMAND_SETTING}`;
+
 function blockFor(name: HookName): string {
   const { when = "", before, call, after } = STEPS[name];
   // Codes 3 and 6 are the guard's own, and come with its reasons. Others mean that it did not run.
+  // Node would answer a missing script with a stack trace, so the block looks for the files first.
   return `${START}
 if ${when}agent_mail=$(git config --local ${COMMAND_SETTING}); then
-${before}  ${call} || case $?,\${AGENT_MAIL_BYPASS-} in
+${before}  (eval "set -- $agent_mail" && command -v "$1" >/dev/null && [ -e "\${2-.}" ]) &&
+  ${call} || case $?,\${AGENT_MAIL_BYPASS-} in
     [36],*) exit 1 ;;
     *,1) ;;
-    *) echo "The Agent Mail guard failed. Run agent-mail guard install again, or set AGENT_MAIL_BYPASS=1." >&2
+    *) echo "${BROKEN}" >&2
       exit 1 ;;
   esac
 ${after}fi

@@ -1,4 +1,4 @@
-import { AgentMailError } from "../../client/error.ts";
+import { AgentMailError, isRefusal } from "../../client/error.ts";
 import { type Checkout, findCheckout } from "../checkout/checkout.ts";
 import { trackedLinks } from "../checkout/links.ts";
 import { clientFor } from "../connection/client.ts";
@@ -6,10 +6,14 @@ import { projectsToGuard } from "../connection/project.ts";
 import { loadSettings } from "../connection/settings.ts";
 import { variable } from "../system/environment.ts";
 import { CliError, EXIT } from "../system/exit.ts";
+import { logged } from "../system/log.ts";
+import { sandboxAdvice } from "../system/sandbox.ts";
+import { quote } from "../terminal/quote.ts";
 import { describeBlockers } from "./blockers.ts";
-import { type Changes, commitChanges } from "./commits.ts";
+import { filesOfCommit, type TouchedFiles } from "./commits.ts";
 import { type Findings, inspect } from "./inspection.ts";
 import type { Update } from "./pushes.ts";
+import { havePassed, notePassed } from "./receipts.ts";
 
 type Action = "commit" | "push";
 
@@ -26,9 +30,11 @@ export interface Attempt {
   committers(saved: string | undefined): readonly string[];
   /** Holds AGENT_MAIL_BYPASS, AGENT_MAIL_GUARD_MODE and AGENT_MAIL_PROJECT, if they are set. */
   env: NodeJS.ProcessEnv;
+  /** Git's own hook is asking, and may be in a client's sandbox. */
+  byGit?: boolean;
 }
 
-export interface Verdict {
+export interface GuardVerdict {
   /** Anything but 0 stops the commit or push: 3 for a held file, and 6 if it could not be checked. */
   exitCode: number;
   /** Empty if there is nothing to say. */
@@ -49,16 +55,21 @@ export function isBypassed(env: NodeJS.ProcessEnv): boolean {
 }
 
 export function onlyWarns(env: NodeJS.ProcessEnv): boolean {
-  const mode = variable("AGENT_MAIL_GUARD_MODE", env) ?? "block";
-  if (/^(block|warn)$/i.test(mode)) return mode.toLowerCase() === "warn";
-  throw new CliError(`AGENT_MAIL_GUARD_MODE must be block or warn, not '${mode}'.`, EXIT.usage);
+  return variable("AGENT_MAIL_GUARD_MODE", env)?.toLowerCase() === "warn";
 }
 
-async function changesOf(attempt: Attempt, checkout: Checkout): Promise<Changes> {
+/** Says so if the mode is misspelt. Such a mode protects, as `block` does. */
+export function modeMistake(env: NodeJS.ProcessEnv): string | undefined {
+  const mode = variable("AGENT_MAIL_GUARD_MODE", env) ?? "block";
+  if (/^(block|warn)$/i.test(mode)) return undefined;
+  return `AGENT_MAIL_GUARD_MODE must be block or warn, not ${quote(mode)}, so it counts as block.`;
+}
+
+async function filesOf(attempt: Attempt, checkout: Checkout): Promise<TouchedFiles> {
   const { action, paths, updates = [{ local: "HEAD" }] } = attempt;
-  if (action === "commit") return commitChanges(checkout, paths);
-  const { parseUpdates, pushChanges } = await import("./pushes.ts");
-  return pushChanges(checkout, typeof updates === "string" ? parseUpdates(updates) : updates);
+  if (action === "commit") return filesOfCommit(checkout, paths);
+  const { parseUpdates, filesOfPush } = await import("./pushes.ts");
+  return filesOfPush(checkout, typeof updates === "string" ? parseUpdates(updates) : updates);
 }
 
 async function askServer(attempt: Attempt, checkout: Checkout, signal: AbortSignal) {
@@ -69,9 +80,10 @@ async function askServer(attempt: Attempt, checkout: Checkout, signal: AbortSign
   return { server, committers, ...(await projectsToGuard(server, checkout, named, signal)) };
 }
 
-async function check(attempt: Attempt): Promise<Verdict> {
+async function check(attempt: Attempt): Promise<GuardVerdict> {
   const checkout = await findCheckout(attempt.folder);
-  const reading = Promise.all([changesOf(attempt, checkout), trackedLinks(checkout.path)]);
+  if (!checkout.gitDir) throw new CliError(`${checkout.path} is not a git repository.`);
+  const reading = Promise.all([filesOf(attempt, checkout), trackedLinks(checkout)]);
   // The server is asked while git works. Its answer counts only if some file has changed.
   const stop = new AbortController();
   const { signal } = stop;
@@ -79,15 +91,21 @@ async function check(attempt: Attempt): Promise<Verdict> {
   asking.catch(() => {});
   let timer: NodeJS.Timeout | undefined;
   try {
-    const [changes, links] = await reading;
-    if (changes.files.length === 0) return { exitCode: EXIT.ok, text: "" };
-    const timeoutMs = TIMEOUT_MS + changes.files.length * TIMEOUT_MS_PER_PATH;
+    const [touched, links] = await reading;
+    if (touched.files.length === 0) return { exitCode: EXIT.ok, text: "" };
+    const timeoutMs = TIMEOUT_MS + touched.files.length * TIMEOUT_MS_PER_PATH;
     const late = `The server gave no answer in ${Math.round(timeoutMs / 1000)} seconds.`;
     timer = setTimeout(() => stop.abort(new CliError(late)), timeoutMs);
     const { doubt, ...asked } = await asking;
-    const findings = await inspect({ ...asked, checkout, changes, links, signal });
+    const findings = await inspect({ ...asked, checkout, touched, links, signal });
+    if (findings.blockers.length === 0 && !attempt.byGit) {
+      await notePassed(checkout, asked.committers, touched.files).catch(logged("Noting a check"));
+    }
     return verdictOn(attempt.action, { ...findings, doubt }, asked.committers);
   } catch (error) {
+    if (isRefusal(error, "UNREACHABLE") && sandboxAdvice()) {
+      return inSandbox(attempt, checkout, (await reading)[0].files);
+    }
     throw signal.aborted ? signal.reason : error;
   } finally {
     clearTimeout(timer);
@@ -95,11 +113,22 @@ async function check(attempt: Attempt): Promise<Verdict> {
   }
 }
 
+async function inSandbox(
+  { action, committers }: Attempt,
+  checkout: Checkout,
+  files: string[],
+): Promise<GuardVerdict> {
+  if (await havePassed(checkout, committers(undefined), files))
+    return { exitCode: EXIT.ok, text: "" };
+  const text = `Agent Mail could not check this ${action} from inside the sandbox. Run git ${action} as a command of its own, outside any script, and the session's hook will check it first. If that fails too, tell your user that the server is down.`;
+  return { exitCode: EXIT.unavailable, text };
+}
+
 function verdictOn(
   action: Action,
   findings: Findings & { doubt: string | undefined },
   committers: readonly string[],
-): Verdict {
+): GuardVerdict {
   const { blockers, clockLeadMs, doubt } = findings;
   if (blockers.length === 0) {
     return { exitCode: EXIT.ok, text: doubt ? `Agent Mail: ${doubt}` : "" };
@@ -116,25 +145,26 @@ ${who}: AGENT_NAME=YourName git ${action} ...`;
 }
 
 /** Whether a commit or push may go ahead. One that can't be checked may not. */
-export async function judge(attempt: Attempt): Promise<Verdict> {
+export async function judge(attempt: Attempt): Promise<GuardVerdict> {
   const { action, env } = attempt;
   if (isBypassed(env)) {
     const text = `Agent Mail: AGENT_MAIL_BYPASS is set, so this ${action} was not checked.`;
     return { exitCode: EXIT.ok, text };
   }
-  let lenient = false;
-  let verdict: Verdict;
+  const lenient = onlyWarns(env);
+  let verdict: GuardVerdict;
   try {
-    lenient = onlyWarns(env);
     verdict = await check(attempt);
   } catch (error) {
     if (!(error instanceof AgentMailError || error instanceof CliError)) throw error;
     const text = `Agent Mail could not check this ${action}. ${error.message}`;
     verdict = { exitCode: EXIT.unavailable, text };
   }
-  if (verdict.exitCode === EXIT.ok) return verdict;
-  const ending = lenient
-    ? `AGENT_MAIL_GUARD_MODE is warn, so the ${action} goes ahead.`
-    : `To ${action} anyway: AGENT_MAIL_BYPASS=1 git ${action} ...`;
-  return { exitCode: lenient ? EXIT.ok : verdict.exitCode, text: `${verdict.text}\n${ending}` };
+  const lines = [verdict.text, modeMistake(env)];
+  if (verdict.exitCode !== EXIT.ok) {
+    if (lenient) lines.push(`AGENT_MAIL_GUARD_MODE is warn, so the ${action} goes ahead.`);
+    else if (!sandboxAdvice())
+      lines.push(`To ${action} anyway: AGENT_MAIL_BYPASS=1 git ${action} ...`);
+  }
+  return { exitCode: lenient ? EXIT.ok : verdict.exitCode, text: lines.filter(Boolean).join("\n") };
 }

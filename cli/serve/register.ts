@@ -1,6 +1,6 @@
 import {
+  isRunning,
   localServers,
-  mayBeRunning,
   type Saved,
   settingsPath,
   writeSaved,
@@ -15,7 +15,7 @@ function save([last, ...earlier]: Saved[]): Promise<void> {
 function othersThan({ url, data }: Saved): Saved[] {
   try {
     return localServers().filter(
-      (each) => each.url !== url && each.data !== data && mayBeRunning(each),
+      (each) => each.url !== url && each.data !== data && isRunning(each),
     );
   } catch {
     return [];
@@ -32,6 +32,6 @@ export function register(server: Saved): Promise<void> {
  * process is gone, but not from a sandbox. The last server stays on file, for when it starts again.
  */
 export async function deregister(server: Saved): Promise<void> {
-  const others = othersThan(server).filter(({ pid }) => pid !== undefined);
+  const others = othersThan(server);
   if (others.length > 0) await save(others);
 }

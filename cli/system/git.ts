@@ -13,7 +13,7 @@ export interface GitOptions {
   env?: NodeJS.ProcessEnv | undefined;
   /** Exit statuses other than 0 that are answers, such as 1 for "no match". */
   allow?: readonly number[];
-  /** The default is 30 seconds. */
+  /** The default is 30 seconds, and 0 means no limit. */
   timeoutMs?: number | undefined;
   /** Obeys `GIT_DIR`, `GIT_INDEX_FILE` and the like, which git sets for its hooks. */
   inherit?: boolean | undefined;
@@ -27,9 +27,9 @@ export interface GitResult {
   stderr: string;
 }
 
-/** Git is not installed, did not end in time, or exited with a status that was not allowed. */
+/** Git is not installed, is too old, did not end in time, or exited with a status that was not allowed. */
 export class GitError extends CliError {
-  readonly kind: "missing" | "timeout" | "failed";
+  readonly kind: "missing" | "old" | "timeout" | "failed";
   readonly stderr: string;
 
   constructor(kind: GitError["kind"], message: string, stderr = "") {
@@ -55,6 +55,11 @@ export const NO_REPOSITORY = Object.fromEntries(
 // Older versions of git know only the second variable.
 const NO_NETWORK = { GIT_NO_LAZY_FETCH: "1", GIT_ALLOW_PROTOCOL: "" };
 
+/** Options that name a checkout's git folder, which may not be at its top if `GIT_DIR` made it. */
+export function inRepository(checkout: { path: string; gitDir: string | undefined }): GitOptions {
+  return { env: { GIT_DIR: checkout.gitDir, GIT_WORK_TREE: checkout.path } };
+}
+
 function environmentFor({ env, inherit, network }: GitOptions): NodeJS.ProcessEnv {
   return {
     ...process.env,
@@ -68,12 +73,7 @@ function environmentFor({ env, inherit, network }: GitOptions): NodeJS.ProcessEn
   };
 }
 
-/** Runs git in `folder`, with no shell. Every failure is a `GitError`. */
-export function runGit(
-  folder: string,
-  args: readonly string[],
-  options: GitOptions = {},
-): Promise<GitResult> {
+function start(folder: string, args: readonly string[], options: GitOptions): Promise<GitResult> {
   const { input, allow = [], timeoutMs: timeout = TIMEOUT_MS } = options;
   const name = `git ${args.find((arg) => /^[a-z][a-z-]*$/.test(arg)) ?? args[0]}`;
   const settings = { env: environmentFor(options), timeout, maxBuffer: Infinity };
@@ -104,6 +104,21 @@ export function runGit(
   });
 }
 
+/** Runs git in `folder`, with no shell. Every failure is a `GitError`. */
+export async function runGit(
+  folder: string,
+  args: readonly string[],
+  options: GitOptions = {},
+): Promise<GitResult> {
+  try {
+    return await start(folder, args, options);
+  } catch (error) {
+    // An old git's complaint about a flag would not tell the user what to do.
+    if (error instanceof GitError && error.kind === "failed") await requireGitVersion(error.stderr);
+    throw error;
+  }
+}
+
 /** What git printed, without its last line break. */
 export async function git(folder: string, args: readonly string[], options?: GitOptions) {
   return (await runGit(folder, args, options)).stdout.toString().replace(/\n$/, "");
@@ -130,8 +145,13 @@ export function nulTerminated(paths: readonly string[]): string {
 }
 
 /** Gives git's version, such as "2.39.5", or throws if it is older than `OLDEST_GIT`. */
-export async function requireGitVersion(): Promise<string> {
-  const version = /\d+(\.\d+)+/.exec(await git("/", ["--version"]))?.[0] ?? "0";
+export async function requireGitVersion(stderr = ""): Promise<string> {
+  const { stdout } = await start("/", ["--version"], {});
+  const version = /\d+(\.\d+)+/.exec(stdout.toString())?.[0] ?? "0";
   if (version.localeCompare(OLDEST_GIT, "en", { numeric: true }) >= 0) return version;
-  throw new CliError(`Agent Mail needs git ${OLDEST_GIT} or newer, and this is ${version}.`);
+  throw new GitError(
+    "old",
+    `Agent Mail needs git ${OLDEST_GIT} or newer, and this is ${version}.`,
+    stderr,
+  );
 }

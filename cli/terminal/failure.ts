@@ -1,7 +1,8 @@
 import { AgentMailError } from "../../client/error.ts";
 import { errorCodes } from "../../contract/errors.ts";
-import { CliError, EXIT } from "../system/exit.ts";
+import { CliError, codeOf, EXIT } from "../system/exit.ts";
 import { withoutKeys } from "../system/issued-key.ts";
+import { sandboxAdvice } from "../system/sandbox.ts";
 import { warn } from "./print.ts";
 
 const BY_STATUS: Record<number, number> = {
@@ -28,7 +29,9 @@ function complain(text: string): void {
 /** Says why a command ended, and gives its exit code. Only a fault of ours shows a stack. */
 export function reportFailure(error: unknown, asJson: boolean): number {
   if (error instanceof AgentMailError) {
-    const { code, message, retryable, details } = error;
+    const { code, retryable, details } = error;
+    const advice = code === "UNREACHABLE" && sandboxAdvice();
+    const message = advice ? `The server can't be reached. ${advice}` : error.message;
     complain(
       asJson
         ? JSON.stringify({ error: { code, message, retryable, details } })
@@ -41,7 +44,9 @@ export function reportFailure(error: unknown, asJson: boolean): number {
     else complain(error.message);
     return error.exitCode;
   }
-  if (error instanceof Error && "syscall" in error) complain(error.message);
-  else console.error(error);
+  if (error instanceof Error && "syscall" in error) {
+    const isDenied = ["EROFS", "EPERM", "EACCES"].includes(String(codeOf(error)));
+    complain([error.message, isDenied && sandboxAdvice()].filter(Boolean).join("\n"));
+  } else console.error(error);
   return EXIT.failed;
 }

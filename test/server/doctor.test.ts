@@ -1,5 +1,6 @@
-import { chmod, cp, rm, writeFile } from "node:fs/promises";
-import { join } from "node:path";
+import { execFileSync } from "node:child_process";
+import { chmod, cp, rm, stat, writeFile } from "node:fs/promises";
+import { join, resolve } from "node:path";
 import { expect, it } from "vitest";
 import { COMMAND_DIR } from "../../scripts/build-command.ts";
 import { sharedServer } from "../support/shared-server.ts";
@@ -73,4 +74,42 @@ it("reports a client's broken or lost settings, and not those of a client that w
 
   await writeFile(join(cwd, ".mcp.json"), '{"mcpServers": {"agent-mail": ');
   expect(await problems()).toEqual([expect.stringMatching(/^\.mcp\.json .*not valid JSON/)]);
+});
+
+it("lists what failed in the background, without keys, from a log that stays small", async () => {
+  const { user, run } = await setUp();
+  const failing = `
+    const { logFailure } = await import(${JSON.stringify(resolve("cli/system/log.ts"))});
+    for (let n = 0; n < 8000; n++) logFailure("Scanning", new Error("x".repeat(1000)));
+    logFailure("Reporting", new Error("https://ada:pw@host refused " + process.env.AGENT_MAIL_TOKEN));
+    try { JSON.parse("pin=739154") } catch (error) { logFailure("Reading", error) }`;
+  await user.start(process.execPath, ["--input-type=module", "-e", failing]).ended;
+
+  const { stdout } = await run(["doctor"]);
+
+  expect(stdout).toMatch(/Reporting failed \d+s ago: https:\/\/host refused …\n/);
+  expect(stdout).toMatch(/Reading failed \d+s ago: Some text could not be parsed/);
+  expect(stdout).toMatch(/Scanning failed \d+ times, last/);
+  const log = /The log is (.*)\.\n/.exec(stdout)[1];
+  for (const path of [log, `${log}.1`]) expect((await stat(path)).size).toBeLessThan(1_100_000);
+});
+
+it("names the version of a git that is too old, as does a check that it breaks", async () => {
+  const { user, run, problems } = await setUp();
+  const real = execFileSync("sh", ["-c", "command -v git"]).toString().trim();
+  const old = `#!/bin/sh
+    case "$*" in
+      *--version) echo "git version 2.34.1" ;;
+      *--recurse-submodules*) echo "fatal: unsupported mode" >&2; exit 128 ;;
+      *) exec ${real} "$@" ;;
+    esac`;
+  await writeFile(join(user.home, "git"), old, { mode: 0o755 });
+  const env = { PATH: `${user.home}:${user.env.PATH}` };
+  const refusal = "Agent Mail needs git 2.38 or newer, and this is 2.34.1.";
+
+  expect(await problems(env)).toContain(refusal);
+  expect(await run(["guard", "check"], { env })).toMatchObject({
+    code: 6,
+    stderr: expect.stringContaining(refusal),
+  });
 });

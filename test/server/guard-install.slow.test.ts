@@ -234,16 +234,22 @@ it("guards the whole repository from a linked worktree, with no agent-mail on th
   expect(stderr).toContain("Bo holds held.ts");
 });
 
-it("blocks, and can still be bypassed, once the command is gone", async () => {
+it("says in one line how to mend it or turn it off, once the command is gone", async () => {
   const { user, repo, guard, commit } = await setUp();
   await guard("install");
-  await user.git(repo, "config", "agent-mail.command", join(user.home, "deleted/agent-mail"));
+  const gone = join(user.home, "deleted/agent-mail");
 
-  expect(await commit("free.ts")).toMatchObject({
-    code: 1,
-    stderr: expect.stringContaining("AGENT_MAIL_BYPASS=1"),
-  });
+  for (const command of [gone, `${process.execPath} ${gone}`]) {
+    await user.git(repo, "config", "agent-mail.command", command);
+    expect(await commit("free.ts")).toMatchObject({
+      code: 1,
+      stderr:
+        "Agent Mail's guard could not run. To mend it: agent-mail guard install. To turn it off: git config --unset agent-mail.command\n",
+    });
+  }
   expect((await commit("free.ts", repo, { AGENT_MAIL_BYPASS: "1" })).code).toBe(0);
+  await user.git(repo, "config", "--unset", "agent-mail.command");
+  expect((await commit("held.ts")).code).toBe(0);
 });
 
 it("says why it can't be installed", async () => {

@@ -327,7 +327,8 @@ describe("the way past the guard", () => {
     await stage(["a.ts"]);
     expect(await tryGit(COMMIT, { AGENT_MAIL_BYPASS: "0" })).toMatchObject(refused("a.ts"));
     const mistyped = await tryGit(COMMIT, { AGENT_MAIL_GUARD_MODE: "wran" });
-    expect(mistyped).toMatchObject({ code: 1, stderr: expect.stringContaining("block or warn") });
+    expect(mistyped).toMatchObject(refused("a.ts"));
+    expect(mistyped.stderr).toContain('must be block or warn, not "wran"');
     const warned = await tryGit(COMMIT, { AGENT_MAIL_GUARD_MODE: "warn" });
     expect(warned).toMatchObject({ ...refused("a.ts"), code: 0 });
 

@@ -32,9 +32,15 @@ export function surfaceOf(operations: readonly Operation[]): Surface {
   );
 }
 
+/** Only our own command calls these, and it is upgraded with the server. */
+const INTERNAL =
+  `open_session update_session end_session take_news watch_news check_edit settle_edits
+  list_edits report_changes compare_changes`.split(/\s+/);
+
 /** What would break a program that was written against `before`. */
 export function breaks(before: Surface, now: Surface): string[] {
   return Object.entries(before).flatMap(([name, was]) => {
+    if (INTERNAL.includes(name)) return [];
     const is = now[name];
     if (is?.route !== was.route || is.role !== was.role) return `${name} has gone or moved`;
     const only = (these: string[], those: string[], says: string) =>
