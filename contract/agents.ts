@@ -158,6 +158,8 @@ export const listRecentAgents = defineOperation({
   route: ["GET", "/v1/projects/{project}/recent-agents"],
   input: {
     ...inProject,
+    matching: label.optional().describe("Only those whose name or task has this text."),
+    online_first: z.boolean().default(false),
     limit: pageSize(100),
     cursor: z
       .string()

@@ -9,6 +9,7 @@ const key = z.object({
   name: z.string(),
   workspace: z.string(),
   project: z.string().nullable(),
+  project_deleted: z.literal(true).optional().describe("It was for one project, which is gone."),
   agent: z.string().nullable(),
   role: z.enum(roles),
   created_ts: timestamp,

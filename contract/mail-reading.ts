@@ -123,6 +123,7 @@ export const listUnacknowledged = defineOperation({
   input: {
     ...inProject,
     older_than_seconds: z.int().min(0).default(0),
+    oldest_first: z.boolean().default(false).describe("By age alone, not agent by agent."),
     limit: pageSize(100),
     cursor: z
       .string()
@@ -191,13 +192,14 @@ export const getThread = defineOperation({
   effect: "read",
   route: ["GET", "/v1/projects/{project}/threads/{thread_id}"],
   actor: "agent_name",
-  rare: ["include_bodies", "limit"],
+  rare: ["include_bodies", "limit", "before_id"],
   input: {
     ...maybeAsAgent,
     thread_id: threadId,
     include_bodies: z.boolean().default(true),
     limit: pageSize(50),
     after_id: afterId.optional(),
+    before_id: id.optional().describe("Reads backwards from here, newest first."),
   },
   output: pageOf(message),
   brief: (page, { nowMs }) =>

@@ -3,6 +3,7 @@ import * as attachments from "./attachments.ts";
 import * as changes from "./changes.ts";
 import * as checkouts from "./checkouts.ts";
 import * as contacts from "./contacts.ts";
+import { listEditedFiles } from "./edited-files.ts";
 import * as edits from "./edits.ts";
 import * as erasure from "./erasure.ts";
 import * as events from "./events.ts";
@@ -53,6 +54,7 @@ const projectGroups = {
     edits.checkEdit,
     edits.settleEdits,
     edits.listEdits,
+    listEditedFiles,
     news.takeNews,
     news.watchNews,
     sessions.endSession,
@@ -104,6 +106,7 @@ const projectGroups = {
     tasks.cancelDeadTasks,
     tasks.listQueues,
     tasks.listTasks,
+    tasks.listStuckTasks,
   ],
   Reservations: [
     reservations.reservePaths,

@@ -297,3 +297,20 @@ export const listTasks = defineOperation({
   brief: (page, { input, nowMs }) =>
     rows(page, `No ${input.state} tasks.`, (row) => heading(row, nowMs, taskFacts(row, nowMs))),
 });
+
+export const listStuckTasks = defineOperation({
+  name: "list_stuck_tasks",
+  description:
+    "List the tasks that can't start, because one that they depend on was cancelled or purged. With if_cancelled, those that cancelling this task would leave so.",
+  listed: "never",
+  role: "read",
+  effect: "read",
+  route: ["GET", "/v1/projects/{project}/stuck-tasks"],
+  input: {
+    ...inProject,
+    if_cancelled: id.optional(),
+    limit: pageSize(100),
+    after_id: afterId.default(0),
+  },
+  output: pageOf(task.extend({ subject: z.string(), waiting_for: waitingFor })),
+});

@@ -60,7 +60,8 @@ export async function run(args: string[]): Promise<undefined> {
           ID: ({ id }) => id,
           ROLE: ({ role }) => role,
           WORKSPACE: ({ workspace }) => workspace,
-          PROJECT: ({ project }) => project ?? "any",
+          PROJECT: ({ project, project_deleted }) =>
+            project ?? (project_deleted ? "deleted" : "any"),
           AGENT: ({ agent }) => agent ?? "any",
           STATE: (key) =>
             key.revoked_ts ? `revoked ${when(key.revoked_ts)}` : `made ${when(key.created_ts)}`,

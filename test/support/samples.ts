@@ -84,6 +84,8 @@ export function sampleCalls({ slug }, { sha256, keyId, webhookId, deadId, claimI
     requeue_dead_tasks: { agent_name, queue: "empty" },
     cancel_dead_tasks: { agent_name, queue: "empty" },
     list_queues: {},
+    list_stuck_tasks: {},
+    list_edited_files: { path: "src/**" },
     list_tasks: { queue: "work" },
     file_reservation_paths: { agent_name, paths: ["a.ts"] },
     check_file_reservations: { agent_name, paths: ["a.ts"] },

@@ -147,8 +147,24 @@ it("the consent page refuses choices with which no call could work", async () =>
     expect(page).not.toMatch(/ensure_project|out of the call/);
   }
   await app.code({ key, agent: "ada", project: other.slug });
-  await app.code({ key }, at("unmade"));
 });
+
+it.each(["unmade", ""])(
+  "an app for a new project reaches only that one, given %j",
+  async (typed) => {
+    const { shared } = await projectWith();
+    const app = await oauth.app();
+    const address = { resource: `${ORIGIN}/mcp?project=unmade` };
+    const code = await app.code({ key: shared.token, project: typed }, address);
+    const granted = client((await app.exchange(code, address)).access_token);
+
+    expect((await granted.rest("list_projects")).result).toMatchObject([{ slug: "unmade" }]);
+    const profile = { program: "chat", model: "none" };
+    expect(await granted.rest("macro_start_session", profile)).toMatchObject({
+      project: { slug: "unmade" },
+    });
+  },
+);
 
 describe("keys", () => {
   it("show their last use, and which one is asking", async () => {

@@ -43,15 +43,15 @@ async function projectFor(
   chosen: string,
 ): Promise<DirectoryProject | undefined> {
   const { caller, pin } = connection;
-  const isOpen = !chosen && caller.projectId === null;
-  if (isOpen && pin === undefined) return undefined;
+  if (!chosen && caller.projectId === null && pin === undefined) return undefined;
   enforceLimit("pattern_characters", chosen.length, "The project");
+  // An app that may write would make the project in its address. It is made now, so that the
+  // grant can be held to it. A name that was only typed may be a slip, and is not made.
+  const create = pin !== undefined && (chosen || pin) === pin && caller.role === "write";
   try {
-    return (await resolveProject(connection, { key: chosen || undefined })).project;
+    return (await resolveProject(connection, { key: chosen || undefined, create })).project;
   } catch (error) {
     if (!(error instanceof MailError)) throw error;
-    // An app that may write makes the project in its address, as its first agent joins.
-    if (error.code === "NOT_FOUND" && isOpen && caller.role === "write") return undefined;
     // The rest of these messages is advice for a model.
     const [cause = ""] = error.message.split(/(?<=\.) (?=Leave|Check|Use)/);
     const hint = pin === undefined ? "" : ` The app's address is for the project ${quoted(pin)}.`;
@@ -85,7 +85,7 @@ async function grantFor(c: Context<HonoEnv>, token: string, choices: Choices): P
   if (agent !== null) await authorizeActors(connection, reach, [agent]);
   return grantFrom(env, key, {
     ...narrowing,
-    projectId: choices.project && project ? project.id : null,
+    projectId: project?.id ?? null,
   });
 }
 

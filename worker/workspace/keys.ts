@@ -27,6 +27,7 @@ function keyView(listed: ListedKey, caller: Caller): KeyView {
     name,
     workspace,
     project: slug,
+    ...(slug === null && key.projectId !== null && { project_deleted: true }),
     agent,
     role,
     created_ts: toTimestamp(key.createdAtMs),

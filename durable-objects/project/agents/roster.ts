@@ -1,28 +1,29 @@
 import { and, desc, gt, sql } from "drizzle-orm";
-import { boundOf, rowsToRead, takePage } from "../../../common/page.ts";
+import { boundOf, takePage } from "../../../common/page.ts";
 import type * as contract from "../../../contract/agents.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
-import { asLimit } from "../core/queries.ts";
 import { db, type Params, statement } from "../core/statement.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
-import { presenceOf } from "./presence.ts";
+import { agentIdsOf, presenceOf, sessionsOf } from "./presence.ts";
 import { agentView, registeredAgents, requireAgent } from "./records.ts";
 import type { AgentCounts, AgentRow } from "./schema.ts";
 import { agents } from "./schema.ts";
 
 const GONE_MS = 7 * 24 * 3_600_000;
 
+/** Added to an online agent's time of activity, it puts the agent before every other. */
+const ONLINE_LEAD_MS = 1e14;
+
 // An index on activity would cost each active agent another row a minute, so this sorts the roster.
-const byActivity = statement((p: Params<{ activeAtMs: number; id: number; rows: number }>) =>
-  db
+const byActivity = statement((p: Params<{ onlineIds: string; rank: number; id: number }>) => {
+  const isOnline = sql`${agents.id} in (select value from json_each(${p.onlineIds}))`;
+  const rank = sql`${agents.activeAtMs} + ${ONLINE_LEAD_MS} * (${isOnline})`;
+  return db
     .select()
     .from(agents)
-    .where(
-      and(gt(agents.id, 0), sql`(${agents.activeAtMs}, ${agents.id}) < (${p.activeAtMs}, ${p.id})`),
-    )
-    .orderBy(desc(agents.activeAtMs), desc(agents.id))
-    .limit(asLimit(p.rows)),
-);
+    .where(and(gt(agents.id, 0), sql`(${rank}, ${agents.id}) < (${p.rank}, ${p.id})`))
+    .orderBy(desc(rank), desc(agents.id));
+});
 
 export function whois(
   tx: CallTx,
@@ -70,9 +71,14 @@ export function listAgents(
 
 export function listRecentAgents(
   tx: Tx,
-  { limit, cursor }: InputOf<typeof contract.listRecentAgents>,
+  { limit, cursor, matching = "", online_first }: InputOf<typeof contract.listRecentAgents>,
 ): Roster {
-  const [activeAtMs = Number.MAX_SAFE_INTEGER, id = 0] = cursor?.split(":").map(Number) ?? [];
-  const rows = byActivity.stream(tx, { activeAtMs, id, rows: rowsToRead(limit) });
-  return rosterPage(tx, rows, limit, (last) => ({ cursor: `${last.activeAtMs}:${last.id}` }));
+  const [rank = Number.MAX_SAFE_INTEGER, id = 0] = cursor?.split(":").map(Number) ?? [];
+  const online = online_first ? [...sessionsOf(tx).values()].flatMap(agentIdsOf) : [];
+  const rows = Iterator.from(
+    byActivity.stream(tx, { onlineIds: JSON.stringify(online), rank, id }),
+  ).filter(({ name, task }) => `${name}\n${task}`.toLowerCase().includes(matching.toLowerCase()));
+  return rosterPage(tx, rows, limit, (last) => ({
+    cursor: `${last.activeAtMs + (online.includes(last.id) ? ONLINE_LEAD_MS : 0)}:${last.id}`,
+  }));
 }

@@ -1,4 +1,4 @@
-import { and, desc, not, or } from "drizzle-orm";
+import { and, desc, not, or, sql } from "drizzle-orm";
 import { takePage } from "../../../common/page.ts";
 import type * as contract from "../../../contract/events.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
@@ -9,11 +9,17 @@ import { db, type Params, statement } from "../core/statement.ts";
 import type { CallTx } from "../core/tx.ts";
 import { EVENTS_PER_SCAN, eventPaging, eventView, type Viewer, viewerOf } from "./events.ts";
 
-const newestFirst = statement((p: Params<LogSpan & { admin: number }>) =>
+const newestFirst = statement((p: Params<LogSpan & { admin: number; type: string }>) =>
   db
     .select()
     .from(events)
-    .where(and(inSpan(p), or(p.admin, not(events.confidential))))
+    .where(
+      and(
+        inSpan(p),
+        sql`substr(${events.type}, 1, length(${p.type})) = ${p.type}`,
+        or(p.admin, not(events.confidential)),
+      ),
+    )
     .orderBy(desc(events.seq)),
 );
 
@@ -31,7 +37,12 @@ function showsAgent(row: EventRow, viewer: Viewer, name: string): boolean {
 /** `about` only filters. Unlike the `agent` of `list_events`, it does not act as that agent. */
 export function listRecentEvents(
   tx: CallTx,
-  { before = Number.MAX_SAFE_INTEGER, about, limit }: InputOf<typeof contract.listRecentEvents>,
+  {
+    before = Number.MAX_SAFE_INTEGER,
+    about,
+    type = "",
+    limit,
+  }: InputOf<typeof contract.listRecentEvents>,
 ): ResultOf<typeof contract.listRecentEvents> {
   const agent = about === undefined ? undefined : requireAgent(tx, about);
   const viewer = viewerOf(tx, {
@@ -47,6 +58,7 @@ export function listRecentEvents(
     lastSeq,
     agentId: agent?.id ?? null,
     admin: Number(viewer.admin),
+    type,
   });
   const page = takePage(
     Iterator.from(rows).filter((row) => !agent || showsAgent(row, viewer, agent.name)),

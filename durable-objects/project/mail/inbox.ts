@@ -1,4 +1,4 @@
-import { takePage } from "../../../common/page.ts";
+import { rowsToRead, takePage } from "../../../common/page.ts";
 import { hasRole } from "../../../contract/access.ts";
 import type { InboxMessage } from "../../../contract/mail.ts";
 import type * as contract from "../../../contract/mail-reading.ts";
@@ -96,19 +96,23 @@ export function waitForMail(
 /** Mail sent as bcc is left out for all but admins, as it would name its recipient. */
 export function listUnacknowledged(
   tx: CallTx,
-  { older_than_seconds, limit, cursor }: InputOf<typeof contract.listUnacknowledged>,
+  { older_than_seconds, oldest_first, limit, cursor }: InputOf<typeof contract.listUnacknowledged>,
 ): ResultOf<typeof contract.listUnacknowledged> {
   const [fromAgentId = overseer.id, fromId = 0] = cursor?.split(":").map(Number) ?? [];
   const beforeId = lastIdAt(tx, (tx.nowMs - older_than_seconds * 1000) * 1000 + 999) + 1;
   const filter = { withContent: false, ascending: true, beforeId, unacknowledgedOnly: true };
   const admin = hasRole(tx.caller, "admin");
-  const owed = Iterator.from(registeredAgents(tx, fromAgentId - 1)).flatMap((agent) => {
-    const afterId = agent.id === fromAgentId ? fromId : 0;
+  const debtors = registeredAgents(tx, (oldest_first ? overseer.id : fromAgentId) - 1);
+  const owed = Iterator.from(debtors).flatMap((agent) => {
+    let afterId = agent.id === fromAgentId ? fromId : 0;
+    // By age, agents later than the cursor's have yet to be listed for the cursor's own message.
+    if (oldest_first) afterId = agent.id > fromAgentId ? fromId - 1 : fromId;
     return Iterator.from(listMessages(tx, { ...filter, agentId: agent.id, afterId }))
       .filter(({ kind }) => admin || kind !== "bcc")
+      .take(rowsToRead(limit))
       .map((row) => ({ agent, row }));
   });
-  return takePage(owed, {
+  return takePage(oldest_first ? owed.toArray().sort((a, b) => a.row.id - b.row.id) : owed, {
     limit,
     view: ({ agent, row }) => ({ ...inboxView(tx, row), agent: agent.name }),
     bytes: ({ row }) => bytesOf(row),
@@ -120,16 +124,17 @@ export function getThread(
   tx: CallTx,
   input: InputOf<typeof contract.getThread>,
 ): ResultOf<typeof contract.getThread> {
+  const ascending = input.before_id === undefined;
   const rows = listMessages(tx, {
     threadId: input.thread_id,
     withContent: input.include_bodies,
-    ascending: true,
+    ascending,
     afterId: input.after_id ?? 0,
-    beforeId: NO_BOUND,
+    beforeId: input.before_id ?? NO_BOUND,
   });
   return takeMail(tx, rows, {
     limit: input.limit,
     view: (row) => messageView(tx, row),
-    next: ({ id }) => ({ after_id: id }),
+    next: cursorsOf({ ascending, afterId: 0, beforeId: NO_BOUND }).next,
   });
 }

@@ -7,6 +7,7 @@ import { releaseDependents } from "./release.ts";
 import { replays } from "./replay.ts";
 import { advanceTasks } from "./retries.ts";
 import * as steering from "./steering.ts";
+import { listStuckTasks } from "./stuck.ts";
 
 export default defineFeature({
   rules: {
@@ -21,6 +22,7 @@ export default defineFeature({
     requeue_dead_tasks: steering.requeueDeadTasks,
     list_queues: queues.listQueues,
     list_tasks: queues.listTasks,
+    list_stuck_tasks: listStuckTasks,
   },
   replays,
   timedJobs: [releaseDependents, advanceTasks, lapseOffers],
