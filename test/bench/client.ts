@@ -55,15 +55,6 @@ export class Client {
     };
   }
 
-  /** The same on a brief MCP connection, whose answer is text. */
-  briefExchange(operation: Operation, input: Arguments, check: (text: string) => void): Exchange {
-    const request = { ...this.#encode(operation, input), path: "/mcp?answers=brief" };
-    return async () => {
-      const answer = await this.#send(request);
-      return () => check(JSON.parse(Buffer.from(answer).toString()).result.content[0].text);
-    };
-  }
-
   async #send(request: Dispatcher.RequestOptions): Promise<ArrayBuffer> {
     return (await this.#pool.request(request)).body.arrayBuffer();
   }

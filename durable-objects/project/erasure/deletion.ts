@@ -14,7 +14,7 @@ const TAKE_OVER_MS = 1000;
 /** Within the 50 D1 queries that the free plan allows one call. */
 const ROUNDS_PER_RUN = 40;
 
-/** A Worker of an earlier version does not say who deletes it. */
+/** `deleter` is dropped once the project has left the directory. */
 export type DoomedProject = ProjectRecord & { deleter?: Deleter };
 
 interface Tombstone {

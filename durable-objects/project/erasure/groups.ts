@@ -1,7 +1,6 @@
 import type { MessageHead } from "../mail/messages.ts";
+import { indexingBytes } from "../search/searchable.ts";
 
-/** What a message costs the search index beside its content. */
-const BYTES_PER_MESSAGE = 1000;
 const BYTES_PER_GROUP = 250_000;
 
 /**
@@ -17,7 +16,7 @@ export function groupsOf(messages: readonly Pick<MessageHead, "id" | "size">[]):
       room = BYTES_PER_GROUP;
     }
     groups.at(-1)?.push(id);
-    room -= BYTES_PER_MESSAGE + size;
+    room -= indexingBytes(size);
   }
   return groups;
 }

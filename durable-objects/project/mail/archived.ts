@@ -28,8 +28,8 @@ export type ArchivedAs = EveryColumn<{
   senderId: "worked out on restore";
   size: "worked out on restore";
 }>;
-type Place = keyof FrontMatter | "the file's body" | "worked out on restore";
-type EveryColumn<Places extends Record<keyof MessageRow, Place>> = Places;
+type ArchiveLocation = keyof FrontMatter | "the file's body" | "worked out on restore";
+type EveryColumn<Locations extends Record<keyof MessageRow, ArchiveLocation>> = Locations;
 
 /** All that the archive keeps of a message beside its body. Fields without a value are left out. */
 export function frontMatterOf(message: MessageRow): Complete<FrontMatter> {

@@ -9,7 +9,7 @@ import { events } from "../core/schema.ts";
 import { db, type Params, statement } from "../core/statement.ts";
 import { findDelayed } from "../mail/delayed.ts";
 import { findMessage } from "../mail/messages.ts";
-import { searchableOf } from "./searchable.ts";
+import { indexingBytes, searchableOf } from "./searchable.ts";
 
 declare module "../core/tx.ts" {
   interface Services {
@@ -19,8 +19,6 @@ declare module "../core/tx.ts" {
 
 const EVENTS_PER_BATCH = 1000;
 const BYTES_PER_BATCH = 1_000_000;
-/** What a message costs a batch beside its content. */
-const BYTES_PER_MESSAGE = 1000;
 /** Each is two of the 50 D1 queries that the free plan allows one call. */
 const BATCHES_PER_SEARCH = 20;
 
@@ -238,7 +236,7 @@ export class Indexer {
     // A redaction also names the draft of delayed mail, which nobody may find.
     if (!message || findDelayed(this.#storage, id)) gone.push(id);
     else present.push(searchableOf(message));
-    return BYTES_PER_MESSAGE + (message?.size ?? 0);
+    return indexingBytes(message?.size ?? 0);
   }
 
   async #store({ present, gone }: Changes): Promise<void> {

@@ -2,6 +2,11 @@ import type { Searchable } from "../../../history/write.ts";
 import { type Addresses, attachmentsOf, importanceOf } from "../mail/messages.ts";
 import type { MessageRow } from "../mail/schema.ts";
 
+/** The work of indexing or removing a message of this size. Its row costs as much as 1,000 bytes. */
+export function indexingBytes(size: number): number {
+  return 1000 + size;
+}
+
 /** A message's error and payload as words. JSON's own text would glue `\n` to the next word. */
 export function dataText({ payload, error }: Pick<MessageRow, "payload" | "error">): string {
   const words = error === null ? [] : [error];
