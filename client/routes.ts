@@ -85,6 +85,8 @@ export const routes = {
   create_webhook: {"method":"POST","path":"/v1/projects/{project_key}/webhooks","json":true,"writes":true,"project":"project_key","actor":null,"bytes":null},
   list_webhooks: {"method":"GET","path":"/v1/projects/{project_key}/webhooks","json":false,"writes":false,"project":"project_key","actor":null,"bytes":null},
   test_webhook: {"method":"POST","path":"/v1/projects/{project_key}/webhooks/{id}/test","json":true,"writes":false,"project":"project_key","actor":null,"bytes":null},
+  list_skipped_events: {"method":"GET","path":"/v1/projects/{project_key}/webhooks/{id}/skipped","json":false,"writes":false,"project":"project_key","actor":null,"bytes":null},
+  resend_skipped_events: {"method":"POST","path":"/v1/projects/{project_key}/webhooks/{id}/resend","json":true,"writes":true,"project":"project_key","actor":null,"bytes":null},
   delete_webhook: {"method":"DELETE","path":"/v1/projects/{project_key}/webhooks/{id}","json":false,"writes":true,"project":"project_key","actor":null,"bytes":null},
   redact_message: {"method":"POST","path":"/v1/projects/{project_key}/messages/{message_id}/redact","json":true,"writes":true,"project":"project_key","actor":null,"bytes":null},
   purge_old_messages: {"method":"POST","path":"/v1/projects/{project_key}/messages/purge","json":true,"writes":true,"project":"project_key","actor":null,"bytes":null},

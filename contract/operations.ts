@@ -129,6 +129,8 @@ const projectGroups = {
     webhooks.createWebhook,
     webhooks.listWebhooks,
     webhooks.testWebhook,
+    webhooks.listSkippedEvents,
+    webhooks.resendSkippedEvents,
     webhooks.deleteWebhook,
   ],
   "Erasure and restore": [

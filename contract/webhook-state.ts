@@ -14,7 +14,7 @@ export const webhookState = z.object({
   failing: z.boolean().describe("Whether its last request failed."),
   waiting_since_ts: timestamp.nullable().describe("The time of the oldest event still to send."),
   delivered_ts: timestamp.nullable(),
-  skipped: z.int().describe("How many events were refused, or given up after a day."),
+  skipped: z.int().describe("How many events were given up, and not sent again since."),
   last_failure: z.object({ ts: timestamp, error: z.string() }).nullable(),
 });
 export type WebhookState = z.output<typeof webhookState>;

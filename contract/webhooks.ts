@@ -1,5 +1,15 @@
 import { z } from "zod";
-import { inProject, label, limited, pageOf, plainName, timestamp } from "./fields.ts";
+import {
+  afterId,
+  id,
+  inProject,
+  label,
+  limited,
+  pageOf,
+  pageSize,
+  plainName,
+  timestamp,
+} from "./fields.ts";
 import { defineOperation } from "./operation.ts";
 import { webhookFormats, webhookState } from "./webhook-state.ts";
 
@@ -63,6 +73,36 @@ export const testWebhook = defineOperation({
   route: ["POST", "/v1/projects/{project}/webhooks/{id}/test"],
   input: { ...inProject, id: label },
   output: z.object({ delivered: z.boolean(), error: z.string().optional() }),
+});
+
+export const listSkippedEvents = defineOperation({
+  name: "list_skipped_events",
+  description: "List the events that a webhook gave up, oldest first.",
+  listed: "never",
+  role: "admin",
+  effect: "read",
+  route: ["GET", "/v1/projects/{project}/webhooks/{id}/skipped"],
+  input: { ...inProject, id: label, after: afterId.optional(), limit: pageSize(50) },
+  output: pageOf(
+    z.object({
+      seq: z.int(),
+      type: z.string(),
+      ts: timestamp,
+      subject: z.string().optional(),
+      error: z.string().describe("Why it was given up."),
+    }),
+  ),
+});
+
+export const resendSkippedEvents = defineOperation({
+  name: "resend_skipped_events",
+  description: "Send a webhook the events that it skipped, in order, before any that are waiting.",
+  listed: "never",
+  role: "admin",
+  effect: "write",
+  route: ["POST", "/v1/projects/{project}/webhooks/{id}/resend"],
+  input: { ...inProject, id: label, seq: id.optional().describe("Only this event.") },
+  output: z.object({ queued: z.int() }),
 });
 
 export const deleteWebhook = defineOperation({

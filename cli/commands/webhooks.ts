@@ -1,19 +1,20 @@
 import type { Arguments, Row } from "../../client/index.ts";
+import { count } from "../../contract/brief.ts";
 import type { Client } from "../connection/client.ts";
 import { connect } from "../connection/connect.ts";
 import { PROJECT_FLAGS, requireAdmin } from "../connection/identity.ts";
-import { showList } from "../connection/lists.ts";
+import { showList, take } from "../connection/lists.ts";
 import { EXIT } from "../system/exit.ts";
-import { misuse, parseFlags } from "../terminal/flags.ts";
+import { misuse, parseFlags, wholeNumber } from "../terminal/flags.ts";
 import { readText } from "../terminal/input.ts";
 import { show, when } from "../terminal/output.ts";
 import { warn } from "../terminal/print.ts";
 import { table } from "../terminal/table.ts";
 
 const USAGE = {
-  usage: "webhooks [add URL | test ID | remove ID]",
+  usage: "webhooks [add URL | test ID | skipped ID | resend ID | remove ID]",
   about:
-    "Lists, adds, tests or removes the project's webhooks. It needs an admin key. With - as the URL, add reads it from standard input, which keeps it out of your shell's history.",
+    "Lists, adds, tests or removes the project's webhooks. skipped lists the events that one gave up, and resend sends them again. It needs an admin key. With - as the URL, add reads it from standard input, which keeps it out of your shell's history.",
   positionals: [0, 2],
   flags: {
     agent: {
@@ -30,6 +31,7 @@ const USAGE = {
     format: { type: "string", value: "FORMAT", help: "For add: standard, slack, discord or ntfy" },
     "include-bodies": { type: "boolean", help: "For add: send the bodies of messages too" },
     "page-url": { type: "string", value: "URL", help: "For add: the server's address in links" },
+    seq: { type: "string", value: "N", help: "For resend: only this event" },
     ...PROJECT_FLAGS,
   },
 } as const;
@@ -85,18 +87,37 @@ async function test(mail: Client, { json }: Flags, id: string): Promise<number> 
   return result.delivered ? EXIT.ok : EXIT.failed;
 }
 
+async function skipped(mail: Client, { json }: Flags, id: string): Promise<undefined> {
+  const page = await take(mail, "list_skipped_events", { id });
+  showList(json, page, "No skipped events.", (rows) =>
+    table(rows, {
+      SEQ: ({ seq }) => String(seq),
+      WHEN: ({ ts }) => when(ts),
+      EVENT: ({ type }) => type,
+      SUBJECT: ({ subject }) => subject ?? "-",
+      FAILURE: ({ error }) => error,
+    }),
+  );
+}
+
+async function resend(mail: Client, flags: Flags, id: string): Promise<undefined> {
+  const seq = flags.seq === undefined ? undefined : wholeNumber("--seq", flags.seq);
+  const result = await mail.call("resend_skipped_events", { id, seq });
+  show(flags.json, result, () => `Sending ${count(result.queued, "skipped event")} again.`);
+}
+
 async function remove(mail: Client, { json }: Flags, id: string): Promise<undefined> {
   show(json, await mail.call("delete_webhook", { id }), () => `Removed ${id}.`);
 }
 
-const ACTIONS = new Map(Object.entries({ list, add, test, remove }));
+const ACTIONS = new Map(Object.entries({ list, add, test, skipped, resend, remove }));
 
 export async function run(args: string[]): Promise<number | undefined> {
   const { values, positionals } = parseFlags(args, USAGE);
   const [name = "list", subject = ""] = positionals;
   const action = ACTIONS.get(name);
   if (!action || (name === "list") !== (subject === "")) {
-    throw misuse(USAGE, "Give nothing, or add and an address, or test or remove and an id.");
+    throw misuse(USAGE, "Give nothing, or add and an address, or another action and an id.");
   }
   // The id goes in an address, which proxies log.
   if (subject && name !== "add" && !subject.startsWith("wh_")) {

@@ -27,7 +27,7 @@ describePage("webhooks on the page", () => {
     await page.getByRole("link", { name: "Overview" }).click();
     await shows(card(page, "Needs attention"), "A standard webhook is failing");
     await button(page, "See webhooks").click();
-    await shows(card(page, "Webhooks"), "failing", "It answered 410", "1 skipped");
+    await shows(card(page, "Webhooks"), "failing", "It answered 410");
     expect(await page.content()).not.toMatch(/s3cret|whsec_/);
 
     receiver.answer = (response) => response.end();

@@ -62,7 +62,7 @@ it("adds, tests, lists and removes a webhook with the command, and exports none 
   await send();
   await expect
     .poll(async () => (await asAdmin(["webhooks"])).stdout)
-    .toMatch(/standard +127\.0\.0\.1:\d+ +Ada .*failing.*1 skipped .*It answered 404/);
+    .toMatch(/standard +127\.0\.0\.1:\d+ +Ada .*failing.*It answered 404/);
   expect((await run(["status"])).stdout).toContain(`${id} is failing. It answered 404.`);
 
   const folder = join(cwd, "..", "backup");

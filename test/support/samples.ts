@@ -126,6 +126,8 @@ export function sampleCalls({ slug }, { sha256, keyId, webhookId, deadId, claimI
     create_webhook: webhook,
     list_webhooks: {},
     test_webhook: { id: webhookId },
+    list_skipped_events: { id: webhookId },
+    resend_skipped_events: { id: webhookId },
     delete_webhook: { id: webhookId },
     redact_message: { message_id: 1 },
     purge_old_messages: {},

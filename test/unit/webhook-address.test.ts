@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
 import { checkAddress } from "../../durable-objects/project/webhooks/address.ts";
-import { formatFor } from "../../durable-objects/project/webhooks/formats.ts";
+import { formatFor, withDiscordVersion } from "../../durable-objects/project/webhooks/formats.ts";
 
 // These are only parsed. Nothing here connects to anything.
 function allowedBy(url) {
@@ -20,13 +20,13 @@ it.each([
   "HTTPS://Example.COM.:8443/a?b=c",
   "https://user:s3cret@example.com/",
   "https://localhost.example.com/",
-  "https://93.184.215.14/",
-  "https://[2606:2800:21f:cb07::1]/",
 ])("lets any server call %s", (url) => {
   expect(allowedBy(url)).toEqual(["hosted", "local"]);
 });
 
 it.each([
+  "https://93.184.215.14/",
+  "https://[2606:2800:21f:cb07::1]/",
   "http://localhost:3000/s3cret",
   "https://LOCALHOST./",
   "https://app.localhost/",
@@ -72,4 +72,13 @@ it.each([
   ["https://notdiscord.com/ntfy.sh", "standard"],
 ])("gives %s the %s format", (url, format) => {
   expect(formatFor(new URL(url))).toBe(format);
+});
+
+it.each([
+  ["https://discord.com/api/webhooks/1/x?thread_id=2", "/api/v10/webhooks/1/x"],
+  ["https://discordapp.com/api/v6/webhooks/1/x/slack", "/api/v10/webhooks/1/x/slack"],
+  ["https://discord.com/api/v9/webhooks/1/x", "/api/v9/webhooks/1/x"],
+  ["https://example.com/api/webhooks/1/x", "/api/webhooks/1/x"],
+])("calls %s at %s, where Retry-After is in seconds", (url, path) => {
+  expect(withDiscordVersion(new URL(url)).pathname).toBe(path);
 });

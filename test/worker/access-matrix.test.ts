@@ -9,7 +9,7 @@ import { furnish, sampleCalls } from "../support/samples.ts";
 
 // What each operation should allow is stated here, apart from the contract that it checks.
 const ADMIN_ONLY =
-  /_(key|webhook)s?$|^(remove_project_alias|redact|purge|rebuild|restore|delete|list_deleted)/;
+  /_(key|webhook|skipped_event)s?$|^(remove_project_alias|redact|purge|rebuild|restore|delete|list_deleted)/;
 const READS =
   /^(health|find|list|get|fetch|search|check|compare|whois|wait|download|collect|project_status|summarize)|_guard$/;
 const OUTSIDE_PROJECTS =

@@ -2,6 +2,7 @@ import { evictDurableObject } from "cloudflare:test";
 import { exports } from "cloudflare:workers";
 import { Webhook } from "standardwebhooks";
 import { describe, expect, it, vi } from "vitest";
+import { REDACTED } from "../../contract/erasure.ts";
 import {
   advanceSeconds,
   ORIGIN,
@@ -100,36 +101,93 @@ describe("what a webhook carries", () => {
 });
 
 describe("a receiver that fails", () => {
-  it.each([408, 429, 500, 302])("with %i gets the same event again, in order", async (code) => {
-    const { project, ada, add } = await projectWithReceiver();
-    const hook = await add();
-    hook.answer = status(code);
-    for (const subject of ["One", "Two"]) await ada.send(["bo"], { subject });
+  it.each([401, 404, 408, 429, 500, 302])(
+    "with %i gets the same event again, in order",
+    async (code) => {
+      const { project, ada, add } = await projectWithReceiver();
+      const hook = await add();
+      hook.answer = status(code);
+      for (const subject of ["One", "Two"]) await ada.send(["bo"], { subject });
+      await hook.tried(2);
+      await eventually(async () =>
+        expect((await project.call("project_status")).webhooks).toMatchObject([
+          { failing: true, last_failure: { error: expect.stringContaining(String(code)) } },
+        ]),
+      );
+      await evictDurableObject(project.stub());
+      hook.answer = status(200);
+
+      expect(await hook.subjects()).toEqual(["One", "One", "One", "Two"]);
+      expect(new Set(hook.requests.map(({ headers }) => headers["webhook-id"])).size).toBe(2);
+      expect(await hook.state()).toMatchObject({ failing: false, skipped: 0 });
+    },
+  );
+
+  it("by calling an event bad skips it after three tries, and is sent it again on request", async () => {
+    const { project, ada, add, asAdmin } = await projectWithReceiver();
+    const hook = await add({ agent: "bo" });
+    const skipped = async (args = {}) => asAdmin("list_skipped_events", { id: hook.id, ...args });
+    const resend = (args = {}) => asAdmin("resend_skipped_events", { id: hook.id, ...args });
+    const sentNow = async () => [await hook.subjects(), hook.requests.splice(0)][0];
+    hook.answer = ({ body }) => status(body.includes("Bad") ? 400 : 200)();
+    for (const subject of ["Bad 1", "Good", "Bad 2", "Bad 3"]) await ada.send(["bo"], { subject });
+
+    expect((await sentNow()).slice(0, 4)).toEqual(["Bad 1", "Bad 1", "Bad 1", "Good"]);
+    const { result, next } = await skipped({ limit: 2 });
+    expect(result).toMatchObject([
+      { type: "message.sent", subject: "Bad 1", error: "It answered 400." },
+      { subject: "Bad 2" },
+    ]);
+    expect((await skipped(next)).result).toMatchObject([{ subject: "Bad 3" }]);
+
+    expect(await resend({ seq: result[1].seq })).toEqual({ queued: 1 });
+    expect(await sentNow()).toEqual(["Bad 2", "Bad 2", "Bad 2"]);
+    expect(await hook.state()).toMatchObject({ skipped: 3 });
+
+    await asAdmin("redact_message", { message_id: 1 });
+    expect(JSON.stringify(await skipped())).not.toContain("Bad 1");
+    hook.answer = status(503);
+    await ada.send(["bo"], { subject: "Waiting" });
+    expect(await resend()).toEqual({ queued: 3 });
+    await ada.send(["bo"], { subject: "Later" });
     await hook.tried(2);
-    await eventually(async () =>
-      expect((await project.call("project_status")).webhooks).toMatchObject([
-        { failing: true, last_failure: { error: expect.stringContaining(String(code)) } },
-      ]),
-    );
+    await eventually(async () => expect((await hook.state()).last_failure.error).toMatch("503"));
     await evictDurableObject(project.stub());
+    hook.requests.length = 0;
     hook.answer = status(200);
 
-    expect(await hook.subjects()).toEqual(["One", "One", "One", "Two"]);
-    expect(new Set(hook.requests.map(({ headers }) => headers["webhook-id"])).size).toBe(2);
-    expect(await hook.state()).toMatchObject({ failing: false, skipped: 0 });
+    expect(await sentNow()).toEqual([REDACTED, "Bad 2", "Bad 3", "Waiting", "Later"]);
+    expect([(await skipped()).result, (await hook.state()).skipped]).toEqual([[], 0]);
+    expect(await resend()).toEqual({ queued: 0 });
   });
 
-  it("with another 4xx loses that event only", async () => {
-    const { ada, add } = await projectWithReceiver();
-    const hook = await add();
-    hook.answer = ({ body }) => status(body.includes("Bad") ? 400 : 200)();
-    for (const subject of ["Bad", "Good"]) await ada.send(["bo"], { subject });
+  it("with 410 gets nothing more, and loses nothing, until a test arrives", async () => {
+    const { project, ada, add, asAdmin } = await projectWithReceiver();
+    const hook = await add({ agent: "bo" });
+    hook.answer = status(410);
+    for (const subject of ["One", "Two"]) await ada.send(["bo"], { subject });
+    await hook.tried(1);
+    await untilIdle(project);
+    expect(hook.requests).toHaveLength(1);
+    expect((await hook.state()).last_failure.error).toBe(
+      "It answered 410. Nothing more is sent until a test arrives.",
+    );
+    hook.answer = status(200);
+    await asAdmin("test_webhook", { id: hook.id });
 
-    expect(await hook.subjects()).toEqual(["Bad", "Good"]);
-    expect(await hook.state()).toMatchObject({
-      skipped: 1,
-      last_failure: { error: "It answered 400." },
-    });
+    expect((await hook.subjects()).slice(2)).toEqual(["One", "Two"]);
+  });
+
+  it("with a bare 429 is asked again only after minutes", async () => {
+    const { ada, add } = await projectWithReceiver();
+    const hook = await add({ format: "ntfy" });
+    hook.answer = status(429);
+    await ada.send(["bo"]);
+    await hook.tried(3);
+
+    const [first, second, third] = hook.requests.map(({ atMs }) => atMs / 60_000);
+    expect([second - first, third - second].map(Math.round)).toEqual([1, 2]);
+    expect((await hook.state()).last_failure.error).toContain("Cloudflare's Workers share");
   });
 
   it.each([
@@ -150,7 +208,7 @@ describe("a receiver that fails", () => {
   });
 
   it("is tried for a day, after which only newer events still wait", async () => {
-    const { project, ada, add, until } = await projectWithReceiver();
+    const { project, ada, add, asAdmin, until } = await projectWithReceiver();
     const hook = await add();
     hook.answer = status(503);
     for (const subject of ["Old", "Old too"]) await ada.send(["bo"], { subject });
@@ -165,6 +223,8 @@ describe("a receiver that fails", () => {
     hook.answer = status(200);
 
     expect(await hook.subjects()).toEqual(["New"]);
+    await asAdmin("resend_skipped_events", { id: hook.id });
+    expect(await hook.subjects()).toEqual(["New", "Old", "Old too"]);
     await untilIdle(project);
   });
 
@@ -208,6 +268,9 @@ describe("making one", () => {
   it.each([
     [{ url: "hooks" }, "INVALID_ARGUMENT", "whole address"],
     [{ events: ["task.dead"] }, "INVALID_ARGUMENT", "task.died"],
+    [{ agent: "  " }, "INVALID_ARGUMENT", "agent"],
+    [{ agent: "" }, "INVALID_ARGUMENT", "agent"],
+    [{ events: [" "] }, "INVALID_ARGUMENT", "event type"],
     [{ agent: "adda" }, "NOT_FOUND", "ada"],
     [{ page_url: "javascript:1" }, "INVALID_ARGUMENT", "page_url"],
   ])("with %j is refused", async (args, code, words) => {

@@ -1,7 +1,7 @@
-const FIRST_RETRY_MS = 2000;
-const LONGEST_RETRY_MS = 60_000;
-
-/** How long to wait after this many failures in a row. Each doubles the wait. */
-export function backOffMs(failures: number, longestMs = LONGEST_RETRY_MS): number {
-  return Math.min(FIRST_RETRY_MS * 2 ** (failures - 1), longestMs);
+/** How long to wait after this many failures in a row. Each multiplies the wait by `factor`. */
+export function backOffMs(
+  failures: number,
+  { firstMs = 2000, factor = 2, longestMs = 60_000 } = {},
+): number {
+  return Math.min(firstMs * factor ** (failures - 1), longestMs);
 }

@@ -50,7 +50,7 @@ export function die(tx: Tx, message: MessageHead, task: TaskRow, lastError: stri
 
 export function failTask(tx: Tx, message: MessageHead, task: TaskRow, lastError: string): TaskRow {
   if (task.attempt >= task.maxAttempts) return die(tx, message, task, lastError);
-  const dueAtMs = tx.nowMs + backOffMs(task.attempt, LONGEST_BACK_OFF_MS);
+  const dueAtMs = tx.nowMs + backOffMs(task.attempt, { longestMs: LONGEST_BACK_OFF_MS });
   return changeTask(tx, message, task, "task.failed", {
     ...unclaimed,
     state: "retrying",

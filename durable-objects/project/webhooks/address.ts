@@ -4,12 +4,12 @@ import { MailError } from "../../../contract/errors.ts";
 /** Names that only mean something inside a network. A name with no dot is one too. */
 const INNER_NAME = /^[^.]*$|\.(local|localdomain|internal|lan|home\.arpa)$/;
 
-function placeOf({ hostname }: URL): "public" | "loopback" | "private" {
+function placeOf({ hostname }: URL): "public" | "public IP" | "loopback" | "private" {
   // URL has already turned every spelling of an IP address, such as 0x7f.1, into the usual one.
   const host = hostname.replace(/^\[|\]$|\.+$/g, "");
   if (ipaddr.isValid(host)) {
     const range = ipaddr.process(host).range();
-    if (range === "unicast") return "public";
+    if (range === "unicast") return "public IP";
     return range === "loopback" ? range : "private";
   }
   if (/(^|\.)localhost$/.test(host)) return "loopback";
@@ -30,7 +30,11 @@ export function parseHttpUrl(field: string, text: string): URL {
 export function checkAddress(text: string, { isLocal }: { isLocal: boolean }): URL {
   const url = parseHttpUrl("url", text);
   const place = placeOf(url);
-  if (place === "public" ? url.protocol === "https:" : place === "loopback" && isLocal) return url;
+  if (place === "public IP" && !isLocal) {
+    const message = "url must have a host name. Cloudflare can't call a bare IP address.";
+    throw new MailError("INVALID_ARGUMENT", message);
+  }
+  if (place === "loopback" ? isLocal : place !== "private" && url.protocol === "https:") return url;
   throw new MailError(
     "INVALID_ARGUMENT",
     isLocal

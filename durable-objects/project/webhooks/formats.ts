@@ -8,6 +8,8 @@ interface Format {
   hosts?: RegExp;
   /** The least time from one request to the next. */
   gapMs?: number;
+  /** What to tell the person about a status. */
+  advice?: Record<number, string>;
   /** `query` is added to the address, apart from parameters that it already has. */
   write(payload: Payload): { type: string; body: string; query?: Record<string, string> };
 }
@@ -71,6 +73,9 @@ export const formats: Record<WebhookFormat, Format> = {
 
   ntfy: {
     hosts: /^ntfy\.sh$/,
+    advice: {
+      429: "The free quota of ntfy.sh is for each IP address, and Cloudflare's Workers share theirs. Use a paid plan's token, or another service.",
+    },
     write(payload) {
       const { heading, subject, body, link, importance } = chatMessageOf(payload);
       return {
@@ -86,4 +91,12 @@ export const formats: Record<WebhookFormat, Format> = {
 export function formatFor({ hostname }: URL): WebhookFormat {
   const [name] = Object.entries(formats).find(([, { hosts }]) => hosts?.test(hostname)) ?? [];
   return (name ?? "standard") as WebhookFormat;
+}
+
+/** The addresses that Discord hands out reach its oldest API, whose `Retry-After` is in milliseconds. */
+export function withDiscordVersion(url: URL): URL {
+  if (formatFor(url) === "discord") {
+    url.pathname = url.pathname.replace(/^\/api\/(v[1-7]\/)?webhooks\//, "/api/v10/webhooks/");
+  }
+  return url;
 }

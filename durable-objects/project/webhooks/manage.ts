@@ -1,6 +1,8 @@
 import { randomBytes } from "node:crypto";
+import { boundOf, takePage } from "../../../common/page.ts";
 import { MailError } from "../../../contract/errors.ts";
 import { limits } from "../../../contract/limits.ts";
+import { SUBJECT_CHARACTERS } from "../../../contract/mail.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
 import { toTimestamp } from "../../../contract/time.ts";
 import type * as contract from "../../../contract/webhooks.ts";
@@ -10,9 +12,12 @@ import { deleteBy, insertInto, selectBy } from "../core/queries.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
 import { checkAddress, parseHttpUrl } from "./address.ts";
 import { formatFor } from "./formats.ts";
-import { allWebhooks, stateOf } from "./records.ts";
+import { payloadOf } from "./payload.ts";
+import { NO_BACK_OFF } from "./progress.ts";
+import { allWebhooks, eventAt, saveProgress, stateOf } from "./records.ts";
 import { type WebhookRow, webhooks } from "./schema.ts";
 import { checkEvents, MAIL_EVENTS } from "./selection.ts";
+import { forgetSkips, markForResend, nextResend, skipsAfter } from "./skipped.ts";
 
 const insert = insertInto(webhooks);
 const byId = selectBy(webhooks, "id");
@@ -69,9 +74,8 @@ export function createWebhook(
     keyId: tx.caller.keyId,
     createdAtMs: tx.nowMs,
     nextSeq: null,
-    notBeforeMs: 0,
-    failures: 0,
-    failingSinceMs: null,
+    resumeSeq: null,
+    ...NO_BACK_OFF,
     deliveredAtMs: null,
     skipped: 0,
     failing: 0,
@@ -96,12 +100,52 @@ export async function testWebhook(
   return { delivered: error === undefined, error };
 }
 
+export function listSkippedEvents(
+  tx: Tx,
+  { id, after, limit }: InputOf<typeof contract.listSkippedEvents>,
+): ResultOf<typeof contract.listSkippedEvents> {
+  const withoutBodies = { ...requireWebhook(tx, id), includeBodies: 0 };
+  const rows = skipsAfter.stream(tx, { webhookId: id, seq: after ?? 0 });
+  return takePage(
+    rows.filter(({ resend }) => resend === 0),
+    {
+      limit,
+      view({ seq, error }) {
+        const event = eventAt.one(tx, { seq });
+        const { subject } = payloadOf(tx, withoutBodies, event)?.data ?? {};
+        return { seq, type: event.type, ts: toTimestamp(event.atMs), subject, error };
+      },
+      bytes: ({ error }) => boundOf(error) + 6 * SUBJECT_CHARACTERS,
+      next: ({ seq }) => ({ after: seq }),
+    },
+  );
+}
+
+export function resendSkippedEvents(
+  tx: Tx,
+  { id, seq }: InputOf<typeof contract.resendSkippedEvents>,
+): ResultOf<typeof contract.resendSkippedEvents> {
+  const hook = requireWebhook(tx, id);
+  const queued = markForResend.all(tx, { webhookId: id, seq: seq ?? null }).length;
+  // The count may include events from before skipped ones were kept.
+  const skipped = seq === undefined ? 0 : hook.skipped - queued;
+  const resending = queued > 0 && {
+    ...NO_BACK_OFF,
+    nextSeq: nextResend(tx, hook, 1),
+    resumeSeq: hook.resumeSeq ?? hook.nextSeq ?? tx.afterSeq + 1,
+  };
+  saveProgress(tx, { ...hook, skipped, ...resending });
+  tx.changedWebhooks = true;
+  return { queued };
+}
+
 export function deleteWebhook(
   tx: Tx,
   { id }: InputOf<typeof contract.deleteWebhook>,
 ): ResultOf<typeof contract.deleteWebhook> {
   const hook = requireWebhook(tx, id);
   remove.run(tx, { id });
+  forgetSkips.run(tx, { webhookId: id });
   tx.changedWebhooks = true;
   return webhookView(tx, hook);
 }

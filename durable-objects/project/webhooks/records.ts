@@ -6,12 +6,13 @@ import { type Database, db, statement } from "../core/statement.ts";
 import { type WebhookRow, webhooks } from "./schema.ts";
 
 const all = statement(() => db.select().from(webhooks).orderBy(webhooks.createdAtMs, webhooks.id));
-const eventAt = selectBy(events, "seq");
+export const eventAt = selectBy(events, "seq");
 const update = updateBy(
   webhooks,
   ["id"],
   [
     "nextSeq",
+    "resumeSeq",
     "notBeforeMs",
     "failures",
     "failingSinceMs",

@@ -1,7 +1,7 @@
 import querystring from "node:querystring";
 import { Webhook } from "standardwebhooks";
 import { VERSION } from "../../../contract/version.ts";
-import { formats } from "./formats.ts";
+import { formats, withDiscordVersion } from "./formats.ts";
 import type { Payload } from "./payload.ts";
 import type { WebhookRow } from "./schema.ts";
 
@@ -15,11 +15,20 @@ export interface Attempt {
 export interface Outcome {
   /** In our own words, since the receiver's or the runtime's could repeat the address. */
   error?: string;
-  /** Trying this event again would not help. */
-  refused?: boolean;
+  /** Set if the failure calls for something other than the usual retries. */
+  cause?: "bad event" | "overloaded" | "gone" | undefined;
   /** How long the receiver must be left alone. */
   pauseMs: number;
 }
+
+/** Any other failure, such as a 404 during a redeploy, is about the receiver and may pass. */
+const CAUSES: Record<number, Outcome["cause"]> = {
+  400: "bad event",
+  410: "gone",
+  413: "bad event",
+  422: "bad event",
+  429: "overloaded",
+};
 
 function requestFor(hook: WebhookRow, { id, payload }: Attempt): Request {
   const { type, body, query = {} } = formats[hook.format].write(payload);
@@ -31,8 +40,8 @@ function requestFor(hook: WebhookRow, { id, payload }: Attempt): Request {
     "webhook-timestamp": String(Math.floor(now.getTime() / 1000)),
     "webhook-signature": new Webhook(hook.secret).sign(id, now, body),
   });
-  const url = new URL(hook.url);
-  // The address is left as it was written, in case the receiver has signed it.
+  const url = withDiscordVersion(new URL(hook.url));
+  // The query is left as it was written, in case the receiver has signed it.
   const added = Object.entries(query).filter(([name]) => !url.searchParams.has(name));
   if (added.length > 0) url.search += `${url.search && "&"}${new URLSearchParams(added)}`;
   if (url.username || url.password) {
@@ -52,12 +61,19 @@ function askedPauseMs(headers: Headers): number {
   return Math.ceil(Number(asked) * 1000 || Date.parse(asked) - Date.now()) || 0;
 }
 
-function outcomeOf({ ok, status, headers }: Response): Outcome {
-  const pauseMs = askedPauseMs(headers);
+function outcomeOf({ ok, status, headers }: Response, hook: WebhookRow): Outcome {
+  const { gapMs = 0, advice } = formats[hook.format];
+  const askedMs = askedPauseMs(headers);
+  const pauseMs = Math.max(askedMs, gapMs);
   if (ok) return { pauseMs };
-  if (status < 400) return { error: `It answered ${status}. Redirects are not followed.`, pauseMs };
-  const refused = status < 500 && status !== 408 && status !== 429;
-  return { error: `It answered ${status}.`, refused, pauseMs };
+  const more = [
+    status < 400 && "Redirects are not followed.",
+    status === 410 && "Nothing more is sent until a test arrives.",
+    advice?.[status],
+  ];
+  const error = [`It answered ${status}.`, ...more].filter(Boolean).join(" ");
+  // A receiver that says how long to wait knows better than our back-off.
+  return { error, cause: status === 429 && askedMs > 0 ? undefined : CAUSES[status], pauseMs };
 }
 
 /** Makes one request. Whatever the receiver does, this does not throw. */
@@ -71,8 +87,7 @@ export async function post(env: Env, hook: WebhookRow, attempt: Attempt): Promis
       signal: timeout.signal,
     });
     await response.body?.cancel();
-    const outcome = outcomeOf(response);
-    return { ...outcome, pauseMs: Math.max(outcome.pauseMs, formats[hook.format].gapMs ?? 0) };
+    return outcomeOf(response, hook);
   } catch {
     const error = timeout.signal.aborted
       ? `It did not answer within ${attempt.timeoutSeconds} seconds.`

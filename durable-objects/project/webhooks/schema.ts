@@ -1,4 +1,4 @@
-import { integer, sqliteTable, text } from "drizzle-orm/sqlite-core";
+import { integer, primaryKey, sqliteTable, text } from "drizzle-orm/sqlite-core";
 import type { WebhookFormat } from "../../../contract/webhook-state.ts";
 
 /** No event records a webhook, which keeps its address and secret out of the archive. */
@@ -17,8 +17,10 @@ export const webhooks = sqliteTable("webhooks", {
   createdAtMs: integer().notNull(),
   /** Where in the log it goes on. Null while nothing waits, so events for others write no row. */
   nextSeq: integer(),
+  /** While skipped events are sent again, where in the log it goes on afterwards. */
+  resumeSeq: integer(),
   notBeforeMs: integer().notNull(),
-  /** Failures in a row that are worth retrying, and the time of the first. */
+  /** Failures in a row, and the time of the first. */
   failures: integer().notNull(),
   failingSinceMs: integer(),
   deliveredAtMs: integer(),
@@ -30,3 +32,16 @@ export const webhooks = sqliteTable("webhooks", {
 });
 
 export type WebhookRow = typeof webhooks.$inferSelect;
+
+/** The events that a webhook gave up. Their content stays in the log, where erasure finds it. */
+export const skippedEvents = sqliteTable(
+  "skipped_events",
+  {
+    webhookId: text().notNull(),
+    seq: integer().notNull(),
+    error: text().notNull(),
+    /** Whether it is waiting to be sent again. */
+    resend: integer().notNull(),
+  },
+  (table) => [primaryKey({ columns: [table.webhookId, table.seq] })],
+);

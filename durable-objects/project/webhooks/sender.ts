@@ -3,18 +3,19 @@ import type { WebhookState } from "../../../contract/webhook-state.ts";
 import type { Store } from "../core/store.ts";
 import { type BackgroundJob, showChange, type Tx } from "../core/tx.ts";
 import { payloadOf, testPayload } from "./payload.ts";
-import { afterTry, movedTo } from "./progress.ts";
+import { afterTry, doneWith, NO_BACK_OFF, STOPPED } from "./progress.ts";
 import { allWebhooks, saveProgress, stateOf } from "./records.ts";
 import { type Outcome, post } from "./request.ts";
 import type { WebhookRow } from "./schema.ts";
 import { eventsOf } from "./selection.ts";
+import { forgetSkips } from "./skipped.ts";
 
 declare module "../core/tx.ts" {
   interface Services {
     webhooks: WebhookSender;
   }
   interface Tx {
-    /** It added or removed a webhook. */
+    /** It added, changed or removed a webhook. */
     changedWebhooks?: boolean;
   }
 }
@@ -65,7 +66,8 @@ export class WebhookSender implements BackgroundJob {
       const { nextSeq, agentId } = hook;
       // A restore fills the log with the past, which is news to nobody.
       if (tx.rewroteLog) {
-        if (nextSeq !== null) this.#save({ ...hook, nextSeq: null });
+        forgetSkips.run(tx, { webhookId: hook.id });
+        this.#save({ ...hook, nextSeq: null, resumeSeq: null, skipped: 0 });
         continue;
       }
       if (nextSeq !== null) continue;
@@ -91,7 +93,7 @@ export class WebhookSender implements BackgroundJob {
     });
     const now = this.#current(hook.id);
     if (now?.failing && outcome.error === undefined) {
-      this.#save({ ...now, failing: 0, failures: 0, failingSinceMs: null, notBeforeMs: 0 });
+      this.#save({ ...now, failing: 0, ...NO_BACK_OFF });
       this.#showChange();
       this.#store().runDueJobs();
     }
@@ -117,7 +119,7 @@ export class WebhookSender implements BackgroundJob {
   }
 
   #dueAtMs({ id, nextSeq, notBeforeMs }: WebhookRow): number {
-    if (nextSeq === null) return Number.POSITIVE_INFINITY;
+    if (nextSeq === null || notBeforeMs === STOPPED) return Number.POSITIVE_INFINITY;
     return this.#sending.has(id) ? Date.now() + RESUME_MS : notBeforeMs;
   }
 
@@ -143,7 +145,7 @@ export class WebhookSender implements BackgroundJob {
     const tx = this.#store().begin();
     const [event] = eventsOf(tx, hook, seq, seq);
     const payload = event && payloadOf(tx, hook, event);
-    if (!event || !payload) return this.#save(movedTo(tx, hook, seq + 1));
+    if (!event || !payload) return this.#save(doneWith(tx, hook, seq));
     const attempt = { id: `${hook.id}_${seq}`, payload, timeoutSeconds: TIMEOUT_SECONDS };
     const outcome = await post(this.#env, hook, attempt);
     const now = this.#current(hook.id);
