@@ -25,6 +25,7 @@ const COMMANDS: Record<string, [summary: string, load: () => Promise<Command>]> 
   reserve: ["Reserve files, or see who holds them", () => import("./commands/reserve.ts")],
   release: ["Release your reservations", () => import("./commands/release.ts")],
   conflicts: ["See what would conflict at the merge", () => import("./commands/conflicts.ts")],
+  recover: ["Bring back uncommitted work that was lost", () => import("./commands/recover.ts")],
   agents: ["List the project's agents, or register one", () => import("./commands/agents.ts")],
   call: ["Call any tool with JSON", () => import("./commands/call.ts")],
   watch: ["Run a command for each message", () => import("./commands/watch.ts")],
