@@ -44,9 +44,9 @@ function newestOf(losses: Loss[], copies: Copies): Loss[] {
   const accidents = losses.filter(({ fate }) => fate !== "edited");
   return [...Map.groupBy(accidents, fileOf).values()]
     .flatMap((versions) => versions.slice(0, 1))
-    .filter(({ top, path }) => {
+    .filter(({ top, path, seenAtMs }) => {
       const now = readVersion(top, path);
-      return !(now && copies.read(idOf(now))?.restored);
+      return seenAtMs > ((now && copies.read(idOf(now))?.restoredAtMs) ?? 0);
     });
 }
 
@@ -86,7 +86,7 @@ function requireRoom(copy: Located): void {
 function putBack({ id, seenAtMs: _, by, over, ...version }: Copy, copies: Copies) {
   const now = readVersion(version.top, version.path);
   const kept = now && idOf(now) !== id ? copies.keep(now) : null;
-  copies.keep(version, { by, over, restored: true });
+  copies.keep(version, { by, over, restoredAtMs: Date.now() });
   const file = fileOf(version);
   mkdirSync(dirname(file), { recursive: true });
   rmSync(file, { force: true });
@@ -139,7 +139,9 @@ export async function run(args: string[]): Promise<undefined> {
       `Put back ${count(restored.length, "file")}.`,
       ...restored
         .slice(0, MOST_LISTED)
-        .map(({ path, kept }) => safeLine(`  ${path}${kept ? ` (what it held is kept as ${kept})` : ""}`)),
+        .map(({ path, kept }) =>
+          safeLine(`  ${path}${kept ? ` (what it held is kept as ${kept})` : ""}`),
+        ),
     ].join("\n"),
   );
 }

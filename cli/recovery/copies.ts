@@ -36,8 +36,8 @@ export interface Origin {
   by?: string | undefined;
   /** The id of the version that the edit began with. A new file has none. */
   over?: string | undefined;
-  /** `recover` has put it back. */
-  restored?: boolean;
+  /** When `recover` put it back. */
+  restoredAtMs?: number;
 }
 
 export interface Copy extends Version, Origin {
@@ -51,7 +51,9 @@ function recoveryFolder(): string {
 }
 
 export function idOf({ top, path, bytes }: Version): string {
-  return createHash("sha256").update(`${top}/${path}\0`).update(bytes).digest("hex").slice(0, 12);
+  // On macOS, git and the disk may spell one name in two Unicode forms.
+  const name = `${top}/${path}\0`.normalize();
+  return createHash("sha256").update(name).update(bytes).digest("hex").slice(0, 12);
 }
 
 /** Undefined unless a link is there, or a file that is small enough to copy. */
@@ -107,7 +109,12 @@ export class Copies {
     // A power cut can leave a copy empty or short, and then its id no longer fits it.
     if (end < 0) return undefined;
     const facts = JSON.parse(whole.toString("utf8", 0, end));
-    const copy = { ...facts, id, seenAtMs: entry.mtimeMs, bytes: whole.subarray(end + 1) };
+    const copy = {
+      ...facts,
+      id,
+      seenAtMs: Math.round(entry.mtimeMs),
+      bytes: whole.subarray(end + 1),
+    };
     return idOf(copy) === id ? copy : undefined;
   }
 
@@ -119,6 +126,19 @@ export class Copies {
   }
 }
 
+/** Splits files into the smallest, which fit in this much room together, and the rest. */
+export function smallestWithin<File extends { bytes: number }>(roomBytes: number, files: File[]) {
+  let totalBytes = 0;
+  const { fitting = [], dropped = [] } = Object.groupBy(
+    files.toSorted((a, b) => a.bytes - b.bytes),
+    ({ bytes }) => {
+      totalBytes += Math.max(bytes, BLOCK_BYTES);
+      return totalBytes <= roomBytes ? "fitting" : "dropped";
+    },
+  );
+  return { fitting, dropped };
+}
+
 /** Deletes the copies that are too old, and then the largest until the rest fit under the cap. */
 export async function pruneCopies(): Promise<void> {
   const kept: { file: string; bytes: number }[] = [];
@@ -126,12 +146,9 @@ export async function pruneCopies(): Promise<void> {
     const file = join(recoveryFolder(), name);
     const entry = entryAt(file);
     if (!entry || entry.mtimeMs < Date.now() - KEPT_MS) await fs.promises.rm(file, { force: true });
-    else kept.push({ file, bytes: Math.max(entry.size, BLOCK_BYTES) });
+    else kept.push({ file, bytes: entry.size });
   }
-  let totalBytes = 0;
-  const dropped = kept
-    .sort((a, b) => a.bytes - b.bytes)
-    .filter(({ bytes }) => (totalBytes += bytes) > TOTAL_BYTES);
+  const { dropped } = smallestWithin(TOTAL_BYTES, kept);
   for (const { file } of dropped) await fs.promises.rm(file, { force: true });
   if (dropped.length === 0) return;
   const reason = `${count(dropped.length, "large copy", "large copies")} went, to stay under ${TOTAL_BYTES / MB} MB.`;

@@ -11,6 +11,7 @@ import {
   type Origin,
   pruneCopies,
   readVersion,
+  smallestWithin,
   TOTAL_BYTES,
   type Version,
 } from "./copies.ts";
@@ -84,11 +85,8 @@ export class Keeper {
     const small = files.filter(
       ({ kind, bytes }) => (kind === "file" || kind === "link") && bytes <= LARGEST_BYTES,
     );
-    let totalBytes = 0;
-    const fitting = small
-      .sort((a, b) => a.bytes - b.bytes)
-      .filter(({ bytes }) => (totalBytes += Math.max(bytes, BLOCK_BYTES)) <= ROOM_BYTES);
-    const leftOut = small.length - fitting.length;
+    const { fitting, dropped } = smallestWithin(ROOM_BYTES, small);
+    const leftOut = dropped.length;
     if (leftOut > this.#leftOut) {
       logFailure("Keeping copies", `There is no room for the ${count(leftOut, "largest file")}.`);
     }

@@ -74,7 +74,9 @@ export interface Loss extends Omit<Copy, "bytes"> {
 /** The clone's lost versions, newest first. */
 export async function lossesIn(copies: Copies): Promise<Loss[]> {
   const all = Array.from(copies.all(), ({ bytes: _, ...facts }) => facts);
-  const edited = new Set(all.map(({ over, by }) => `${over} ${by}`));
+  const successors = Map.groupBy(all, ({ over }) => over);
+  const wasEdited = ({ id, by, seenAtMs }: (typeof all)[number]) =>
+    successors.get(id)?.some((next) => next.by === by && next.seenAtMs >= seenAtMs);
   const losses: Loss[] = [];
   for (const [top, here] of Map.groupBy(all, ({ top }) => top)) {
     const byPath = Map.groupBy(here, ({ path }) => path);
@@ -86,7 +88,7 @@ export async function lossesIn(copies: Copies): Promise<Loss[]> {
       for (const facts of versions) {
         const copy = facts.id === nowId ? undefined : copies.read(facts.id);
         if (!copy || isInGit(copy)) continue;
-        losses.push({ ...facts, fate: edited.has(`${facts.id} ${facts.by}`) ? "edited" : fate });
+        losses.push({ ...facts, fate: wasEdited(facts) ? "edited" : fate });
       }
     }
   }
