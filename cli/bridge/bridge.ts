@@ -17,6 +17,7 @@ import { headersFor, sessionHeader } from "../connection/client.ts";
 import { connect } from "../connection/connect.ts";
 import { modelSettings } from "../connection/settings.ts";
 import { messageOf } from "../system/exit.ts";
+import { logFailure, logged } from "../system/log.ts";
 import { isObject } from "../system/text.ts";
 import { warn } from "../terminal/print.ts";
 import { AlteredCalls } from "./altered-calls.ts";
@@ -25,6 +26,16 @@ import { BridgeSessions } from "./sessions.ts";
 
 /** A client waits for its servers as it starts, so one that hangs is soon given up on. */
 const START_TIMEOUT_MS = 4000;
+/** How long the server has to answer a tool call, besides any time that the call asks to wait. */
+const CALL_TIMEOUT_MS = 10_000;
+const LONGEST_WAIT_SECONDS = 50;
+
+function timeoutOf({ method, params }: JSONRPCRequest): number {
+  if (method !== "tools/call") return START_TIMEOUT_MS;
+  const asked = isObject(params?.arguments) ? params.arguments.wait_seconds : undefined;
+  const seconds = Number(asked ?? (params?.name === "wait_for_mail" ? Infinity : 0)) || 0;
+  return CALL_TIMEOUT_MS + Math.ceil(Math.min(Math.max(seconds, 0), LONGEST_WAIT_SECONDS)) * 1000;
+}
 
 interface Upstream {
   server: StreamableHTTPClientTransport;
@@ -78,21 +89,17 @@ class Bridge {
     }
     const request = new AbortController();
     this.#pending.set(id, request);
+    const timeout = AbortSignal.timeout(timeoutOf(message));
+    const signal = AbortSignal.any([request.signal, timeout]);
     try {
       await (method === "tools/call"
-        ? this.#callTool(message, request.signal)
-        : this.#forward(
-            message,
-            AbortSignal.any([request.signal, AbortSignal.timeout(START_TIMEOUT_MS)]),
-          ));
+        ? this.#callTool(message, signal)
+        : this.#forward(message, signal));
     } catch (cause) {
       if (request.signal.aborted) return;
       // The next call reads the settings again, so a new login needs no restart of the client.
       this.#upstream = undefined;
-      const result = (await import("./offline.ts")).answerOffline(message, this.#allTools);
-      if (result) return this.#reply(id, result);
-      const error = { code: ProtocolErrorCode.InternalError, message: explain(cause) };
-      await this.local.send({ jsonrpc: "2.0", id, error });
+      await this.#fail(message, timeout.aborted ? "The server gave no answer." : cause);
     } finally {
       this.#pending.delete(id);
     }
@@ -101,6 +108,20 @@ class Bridge {
   close(): void {
     for (const request of this.#pending.values()) request.abort();
     this.#sessions.close();
+  }
+
+  async #fail(message: JSONRPCRequest, cause: unknown): Promise<void> {
+    const { id, method } = message;
+    logFailure(`Passing on ${method}`, cause);
+    try {
+      const offline = method === "tools/call" ? undefined : await import("./offline.ts");
+      const result = offline?.answerOffline(message, this.#allTools);
+      if (result) return this.#reply(id, result);
+      throw cause;
+    } catch (reason) {
+      const error = { code: ProtocolErrorCode.InternalError, message: explain(reason) };
+      await this.local.send({ jsonrpc: "2.0", id, error });
+    }
   }
 
   async #callTool(message: JSONRPCRequest, signal: AbortSignal): Promise<void> {
@@ -159,6 +180,8 @@ class Bridge {
 }
 
 export async function bridge(folder: string | undefined, allTools: boolean): Promise<undefined> {
+  // One call's failure must not cost the session its tools.
+  process.on("unhandledRejection", logged("Work in the bridge"));
   const running = new Bridge(folder, allTools);
   const { local } = running;
   local.onmessage = (message) => running.receive(message);

@@ -1,15 +1,33 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { SessionHeader } from "../../contract/call.ts";
-import { parseEvent, textOf } from "../clients/event.ts";
-import { CLIENT_NAMES, DIALECTS, MOMENTS } from "../clients/index.ts";
-import { SidecarLink } from "../sidecar/link.ts";
+import { MOMENTS } from "../clients/dialect.ts";
+import { parseEvent } from "../clients/event.ts";
+import { CLIENT_NAMES, DIALECTS } from "../clients/index.ts";
+import { REVIVE_MS, SidecarLink } from "../sidecar/link.ts";
 import { messageOf } from "../system/exit.ts";
+import { logFailure, logged } from "../system/log.ts";
 import { clientPid } from "../system/processes.ts";
 import { isObject } from "../system/text.ts";
 
+type Link = Pick<SidecarLink, "ask" | "closed" | "close">;
 type Params = Record<string, unknown>;
 
 function metaOf({ _meta: meta }: Params): Params {
   return isObject(meta) ? meta : {};
+}
+
+/** The ids that the client put on a call. A thread's id also shows which client it is. */
+function idsOf(params: Params) {
+  const readings = CLIENT_NAMES.map((client) => ({
+    client,
+    ...DIALECTS[client].idsOf(metaOf(params)),
+  }));
+  return (
+    readings.find(({ threadId }) => threadId) ?? {
+      toolId: readings.find(({ toolId }) => toolId)?.toolId,
+      threadId: undefined,
+    }
+  );
 }
 
 /** The bridge's side of sessions: it asks the sidecar who is calling, and passes hooks on to it. */
@@ -17,31 +35,31 @@ export class BridgeSessions {
   readonly #folder: string;
   readonly #meetsByFolder: boolean;
   readonly #pid = clientPid();
-  #link: Promise<SidecarLink> | undefined;
+  #link: Promise<Link> | undefined;
   #renaming: Promise<unknown> = Promise.resolve();
   #hasFailed = false;
+  #closed = false;
 
   /** Cursor names the folder, and its hooks have a sidecar for that folder. */
   constructor(folder: string, isFolderGiven: boolean) {
     this.#folder = folder;
     this.#meetsByFolder = isFolderGiven;
     // Gemini CLI may give the key to the bridge alone, and the first hook will need it.
-    if (!isFolderGiven) this.#connect().catch(() => {});
+    if (!isFolderGiven) this.#connect().catch(logged("Reaching the sidecar"));
   }
 
   /** Undefined if the server is away. The call then fails by itself, or must name its agent. */
   async callerOf(params: Params): Promise<SessionHeader | undefined> {
-    const meta = metaOf(params);
-    const ids = { threadId: textOf(meta.threadId), toolId: textOf(meta["claudecode/toolUseId"]) };
+    const input = isObject(params.arguments) ? params.arguments : {};
+    const call = { folder: this.#folder, tool: String(params.name), input, ...idsOf(params) };
     await this.#renaming;
-    const link = await this.#connect();
-    return (await link.ask("call", { folder: this.#folder, ...ids })).session;
+    return (await (await this.#connect()).ask("call", call)).session;
   }
 
   renamed(sessionId: string): Promise<unknown> {
     this.#renaming = this.#connect()
       .then((link) => link.ask("renamed", { sessionId }))
-      .catch(() => {});
+      .catch(logged("Following a new name"));
     return this.#renaming;
   }
 
@@ -53,13 +71,14 @@ export class BridgeSessions {
     if (!client || !moment) return "";
     try {
       // Claude Code fills in an object as JSON text. Codex names a sub-agent only by its thread.
-      const { tool_input: input, agent_id = metaOf(params).threadId } = given;
+      const { tool_input: input, agent_id = idsOf(params).threadId } = given;
       const tool_input = typeof input === "string" && input ? JSON.parse(input) : input;
       const event = parseEvent(client, moment, { ...given, tool_input, agent_id }, process.env);
       const reply = event && (await (await this.#connect()).ask("hook", { event }));
       this.#hasFailed = false;
       return JSON.stringify(reply?.output ?? {});
     } catch (error) {
+      logFailure("Running a hook", error);
       const said = this.#hasFailed;
       this.#hasFailed = true;
       const line = `Agent Mail's hook failed: ${messageOf(error)}`;
@@ -68,21 +87,35 @@ export class BridgeSessions {
   }
 
   close(): void {
-    this.#link?.then((link) => link.close()).catch(() => {});
+    this.#closed = true;
+    this.#link?.then((link) => link.close()).catch(logged("Leaving the sidecar"));
   }
 
   /** Starts the sidecar again if it has stopped. */
-  #connect(): Promise<SidecarLink> {
+  #connect(): Promise<Link> {
     const before = this.#link?.catch(() => undefined) ?? Promise.resolve(undefined);
     this.#link = before.then((link) => (link && !link.closed ? link : this.#open()));
     return this.#link;
   }
 
-  async #open(): Promise<SidecarLink> {
+  async #open(): Promise<Link> {
+    const link = await this.#reach().catch(async (error) => {
+      logFailure("Starting the sidecar", error);
+      return (await import("./own-sidecar.ts")).ownSidecar(this.#pid);
+    });
+    await link.ask("hello", { env: process.env });
+    return link;
+  }
+
+  async #reach(): Promise<SidecarLink> {
     const link =
       (await SidecarLink.find(this.#pid)) ??
       (await SidecarLink.open(this.#pid, this.#meetsByFolder ? this.#folder : this.#pid));
-    await link.ask("hello", { env: process.env });
+    // An idle session runs no hook, so nothing else would notice that its sidecar has died.
+    link.ended
+      .then(() => sleep(REVIVE_MS, undefined, { ref: false }))
+      .then(() => (this.#closed ? undefined : this.#connect()))
+      .catch(logged("Replacing the sidecar"));
     return link;
   }
 }

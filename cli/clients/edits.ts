@@ -1,5 +1,5 @@
 import { normalize } from "node:path";
-import { isObject } from "../system/text.ts";
+import { textOf } from "../system/text.ts";
 import { applyUpdate, type FilePatch, parsePatch, seek } from "./patch.ts";
 
 /** The tool will refuse the edit, or may place it by guessing. The next report finds out which. */
@@ -30,18 +30,23 @@ function keepingLineEnds(change: (before: Text) => Outcome): ToolEdit["apply"] {
   };
 }
 
-function replace(before: Text, edit: Record<string, unknown>): Outcome {
-  if (typeof edit.old_string !== "string" || typeof edit.new_string !== "string") return ANYWHERE;
-  const [old, text] = [bytesOf(edit.old_string), bytesOf(edit.new_string)];
+/** One step of an edit, with its fields as the tool's input has them. */
+interface Replacement {
+  from: unknown;
+  to: unknown;
+  /** Truthy if every match is replaced. */
+  all?: unknown;
+}
+
+function replace(before: Text, { from, to, all }: Replacement): Outcome {
+  if (typeof from !== "string" || typeof to !== "string") return ANYWHERE;
+  const [old, text] = [bytesOf(from), bytesOf(to)];
   if (old === "") return before ? UNFORESEEN : text;
   if (before === undefined) return UNFORESEEN;
   // The tool may read the file as UTF-16, which git takes for binary.
   if (before.includes("\0")) return ANYWHERE;
   const [first, ...rest] = before.split(old);
-  if (rest.length > 0) {
-    const all = edit.replace_all || edit.allow_multiple || Number(edit.expected_replacements) > 1;
-    return all || rest.length === 1 ? [first, ...rest].join(text) : UNFORESEEN;
-  }
+  if (rest.length > 0) return all || rest.length === 1 ? [first, ...rest].join(text) : UNFORESEEN;
   const linesOf = (each: string): string[] => each.replace(/\r?\n$/, "").split(/\r?\n/);
   const lines = before.split("\n");
   const at = seek(lines, linesOf(old), 0);
@@ -70,25 +75,35 @@ function patchEdits({ action, path: file, movedTo, lines }: FilePatch): ToolEdit
   return [{ file, apply: keepingLineEnds((before) => update(before) ?? UNFORESEEN) }];
 }
 
-/**
- * The files that a client's edit tool is about to change, and what it will make of each. Clients
- * name their tools differently but agree on the inputs, so the input decides.
- */
-export function editsOf(tool: string, input: Record<string, unknown>): ToolEdit[] {
-  if (typeof input.command === "string") {
-    return parsePatch(input.command).flatMap(patchEdits);
-  }
-  const path = input.file_path ?? input.notebook_path ?? input.path;
-  if (typeof path !== "string" || path === "") return [];
-  const content = input.content ?? input.contents;
-  const steps = Array.isArray(input.edits) ? input.edits.filter(isObject) : [input];
-  const apply = keepingLineEnds((before) => {
-    if (tool === "Delete") return undefined;
-    if (typeof content === "string") return bytesOf(content);
-    return steps.reduce<Outcome>(
-      (text, step) => (typeof text === "symbol" ? text : replace(text, step)),
-      before,
-    );
-  });
-  return [{ file: path, apply }];
+function editOf(path: unknown, apply: ToolEdit["apply"]): ToolEdit[] {
+  const file = textOf(path);
+  return file ? [{ file, apply }] : [];
+}
+
+// The kinds of edit tool. Each takes the fields of a tool's input, and gives no edit without a path.
+
+export function changing(path: unknown): ToolEdit[] {
+  return editOf(path, () => ANYWHERE);
+}
+
+export function deleting(path: unknown): ToolEdit[] {
+  return editOf(path, () => undefined);
+}
+
+export function writing(path: unknown, content: unknown): ToolEdit[] {
+  const write = (): Outcome => (typeof content === "string" ? bytesOf(content) : ANYWHERE);
+  return editOf(path, keepingLineEnds(write));
+}
+
+export function replacing(path: unknown, steps: Replacement[]): ToolEdit[] {
+  const next = (text: Outcome, step: Replacement) =>
+    typeof text === "symbol" ? text : replace(text, step);
+  return editOf(
+    path,
+    keepingLineEnds((before) => steps.reduce(next, before)),
+  );
+}
+
+export function patching(patch: unknown): ToolEdit[] {
+  return parsePatch(textOf(patch) ?? "").flatMap(patchEdits);
 }

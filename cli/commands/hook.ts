@@ -1,10 +1,13 @@
 import { buffer } from "node:stream/consumers";
-import { HOOK_INPUT, parseEvent } from "../clients/event.ts";
-import { CLIENT_NAMES, DIALECTS, MOMENTS } from "../clients/index.ts";
+import { setTimeout as sleep } from "node:timers/promises";
+import { MOMENTS } from "../clients/dialect.ts";
+import { HOOK_INPUT, type HookEvent, parseEvent } from "../clients/event.ts";
+import { CLIENT_NAMES, DIALECTS } from "../clients/index.ts";
 import { listsAllTools, TOOLS_FLAG } from "../setup/tool-list.ts";
-import { SidecarLink } from "../sidecar/link.ts";
+import { REVIVE_MS, type Replies, SidecarLink } from "../sidecar/link.ts";
 import { CliError, EXIT } from "../system/exit.ts";
-import { clientPid } from "../system/processes.ts";
+import { logFailure, reasonOf } from "../system/log.ts";
+import { clientPid, isRunning } from "../system/processes.ts";
 import { decodeText, parseObject } from "../system/text.ts";
 import { misuse, parseFlags } from "../terminal/flags.ts";
 import { print, warn } from "../terminal/print.ts";
@@ -23,6 +26,32 @@ hook mcp serves MCP on standard input and output, for the project of DIR or the 
 /** The exit code with which a background hook has Claude Code pass its standard error on. */
 const REWAKE = 2;
 
+async function askSidecar(event: HookEvent, pid: number): Promise<Replies["hook"]> {
+  const { moment, startDir } = event;
+  const { meetsByFolder, alert } = DIALECTS[event.client];
+  const owner = meetsByFolder ? startDir : pid;
+  let link: SidecarLink | undefined;
+  try {
+    const isOver = moment === "end" && event.cause !== "clear";
+    link = await (isOver ? SidecarLink.find(owner) : SidecarLink.open(pid, owner));
+  } catch (error) {
+    logFailure("Starting the sidecar", error);
+    // With no sidecar, nothing remembers what the person was told, so only the first hook says it.
+    const line = `Agent Mail can't start its sidecar, so edits go unchecked. ${reasonOf(error)}`;
+    return moment === "start" ? { output: alert(line) } : {};
+  }
+  try {
+    return (await link?.ask("hook", { event, env: process.env })) ?? {};
+  } catch (error) {
+    if (moment !== "idle" || !link?.closed) throw error;
+    // The sidecar was killed, and only this hook can wake the session.
+    await sleep(REVIVE_MS);
+    return isRunning(pid) ? askSidecar(event, pid) : {};
+  } finally {
+    link?.close();
+  }
+}
+
 async function runHook(args: string[]): Promise<number | undefined> {
   const { values, positionals } = parseFlags(args, USAGE);
   const [first, second] = positionals;
@@ -35,15 +64,9 @@ async function runHook(args: string[]): Promise<number | undefined> {
   if (!moment) throw misuse(USAGE, `${DIALECTS[client].title} has no moment '${second ?? ""}'.`);
 
   const input = parseObject(decodeText(await buffer(process.stdin), HOOK_INPUT), HOOK_INPUT);
-  const { env } = process;
-  const event = parseEvent(client, moment, input, env);
+  const event = parseEvent(client, moment, input, process.env);
   if (!event) return undefined;
-  const pid = clientPid();
-  // Cursor is an editor with many processes, so its hooks and its bridge meet by their folder.
-  const owner = client === "cursor" ? event.startDir : pid;
-  const link = await (moment === "end" ? SidecarLink.find(owner) : SidecarLink.open(pid, owner));
-  if (!link) return undefined;
-  const { output, wake } = await link.ask("hook", { event, env }).finally(() => link.close());
+  const { output, wake } = await askSidecar(event, clientPid());
   if (output) print(JSON.stringify(output));
   if (wake === undefined) return undefined;
   warn(wake);

@@ -2,7 +2,6 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { findCheckout } from "../checkout/checkout.ts";
 import { CLIENT_NAMES, type ClientName, DIALECTS } from "../clients/index.ts";
-import { isWakingBroken } from "../clients/waking.ts";
 import { LAYOUTS, serverCommands } from "../setup/clients.ts";
 import { faultOf } from "../setup/command.ts";
 import { hookCommands, lacksHooks } from "../setup/hooks.ts";
@@ -72,14 +71,6 @@ async function checkClient(top: string, client: ClientName): Promise<Finding[]> 
   if (lacksHooks(settingsIn(top, hooksFile), client, isBridged(top, client))) {
     const lack = "so its sessions are not briefed, and their git commands are not checked";
     return [warning(`The hooks in ${hooksFile} are out of date, ${lack}.`, mend)];
-  }
-  if (client === "claude" && isWakingBroken()) {
-    return [
-      warning(
-        "Claude Code no longer sets CLAUDE_CODE_SESSION_ATTENDED, so mail can't wake an idle session.",
-        "Update agent-mail. Until then, a session hears of mail at its next turn.",
-      ),
-    ];
   }
   return [ok(`${title} is set up.`)];
 }

@@ -1,4 +1,5 @@
 import {
+  existsSync,
   mkdirSync,
   readdirSync,
   readFileSync,
@@ -9,11 +10,20 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import type { SessionHeader } from "../../contract/call.ts";
-import { CLIENT_NAMES, DIALECTS } from "../clients/index.ts";
+import { CLIENT_NAMES, type ClientName, DIALECTS } from "../clients/index.ts";
 import { userFolder, variable } from "../system/environment.ts";
-import { ancestors } from "../system/processes.ts";
+import { ancestors, processName } from "../system/processes.ts";
 
 const KEPT_MS = 30 * 86_400_000;
+
+/** How a conversation began. With this, a new sidecar can take it up from one that was killed. */
+export interface Beginning {
+  id: string;
+  /** Undefined for a client that runs no hooks. */
+  client: ClientName | undefined;
+  folder: string;
+  canBeWoken: boolean;
+}
 
 /** What this machine remembers of a session, to resume it and to name the commands that it runs. */
 export interface Memory extends SessionHeader {
@@ -27,7 +37,10 @@ export interface Memory extends SessionHeader {
   told: Record<string, string>;
   /** The process of its client, until it ends. */
   pid: number | undefined;
+  pidSpace: string;
   headless: boolean;
+  state: "working" | "idle";
+  began: Beginning;
 }
 
 function folderOf(kind: string): string {
@@ -39,7 +52,9 @@ function pathOf(kind: string, id: string): string {
   return join(folderOf(kind), `${encodeURIComponent(id.toWellFormed()).slice(0, 200)}.json`);
 }
 
-function read(path: string): (Memory & { savedAtMs: number }) | undefined {
+type Saved = Memory & { savedAtMs: number };
+
+function read(path: string): Saved | undefined {
   try {
     return { ...JSON.parse(readFileSync(path, "utf8")), savedAtMs: statSync(path).mtimeMs };
   } catch {
@@ -60,12 +75,12 @@ export function remember(kind: string, id: string, memory: Memory): void {
 }
 
 function filesIn(kind: string): string[] {
-  mkdirSync(folderOf(kind), { recursive: true, mode: 0o700 });
+  if (!existsSync(folderOf(kind))) return [];
   return readdirSync(folderOf(kind)).map((name) => join(folderOf(kind), name));
 }
 
 /** Everything remembered under `kind`, most recent first. */
-export function recallAll(kind: string): Memory[] {
+export function recallAll(kind: string): Saved[] {
   return filesIn(kind)
     .flatMap((path) => read(path) ?? [])
     .sort((a, b) => b.savedAtMs - a.savedAtMs);
@@ -77,30 +92,32 @@ export function forget(kind: string, id: string): void {
 
 /** Clears away what nobody has resumed for a month. */
 export function forgetOld(): void {
+  const isOld = (path: string): boolean =>
+    Date.now() - (statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0) > KEPT_MS;
   for (const folder of filesIn("")) {
-    for (const name of readdirSync(folder)) {
-      const path = join(folder, name);
-      const savedAtMs = statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
-      if (Date.now() - savedAtMs > KEPT_MS) rmSync(path, { recursive: true, force: true });
-    }
+    // Saving a file makes its folder new too.
+    const paths = isOld(folder) ? [folder] : readdirSync(folder).map((name) => join(folder, name));
+    for (const path of paths.filter(isOld)) rmSync(path, { recursive: true, force: true });
   }
 }
 
-/** Gemini CLI's shell is not told its session's id, so that is also kept by the client's pid. */
-export const BY_PID = "gemini-process";
+/** The kind under which a client's process has its open conversations. */
+export function openIn(pid: number): string {
+  return `process-${processName(pid)}`;
+}
 
 /** The coding agent's session that runs this command, unless the command names another agent. */
 export function currentSession(): Memory | undefined {
-  const paths = CLIENT_NAMES.flatMap((client) => {
-    const id = variable(DIALECTS[client].sessionVariable);
-    return id ? [pathOf(client, id)] : [];
+  const sessions = CLIENT_NAMES.flatMap((client) => {
+    const { sessionVariable, shellVariable } = DIALECTS[client];
+    const id = variable(sessionVariable);
+    if (id) return read(pathOf(client, id)) ?? [];
+    if (!shellVariable || !variable(shellVariable)) return [];
+    const open = ancestors().map(({ pid }) => recallAll(openIn(pid)));
+    return open.find((all) => all.length === 1) ?? [];
   });
-  if (variable("GEMINI_CLI")) paths.push(...ancestors().map(({ pid }) => pathOf(BY_PID, `${pid}`)));
   // A client that another one started has both ids, and the inner one began last.
-  const session = paths
-    .flatMap((path) => read(path) ?? [])
-    .sort((a, b) => a.savedAtMs - b.savedAtMs)
-    .at(-1);
+  const session = sessions.sort((a, b) => a.savedAtMs - b.savedAtMs).at(-1);
   const named = variable("AGENT_NAME");
   return named === undefined || named === session?.chosen ? session : undefined;
 }

@@ -1,4 +1,5 @@
-import type { ClientName, Moment } from "../clients/index.ts";
+import type { Moment } from "../clients/dialect.ts";
+import type { ClientName } from "../clients/index.ts";
 import { PROXY_VARIABLES } from "../connection/http.ts";
 import { isObject } from "../system/text.ts";
 import type { Command } from "./command.ts";

@@ -1,4 +1,5 @@
-import { type ClientName, DIALECTS, HOOK_TOOL, MOMENTS, type Moment } from "../clients/index.ts";
+import { MOMENTS, type Moment } from "../clients/dialect.ts";
+import { type ClientName, DIALECTS, HOOK_TOOL } from "../clients/index.ts";
 import { isObject } from "../system/text.ts";
 import { LAYOUTS, SERVER } from "./clients.ts";
 import { type Command, shellCommand, wordsOf } from "./command.ts";
@@ -27,7 +28,7 @@ function placeholders(fields: readonly string[]): Record<string, string> {
 
 /** `bridged` says that the client starts our bridge, which can then run the hooks of each tool call. */
 function wantedHooks(client: ClientName, command: Command, bridged: boolean): Wanted[] {
-  const { events, editTools, shellTool } = DIALECTS[client];
+  const { events, editTools, shell } = DIALECTS[client];
   const { hook, suffix = "", toolHookFields } = LAYOUTS[client];
   return MOMENTS.flatMap((moment) =>
     (events[moment] ?? []).map((spelling): Wanted => {
@@ -41,7 +42,12 @@ function wantedHooks(client: ClientName, command: Command, bridged: boolean): Wa
       const line = `${shellCommand(command)} hook ${client} ${moment}${suffix}`;
       const handler = { command: line, ...hook(moment) };
       if (moment === "before-tool")
-        return { moment, event, matcher: `${editTools}|${shellTool}`, handler };
+        return {
+          moment,
+          event,
+          matcher: [...Object.keys(editTools), shell.tool].join("|"),
+          handler,
+        };
       // With no bridge, this hook is the one that learns each tool's name.
       const eachTool = event === "PostToolBatch" ? "PostToolUse" : event;
       return { moment, event: eachTool, matcher, handler };

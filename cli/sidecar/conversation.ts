@@ -1,25 +1,34 @@
 import type { Briefing } from "../../contract/sessions.ts";
+import type { Dialect, Moment } from "../clients/dialect.ts";
+import { effectOf } from "../clients/effects.ts";
 import type { HookEvent } from "../clients/event.ts";
-import { type ClientName, DIALECTS, type Moment } from "../clients/index.ts";
-import { noteWaking } from "../clients/waking.ts";
+import { type ClientName, DIALECTS } from "../clients/index.ts";
 import type { Connection } from "../connection/connect.ts";
-import { BY_PID, forget, type Memory, recall, remember } from "../sessions/memory.ts";
+import {
+  type Beginning,
+  forget,
+  type Memory,
+  openIn,
+  recall,
+  remember,
+} from "../sessions/memory.ts";
 import { variable } from "../system/environment.ts";
-import { logFailure } from "../system/log.ts";
+import { logFailure, logged } from "../system/log.ts";
+import { pidSpace } from "../system/processes.ts";
 import type { Replies, Requests } from "./link.ts";
 import { chooseName, forgetName, leaveName, type Starting } from "./naming.ts";
 import { type Home, type Opening, Session } from "./session.ts";
-import { actorOf, isWork } from "./tool-calls.ts";
+import { actorOf, type ExpectedCalls, isWork } from "./tool-calls.ts";
 import { Tools } from "./tools.ts";
 import { Trees } from "./trees.ts";
-import { codexWaker, Turns } from "./turns.ts";
+import { Turns } from "./turns.ts";
 import { Uplink } from "./uplink.ts";
 import { awayNote, briefingNote, failedCheckNote, forModel } from "./wording.ts";
 
-interface Start extends Omit<Starting, "client"> {
-  /** Undefined for a client that runs no hooks. */
-  client: ClientName | undefined;
-  folder: string;
+interface Start extends Beginning, Omit<Starting, "client"> {
+  /** The client's process. */
+  pid: number;
+  expected: ExpectedCalls;
   /** When the sidecar first heard of it. */
   moment: Moment;
 }
@@ -34,12 +43,15 @@ interface Caller {
 export class Conversation implements Home {
   id: string;
   client: ClientName | undefined;
+  canBeWoken: boolean;
   readonly folder: string;
   /** The person has typed /clear, and the next new id carries this conversation on. */
   cleared = false;
   readonly root: Session = new Session(this);
   readonly uplink: Uplink;
   readonly #start: Start;
+  /** Where it is remembered while it is open. */
+  readonly #openIn: string;
   /** By the client's id for each. */
   readonly #subagents = new Map<string, Session>();
   /** A client can set one of these to work again. */
@@ -62,7 +74,9 @@ export class Conversation implements Home {
     this.#start = start;
     this.id = start.id;
     this.client = start.client;
+    this.canBeWoken = start.canBeWoken;
     this.folder = start.folder;
+    this.#openIn = openIn(start.pid);
     this.#trees = new Trees(this.root, start.folder);
     this.#tools = new Tools(this.#trees, start.env);
     this.uplink = new Uplink({
@@ -92,11 +106,12 @@ export class Conversation implements Home {
     return this.root.state === "idle";
   }
 
-  get canBeWoken(): boolean {
-    const { headless, env } = this.#start;
-    // `claude -p` would wait for the waking hook to end, and so would editors that read its settings.
-    if (this.client === "claude") return env.CLAUDE_CODE_SESSION_ATTENDED === "1";
-    return this.client === "codex" && !headless;
+  get dialect(): Dialect | undefined {
+    return this.client && DIALECTS[this.client];
+  }
+
+  hasSubagent(id: string): boolean {
+    return this.#subagents.has(id) || this.#finished.has(id);
   }
 
   find(sessionId: string): Session | undefined {
@@ -109,13 +124,22 @@ export class Conversation implements Home {
     return threadId === this.id ? this.root : this.#subagents.get(threadId);
   }
 
-  continueAs(id: string, client: ClientName): void {
+  continueAs(id: string, client: ClientName, canBeWoken: boolean): void {
+    forget(this.#openIn, this.id);
     this.id = id;
     this.client = client;
+    this.canBeWoken = canBeWoken;
     this.cleared = false;
     this.#needsBriefing = true;
-    this.#clearing = this.#turns.cleared().catch(() => {});
+    this.#clearing = this.#turns.cleared().catch(logged("Clearing a conversation"));
     this.onChanged();
+  }
+
+  /** Goes on as the same session, so that its place in line and its tasks stay its own. */
+  revive({ id, state }: Memory): void {
+    this.root.id = id;
+    this.root.state = state;
+    void this.uplink.ready().then(() => this.#awaitNews());
   }
 
   async answer(event: HookEvent, caller: Caller): Promise<Replies["hook"]> {
@@ -123,10 +147,12 @@ export class Conversation implements Home {
     const dialect = DIALECTS[event.client];
     if (!subagentId) this.#model = event.model ?? this.#model;
     await this.#clearing;
-    if (moment === "idle") return { wake: await this.#untilWoken(event, caller) };
+    if (moment === "idle") return { wake: await this.#untilWoken(caller) };
+    const { state } = this.root;
     const output = await (subagentId && moment === "subagent-stop"
       ? this.#finish(subagentId)
       : this.#respond(await this.#sessionFor(event), event, caller));
+    if (this.root.state !== state) this.onChanged();
     const alert = moment === "pause" || moment === "compact" ? undefined : this.#alert;
     if (alert === undefined) return { output };
     this.#alert = undefined;
@@ -149,7 +175,7 @@ export class Conversation implements Home {
   openingOf(session: Session, { checkout }: Connection): Opening {
     const tree = this.#trees.of({ top: checkout.path, tree: checkout.path });
     this.#top = checkout.path;
-    const program = this.client ? DIALECTS[this.client].program : "mcp";
+    const program = this.dialect?.program ?? "mcp";
     const served =
       session === this.root ? variable("AGENT_MAIL_QUEUES", this.#start.env) : undefined;
     const queues = served?.split(/[\s,]+/).filter(Boolean);
@@ -177,15 +203,19 @@ export class Conversation implements Home {
   onChanged(): void {
     const memory = this.#memoryOf(this.root, this.#sessions);
     if (!memory || !this.#top) return;
-    remember(this.#kind, this.id, memory);
-    leaveName(this.#kind, this.#top, memory, this.#leftAs);
-    this.#leftAs = memory.agent;
-    if (this.#ended) forget(BY_PID, String(this.#start.pid));
-    else if (this.client === "gemini") remember(BY_PID, String(this.#start.pid), memory);
-    // Codex gives a sub-agent's commands the sub-agent's own id.
-    for (const [id, session] of this.client === "codex" ? this.#subagents : []) {
-      const own = this.#memoryOf(session, [session, this.root]);
-      if (own) remember(this.#kind, id, own);
+    try {
+      remember(this.#kind, this.id, memory);
+      leaveName(this.#kind, this.#top, memory, this.#leftAs);
+      this.#leftAs = memory.agent;
+      if (this.#ended) forget(this.#openIn, this.id);
+      else remember(this.#openIn, this.id, memory);
+      // Some clients give a sub-agent's commands the sub-agent's own id.
+      for (const [id, session] of this.#subagents) {
+        const own = this.#memoryOf(session, [session, this.root]);
+        if (own) remember(this.#kind, id, own);
+      }
+    } catch (error) {
+      this.checkFailed("Saving the session's name", error);
     }
   }
 
@@ -197,13 +227,15 @@ export class Conversation implements Home {
     return [this.root, ...this.#subagents.values()];
   }
 
-  #memoryOf({ knownAs, names, told }: Session, family: Session[]): Memory | undefined {
+  #memoryOf({ knownAs, names, told, state }: Session, family: Session[]): Memory | undefined {
     if (!knownAs || !names) return undefined;
     const { env, pid, headless } = this.#start;
     const owners = family.flatMap(({ names }) => (names ? [names.agent, ...names.also] : []));
     const chosen = variable("AGENT_NAME", env);
-    const process = { pid: this.#ended ? undefined : pid, headless };
-    return { ...knownAs, also: names.also, owners, chosen, told, ...process };
+    const process = { pid: this.#ended ? undefined : pid, pidSpace: pidSpace(), headless };
+    const { id, client, folder, canBeWoken } = this;
+    const began = { id, client, folder, canBeWoken };
+    return { ...knownAs, also: names.also, owners, chosen, told, state, began, ...process };
   }
 
   async #sessionFor({ subagentId }: HookEvent): Promise<Session> {
@@ -218,13 +250,13 @@ export class Conversation implements Home {
   async #respond(session: Session, event: HookEvent, caller: Caller): Promise<object | undefined> {
     const dialect = DIALECTS[event.client];
     const { moment } = event;
+    const isHeard = !dialect.unheard.includes(moment);
+    this.#start.expected.note(session, event);
     if (moment === "compact" || (moment === "start" && session.names)) this.#needsBriefing = true;
     if (moment === "compact" || moment === "subagent-stop") return undefined;
     if (moment === "start" || moment === "subagent-start") {
       await session.header();
-      // Gemini CLI drops what this hook says after /clear, so its next prompt is briefed instead.
-      if (event.client === "gemini") return undefined;
-      return this.#inform(session, event);
+      return isHeard ? this.#inform(session, event) : undefined;
     }
     if (moment === "stop" || moment === "pause") {
       const words = await this.#stop(session, event);
@@ -233,11 +265,15 @@ export class Conversation implements Home {
     if (moment === "prompt") {
       this.#dismissWaker?.();
       await this.#turns.prompted(event.prompt, (await this.#trees.at(event.cwd))?.branch);
+      if (!isHeard) return undefined;
       return this.#inform(session, event, await this.#turns.news(session, true));
     }
     if (isWork(event)) this.#turns.worked();
     if (session.state === "idle") await session.update({ state: "working" });
     if (moment === "before-tool") {
+      if (effectOf(event).isUnreadable) {
+        this.checkFailed(`Checking ${event.tool}`, "We can't tell which files this tool changes.");
+      }
       const verdict = await this.#tools.before(session, event);
       if (!verdict) return undefined;
       if ("refusal" in verdict) return dialect.refuse(forModel(verdict.refusal));
@@ -261,6 +297,9 @@ export class Conversation implements Home {
   async #stop(session: Session, event: HookEvent): Promise<string | undefined> {
     await this.#settle(session);
     if (session !== this.root) return undefined;
+    // Nothing else may say that these have ended.
+    for (const id of this.dialect?.hidesSubagents ? this.#subagents.keys() : [])
+      await this.#finish(id);
     const words = event.moment === "stop" ? await this.#turns.nextTurn() : undefined;
     if (words !== undefined) return words;
     const branch = (await this.#trees.at(event.cwd))?.branch;
@@ -268,10 +307,14 @@ export class Conversation implements Home {
     const prompted = !this.canBeWoken;
     if (session.state !== "idle") await session.update({ state: "idle", branch, prompted });
     // Someone who has just interrupted a turn does not want another to start by itself.
-    if (event.moment === "pause") return undefined;
-    if (event.client === "codex" && this.canBeWoken) this.#turns.wakeWith(codexWaker(this.id));
-    else this.#turns.considerWaking();
+    if (event.moment !== "pause") this.#awaitNews();
     return undefined;
+  }
+
+  #awaitNews(): void {
+    const wake = this.canBeWoken && this.isIdle && this.dialect?.waking?.wake;
+    if (wake) this.#turns.wakeWith((words) => wake(this.id, words));
+    else this.#turns.considerWaking();
   }
 
   /** The session's tools have all ended. */
@@ -294,12 +337,10 @@ export class Conversation implements Home {
     return undefined;
   }
 
-  /** Claude Code keeps this hook waiting in the background, and starts a turn if it says anything. */
-  #untilWoken({ client }: HookEvent, { left }: Caller): Promise<string | undefined> {
+  /** The client keeps this hook waiting in the background, and starts a turn if it says anything. */
+  #untilWoken({ left }: Caller): Promise<string | undefined> {
     this.#dismissWaker?.();
-    const attended = this.#start.env.CLAUDE_CODE_SESSION_ATTENDED;
-    if (client === "claude") noteWaking(attended !== undefined);
-    if (client !== "claude" || !this.canBeWoken) return Promise.resolve(undefined);
+    if (!this.canBeWoken || this.dialect?.waking?.wake) return Promise.resolve(undefined);
     return new Promise((resolve) => {
       const dismiss = (): void => {
         if (this.#dismissWaker !== dismiss) return;

@@ -1,9 +1,11 @@
 import { checkoutId } from "../checkout/id.ts";
 import type { HookEvent } from "../clients/event.ts";
-import { type ClientName, DIALECTS } from "../clients/index.ts";
+import { DIALECTS } from "../clients/index.ts";
+import { openIn, recall, recallAll } from "../sessions/memory.ts";
 import { factsOf } from "../system/processes.ts";
 import { Conversation } from "./conversation.ts";
 import type { Replies, Request, Requests } from "./link.ts";
+import { ExpectedCalls } from "./tool-calls.ts";
 
 /** One hook or bridge that is connected to the sidecar. */
 export interface Peer {
@@ -19,6 +21,7 @@ export class Conversations {
   readonly #open = new Map<string, Conversation>();
   readonly #bridges = new Set<Peer>();
   readonly #endsWithBridge = new WeakMap<Conversation, Peer>();
+  readonly #expected = new ExpectedCalls();
   #ending: Promise<unknown> = Promise.resolve();
 
   constructor(clientPid: number) {
@@ -27,6 +30,16 @@ export class Conversations {
 
   get inUse(): boolean {
     return this.#open.size + this.#bridges.size > 0;
+  }
+
+  /** Takes up the conversations of a sidecar that was killed. */
+  revive(): void {
+    for (const memory of recallAll(openIn(this.#pid)).reverse()) {
+      const start = { ...memory.began, headless: memory.headless, env: process.env };
+      const conversation = new Conversation({ ...start, ...this.#shared, moment: "idle" });
+      this.#open.set(conversation.id, conversation);
+      conversation.revive(memory);
+    }
   }
 
   async answer(request: Request, peer: Peer): Promise<object> {
@@ -53,7 +66,30 @@ export class Conversations {
     await this.#ending;
   }
 
-  async #onHook({ event, env }: Requests["hook"], peer: Peer): Promise<Replies["hook"]> {
+  get #shared() {
+    return { pid: this.#pid, expected: this.#expected };
+  }
+
+  get #latestFirst(): Conversation[] {
+    return [...this.#open.values()].reverse();
+  }
+
+  /** The same event, as a sub-agent's, if it comes from one that looks like a conversation. */
+  #unhide(event: HookEvent): HookEvent {
+    const { client, conversationId: id, moment } = event;
+    if (!DIALECTS[client].hidesSubagents || this.#open.has(id)) return event;
+    const isNew = moment.endsWith("-tool") && !recall(client, id);
+    // Its parent is most likely the conversation that called a tool last, to start it.
+    const parent =
+      this.#latestFirst.find((each) => each.hasSubagent(id)) ?? (isNew && this.#latestFirst[0]);
+    if (!parent) return event;
+    const ends = moment === "stop" || moment === "pause" || moment === "end";
+    const as = { conversationId: parent.id, subagentId: id };
+    return { ...event, ...as, moment: ends ? "subagent-stop" : moment };
+  }
+
+  async #onHook(request: Requests["hook"], peer: Peer): Promise<Replies["hook"]> {
+    const event = this.#unhide(request.event);
     const { conversationId: id, moment } = event;
     if (moment === "end") {
       const conversation = this.#open.get(id);
@@ -63,7 +99,8 @@ export class Conversations {
     }
     // These start nothing: they can come after the end.
     const isLate = moment === "idle" || moment === "pause" || moment === "subagent-stop";
-    const conversation = this.#open.get(id) ?? (isLate ? undefined : this.#begin(event, env));
+    const conversation =
+      this.#open.get(id) ?? (isLate ? undefined : this.#begin(event, request.env));
     if (!conversation) return {};
     this.#open.delete(id);
     this.#open.set(id, conversation);
@@ -72,50 +109,52 @@ export class Conversations {
   }
 
   async #onCall(call: Requests["call"], peer: Peer): Promise<Replies["call"]> {
-    const latestFirst = [...this.#open.values()].reverse();
-    const caller = latestFirst.map((each) => each.callerOf(call)).find(Boolean);
+    const open = this.#latestFirst;
+    const caller = open.map((each) => each.callerOf(call)).find(Boolean);
+    const session = caller ?? this.#expected.take(call);
+    if (session) return { session: await session.header() };
     // With no hooks, the bridge is all that there is of the conversation.
-    const conversation = call.threadId === undefined ? latestFirst[0] : undefined;
-    const session = caller ?? (conversation ?? this.#beginWithoutHooks(call, peer)).root;
-    return { session: await session.header() };
+    const latest = call.threadId === undefined ? open[0] : undefined;
+    // A guess could send one chat's mail as another. With no session, the server asks for the name.
+    if (latest?.dialect?.conversations === "several" && open.length > 1)
+      return { session: undefined };
+    return { session: await (latest ?? this.#beginWithoutHooks(call, peer)).root.header() };
   }
 
   #begin(event: HookEvent, env: NodeJS.ProcessEnv = process.env): Conversation {
     const { client, conversationId: id } = event;
+    const { isHeadless, waking } = DIALECTS[client];
+    const headless = isHeadless(factsOf(this.#pid)?.commandLine ?? "", env);
+    const canBeWoken = waking?.works(env, headless) ?? false;
     const before = this.#continuedBy(event);
     if (before) {
       this.#open.delete(before.id);
       this.#endsWithBridge.delete(before);
-      before.continueAs(id, client);
+      before.continueAs(id, client, canBeWoken);
       return before;
     }
-    const commandLine = factsOf(this.#pid)?.commandLine ?? "";
-    // Only Claude Code's variable covers its SDK and the editors that run it.
-    const attended = client === "claude" ? env.CLAUDE_CODE_SESSION_ATTENDED : undefined;
-    const headless = attended ? attended !== "1" : !!DIALECTS[client].headless?.test(commandLine);
+    const run = { env, headless, canBeWoken };
     const { startDir: folder, moment } = event;
-    const isOrphan = event.cause === "clear" && this.#open.size === 0;
-    const pid = this.#pid;
-    return new Conversation({ id, client, folder, env, headless, pid, moment, isOrphan });
+    return new Conversation({ id, client, folder, moment, ...run, ...this.#shared });
   }
 
   /** The conversation that a new id carries on, as after /clear. */
   #continuedBy({ client, cause, startDir }: HookEvent): Conversation | undefined {
-    const latestFirst = [...this.#open.values()].reverse();
+    const latestFirst = this.#latestFirst;
     const marked = latestFirst.find((each) => each.cleared || each.client === undefined);
     if (marked) return marked;
-    // Codex leaves the old thread open, and Gemini CLI has only ever one conversation.
-    if (cause !== "clear" && (client !== "gemini" || cause === "resume")) return undefined;
+    // Some clients don't end the conversation that they clear.
+    const isOnly = DIALECTS[client].conversations === "one" && cause !== "resume";
+    if (cause !== "clear" && !isOnly) return undefined;
     const here = checkoutId(startDir);
     return latestFirst.find((each) => each.isIdle && checkoutId(each.folder) === here);
   }
 
-  #beginWithoutHooks({ folder, threadId }: Requests["call"], peer: Peer): Conversation {
-    const client: ClientName | undefined = threadId === undefined ? undefined : "codex";
+  #beginWithoutHooks({ client, folder, threadId }: Requests["call"], peer: Peer): Conversation {
     const id = threadId ?? `process-${this.#pid}`;
     const env = peer.env ?? process.env;
-    const start = { id, client, folder, env, headless: true, pid: this.#pid };
-    const conversation = new Conversation({ ...start, moment: "start" });
+    const start = { id, client, folder, env, headless: true, canBeWoken: false };
+    const conversation = new Conversation({ ...start, ...this.#shared, moment: "start" });
     this.#open.set(id, conversation);
     this.#tie(conversation, peer);
     return conversation;

@@ -6,8 +6,11 @@ import { homedir } from "node:os";
 import { createInterface } from "node:readline";
 import { crc32 } from "node:zlib";
 import type { SessionHeader } from "../../contract/call.ts";
+import type { CallIds, Input } from "../clients/dialect.ts";
 import type { HookEvent } from "../clients/event.ts";
+import type { ClientName } from "../clients/index.ts";
 import { CliError, codeOf } from "../system/exit.ts";
+import { pidSpace } from "../system/processes.ts";
 
 // Each client process has one sidecar, which keeps its sessions. Hooks and the bridge talk to it
 // over a private socket, in lines of JSON.
@@ -17,8 +20,8 @@ export interface Requests {
   hook: { event: HookEvent; env?: NodeJS.ProcessEnv };
   /** The bridge has started. It may have been given a key that hooks are not. */
   hello: { env: NodeJS.ProcessEnv };
-  /** The model is calling a tool. Either id is there only if the client gives it. */
-  call: { folder: string; threadId: string | undefined; toolId: string | undefined };
+  /** The model is calling a tool. `client` is known only if it gave a `threadId`. */
+  call: CallIds & { client?: ClientName; folder: string; tool: string; input: Input };
   /** That call may have changed the session's name. */
   renamed: { sessionId: string };
 }
@@ -34,6 +37,9 @@ export interface Replies {
 export type Kind = keyof Requests;
 export type Request = { [Each in Kind]: { id: number; kind: Each } & Requests[Each] }[Kind];
 
+/** How long a hook or a bridge waits before it replaces a sidecar that has died. */
+export const REVIVE_MS = 1000;
+
 /** Clients withhold most variables from some of their children, so the path depends on none. */
 function socketPath(owner: number | string): string {
   const uid = process.getuid?.();
@@ -44,7 +50,7 @@ function socketPath(owner: number | string): string {
     throw new CliError(`${folder} must be a folder that only you can open. Remove it.`);
   }
   const name = typeof owner === "number" ? owner : `in-${crc32(owner)}`;
-  return `${folder}/${name}-${crc32(homedir())}.sock`;
+  return `${folder}/${name}-${crc32(homedir() + pidSpace())}.sock`;
 }
 
 async function reach(path: string): Promise<Socket | undefined> {
@@ -78,9 +84,11 @@ export class SidecarLink {
   readonly #socket: Socket;
   readonly #waiting = new Map<number, (reply: { error?: string }) => void>();
   #lastId = 0;
+  readonly ended: Promise<unknown>;
 
   private constructor(socket: Socket) {
     this.#socket = socket;
+    this.ended = new Promise((resolve) => socket.on("close", resolve));
     createInterface({ input: socket })
       .on("line", (line) => {
         const reply = JSON.parse(line);

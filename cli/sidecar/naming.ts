@@ -1,7 +1,7 @@
 import { checkoutId } from "../checkout/id.ts";
 import { forget, type Memory, recall, recallAll, remember } from "../sessions/memory.ts";
 import { variable } from "../system/environment.ts";
-import { isRunning } from "../system/processes.ts";
+import { isRunning, pidSpace } from "../system/processes.ts";
 import type { Opening } from "./session.ts";
 
 /** A conversation as it starts. */
@@ -11,9 +11,6 @@ export interface Starting {
   client: string;
   env: NodeJS.ProcessEnv;
   headless: boolean;
-  pid: number;
-  /** It began with /clear, and the sidecar that knew the conversation before it has died. */
-  isOrphan?: boolean;
 }
 
 export interface Naming {
@@ -26,22 +23,26 @@ function leftIn(client: string, top: string): string {
   return `${client}-${checkoutId(top)}`;
 }
 
-function isOver({ pid }: Memory): boolean {
-  return pid === undefined || !isRunning(pid);
+function isOver(memory: Memory): boolean {
+  return memory.pid === undefined || (memory.pidSpace === pidSpace() && !isRunning(memory.pid));
 }
 
-/** The name that was left here last. A script's run must not push out the person's own agent. */
+/**
+ * The name that was left here last. A script's run must not push out the person's own agent. Only
+ * the server knows if a session in another container is over, and it gives no name that is in use.
+ */
 function lastLeft(client: string, top: string): Memory | undefined {
-  const left = recallAll(leftIn(client, top)).filter(isOver);
+  const left = recallAll(leftIn(client, top)).filter(
+    (memory) => isOver(memory) || memory.pidSpace !== pidSpace(),
+  );
   return left.find(({ headless }) => !headless) ?? left[0];
 }
 
 /** The name to ask for: the one chosen, the one it had, the one last left here, or a new one. */
 export function chooseName(starting: Starting, top: string): Naming {
-  const { id, client, env, headless, pid, isOrphan } = starting;
+  const { id, client, env, headless } = starting;
   const chosen = variable("AGENT_NAME", env);
-  const cleared = isOrphan && recallAll(leftIn(client, top)).find((each) => each.pid === pid);
-  const had = cleared ? { ...cleared, told: {} } : recall(client, id);
+  const had = recall(client, id);
   const left = had || chosen || headless ? undefined : lastLeft(client, top);
   const memory = chosen && had?.chosen !== chosen ? undefined : (had ?? left);
   // The server may not have noticed yet that a killed client is gone.

@@ -4,6 +4,7 @@ import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { forgetOld } from "../sessions/memory.ts";
 import { codeOf, messageOf } from "../system/exit.ts";
+import { logFailure, logged } from "../system/log.ts";
 import { isRunning } from "../system/processes.ts";
 import { Conversations, type Peer } from "./conversations.ts";
 import type { Request } from "./link.ts";
@@ -21,9 +22,10 @@ function answerOn(socket: Socket, conversations: Conversations): void {
     .on("error", () => socket.destroy())
     .on("line", async (line) => {
       const request: Request = JSON.parse(line);
-      const reply = await conversations
-        .answer(request, peer)
-        .catch((error) => ({ error: messageOf(error) }));
+      const reply = await conversations.answer(request, peer).catch((error) => {
+        logFailure(`Answering a ${request.kind}`, error);
+        return { error: messageOf(error) };
+      });
       socket.write(`${JSON.stringify({ id: request.id, ...reply })}\n`);
     });
 }
@@ -53,18 +55,19 @@ export async function serve(target: string): Promise<undefined> {
     if (codeOf(error) === "EADDRINUSE") return undefined;
     throw error;
   }
-  // This tells the hook that started it that it is ready.
-  process.disconnect?.();
   // Work in the background, such as a look at git, must not end every session if it fails.
-  process.on("unhandledRejection", () => {});
+  process.on("unhandledRejection", logged("Work in the sidecar"));
+  process.on("uncaughtExceptionMonitor", logged("Running the sidecar"));
   const https = process.getBuiltinModule("node:https");
   // Node closes an idle connection after 5 seconds, and an edit would then wait for a handshake.
   https.globalAgent = new https.Agent({ keepAlive: true, timeout: KEEP_ALIVE_MS });
+  conversations.revive();
+  // This tells the hook that started it that it is ready.
+  process.disconnect?.();
   setTimeout(forgetOld, 60_000).unref();
-  await Promise.race([
-    untilUnneeded(Number(pid), () => conversations.inUse),
-    once(process, "SIGTERM"),
-  ]);
+  // The client may still be running, and then the next sidecar takes its conversations up.
+  process.on("SIGTERM", () => process.exit(0));
+  await untilUnneeded(Number(pid), () => conversations.inUse);
   server.close();
   await conversations.endAll();
   process.exit(0);

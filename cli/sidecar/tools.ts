@@ -1,7 +1,7 @@
-import { resolve } from "node:path";
 import { limits } from "../../contract/limits.ts";
-import { editsOf, type ToolEdit } from "../clients/edits.ts";
-import { type HookEvent, textOf } from "../clients/event.ts";
+import type { ToolEdit } from "../clients/edits.ts";
+import { effectOf } from "../clients/effects.ts";
+import type { HookEvent } from "../clients/event.ts";
 import { isBypassed, onlyWarns } from "../guard/verdict.ts";
 import { gitEffects } from "../shell/git-effects.ts";
 import { invocationsOf } from "../shell/invocations.ts";
@@ -10,7 +10,6 @@ import { conflictRefusal, type Pending } from "./conflict-check.ts";
 import { gitRefusal } from "./git-check.ts";
 import { editedNote, reservedNote } from "./refusal-wording.ts";
 import type { Session } from "./session.ts";
-import { isEdit, shellLineOf } from "./tool-calls.ts";
 import type { Stamped, Tree, Writes } from "./tree.ts";
 import type { Trees } from "./trees.ts";
 
@@ -63,8 +62,8 @@ export class Tools {
 
   async before(session: Session, event: HookEvent): Promise<Verdict> {
     const running = runningOf(session, event);
-    const line = shellLineOf(event);
-    const invocations = line === undefined ? [] : invocationsOf(line, running.folder ?? event.cwd);
+    const { edits, shell } = effectOf(event);
+    const invocations = shell ? invocationsOf(shell.line, shell.folder) : [];
     if (onlyReads(invocations)) running.writes = undefined;
     const env = Object.assign({ ...this.#env }, ...invocations.map((each) => each.env));
     const force = isBypassed(env) || onlyWarns(env);
@@ -72,11 +71,10 @@ export class Tools {
     const effects = await gitEffects(invocations);
     let reason = await gitRefusal(session, this.#trees, effects, this.#env);
     if (reason === undefined || force) {
-      const edits = isEdit(event) ? editsOf(event.tool, event.toolInput) : [];
       const names = [...edits.map(({ file }) => file), ...(await filesWrittenBy(invocations))];
       const targets = await this.#locate(names, edits, event);
       // A command's log or build output is nobody's edit, even under a reservation of `**`.
-      running.targets = line === undefined ? targets : targets.filter(({ owned }) => owned);
+      running.targets = shell ? targets.filter(({ owned }) => owned) : targets;
       reason = (await this.#check(running, force)) ?? reason;
     }
     if (reason !== undefined && !force) return { refusal: `Agent Mail refused this: ${reason}` };
@@ -98,7 +96,8 @@ export class Tools {
     const settling = ended.filter((each) => !goesOn(each));
     if (event?.tool && !settling.some(({ id }) => id === event.toolId)) {
       // Its start was not seen, or it was settled too soon.
-      const folder = isEdit(event) ? event.cwd : runningOf(session, event).folder;
+      const folder =
+        effectOf(event).edits.length > 0 ? event.cwd : runningOf(session, event).folder;
       settling.push({ ...runningOf(session, event), folder, startedAtMs: this.#lastEndedAtMs });
     }
     this.#lastEndedAtMs = Date.now();
@@ -227,9 +226,8 @@ async function plansOf(targets: Target[]): Promise<Pending[]> {
 }
 
 function runningOf(session: Session, event: HookEvent): Running {
-  const { toolId: id, toolInput, cwd } = event;
-  const given = textOf(toolInput.dir_path) ?? textOf(toolInput.workdir) ?? ".";
-  const folder = shellLineOf(event) === undefined ? undefined : resolve(cwd, given);
+  const id = event.toolId;
+  const folder = effectOf(event).shell?.folder;
   const writes = folder === undefined ? "any file" : "clean files";
   return { session, id, startedAtMs: Date.now(), folder, writes, targets: [], pendings: [] };
 }

@@ -1,5 +1,3 @@
-import { execFile } from "node:child_process";
-import { promisify } from "node:util";
 import { isFromOverseer } from "../../contract/brief.ts";
 import type { News } from "../../contract/news.ts";
 import type { Session } from "./session.ts";
@@ -13,12 +11,6 @@ const REPORT = /^\s*<task-notification>/;
 
 /** Starts a turn of an idle session with these words. */
 export type Waker = (text: string) => Promise<void>;
-
-export function codexWaker(threadId: string): Waker {
-  return async (text) => {
-    await promisify(execFile)("codex", ["queue", `--thread=${threadId}`, `--message=${text}`]);
-  };
-}
 
 /** Decides when news starts a turn. Each turn costs the person money, so loops are braked. */
 export class Turns {

@@ -31,5 +31,9 @@ export function codeOf(error: unknown): unknown {
 }
 
 export function messageOf(error: unknown): string {
+  // Parts of the command are loaded when they are first needed, and an upgrade deletes the old ones.
+  if (codeOf(error) === "ERR_MODULE_NOT_FOUND" && /\/cli\/[^/]+\.js' imported/.test(`${error}`)) {
+    return "agent-mail was upgraded or removed while this was running. Restart it.";
+  }
   return error instanceof Error ? error.message : String(error);
 }

@@ -28,3 +28,8 @@ export function parseObject(text: string, source: string): Record<string, unknow
   if (isObject(value)) return value;
   throw new CliError(`${source} must be a JSON object, in braces.`, EXIT.usage);
 }
+
+/** The value, if it is text that is not empty. */
+export function textOf(value: unknown): string | undefined {
+  return typeof value === "string" && value !== "" ? value : undefined;
+}

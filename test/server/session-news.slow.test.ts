@@ -191,7 +191,6 @@ describe("waking", () => {
     await session.run("end");
     expect(await Promise.all(wakers)).toMatchObject([QUIET, QUIET]);
 
-    await user.run(["init", "claude"], { cwd: repo });
     for (const attended of ["0", undefined]) {
       const other = await working(place, "Bo", { env: { CLAUDE_CODE_SESSION_ATTENDED: attended } });
       expect(await other.run("idle")).toMatchObject(QUIET);

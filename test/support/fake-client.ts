@@ -16,7 +16,7 @@ let bridge;
 process.on("disconnect", () => process.exit());
 process.on("message", ({ id, args, input, line, shell }) => {
   if (line) {
-    bridge ??= spawn("agent-mail", ["hook", "mcp"], { stdio: ["pipe", "inherit", "inherit"] });
+    bridge ??= spawn("agent-mail", args, { stdio: ["pipe", "inherit", "inherit"] });
     return bridge.stdin.write(line);
   }
   const child = shell ? spawn("sh", ["-c", shell]) : spawn("agent-mail", args);
@@ -93,6 +93,8 @@ export interface ClientOptions {
   id?: string;
   /** Runs tool hooks in the bridge, as Claude Code and Codex do after init. It is far quicker. */
   bridged?: boolean;
+  /** A command that runs the client, such as one that makes a container. */
+  inside?: string[];
   /** Outside a test, its caller must end it. */
   lasting?: boolean;
 }
@@ -105,7 +107,8 @@ export function newClient(
   const { client = "claude", cwd = repo, bridged = false } = options;
   const dialect = CLIENTS[client];
   const env = { ...user.env, CLAUDE_CODE_SESSION_ATTENDED: "1", ...options.env };
-  const child = spawn(process.execPath, ["-e", CLIENT], {
+  const [program, ...args] = [...(options.inside ?? []), process.execPath, "-e", CLIENT];
+  const child = spawn(program, args, {
     cwd,
     env,
     stdio: ["ignore", "pipe", "inherit", "ipc"],
@@ -126,7 +129,10 @@ export function newClient(
   }
 
   const rpc = (method: string, params: object) =>
-    ask((id) => ({ line: `${JSON.stringify({ jsonrpc: "2.0", id, method, params })}\n` }));
+    ask((id) => ({
+      args: ["hook", "mcp", ...(client === "cursor" ? [cwd] : [])],
+      line: `${JSON.stringify({ jsonrpc: "2.0", id, method, params })}\n`,
+    }));
 
   async function answerTo(moment: string, event: object) {
     if (bridged && moment.endsWith("-tool")) {
@@ -176,7 +182,7 @@ export function newClient(
     /** Starts the conversation and its first turn, and gives what the model was told. */
     async begin(source = "startup"): Promise<string> {
       const briefing = await self.hook("start", { source });
-      return briefing + (client === "cursor" ? "" : await self.hook("prompt", { prompt: "Go." }));
+      return briefing + (await self.hook("prompt", { prompt: "Go." }));
     },
     /** Asks to edit a file, and does not. */
     mayEdit: (path: string, event = {}) =>

@@ -1,6 +1,7 @@
 import { relative, resolve } from "node:path";
 import { ChangeTracker } from "../../cli/changes/tracker.ts";
-import { editsOf } from "../../cli/clients/edits.ts";
+import { effectOf } from "../../cli/clients/effects.ts";
+import { CLIENT_NAMES, DIALECTS } from "../../cli/clients/index.ts";
 import { clientFor } from "../../cli/connection/client.ts";
 import type { WorkingTree } from "./clones.ts";
 import { applied, type EditTool, type LineEdit, toolInput } from "./line-edits.ts";
@@ -18,7 +19,8 @@ export async function tracked(
 
   /** What a call of an edit tool would conflict with. It changes and records nothing. */
   async function ask(tool: string, input: Record<string, unknown>) {
-    const edits = editsOf(tool, input);
+    const client = CLIENT_NAMES.find((name) => tool in DIALECTS[name].editTools) ?? "claude";
+    const { edits } = effectOf({ client, tool, toolInput: input, cwd: tree.top });
     const plan = await tracker.plan(
       edits.map(({ file, apply }) => ({
         path: relative(tree.top, resolve(tree.top, file)),

@@ -1,7 +1,21 @@
 import { expect, it } from "vitest";
-import { ANYWHERE, editsOf, UNFORESEEN } from "../../cli/clients/edits.ts";
+import { ANYWHERE, UNFORESEEN } from "../../cli/clients/edits.ts";
+import { effectOf } from "../../cli/clients/effects.ts";
 
-const after = (input, before) => editsOf("tool", { file_path: "a", ...input })[0].apply(before);
+const effect = (client, tool, toolInput) => effectOf({ client, tool, toolInput, cwd: "/" });
+
+/** The tool that takes such an input. */
+function toolFor(input) {
+  if (input.command) return ["codex", "apply_patch"];
+  if (input.allow_multiple) return ["gemini", "replace"];
+  if (input.new_source) return ["claude", "NotebookEdit"];
+  return ["claude", input.edits ? "MultiEdit" : input.content ? "Write" : "Edit"];
+}
+
+const after = (input, before) =>
+  effect(...toolFor(input), { file_path: "a", notebook_path: "a", ...input }).edits[0].apply(
+    before,
+  );
 const patched = (body, before) =>
   after({ command: `*** Begin Patch\n*** Update File: a\n${body}\n*** End Patch` }, before);
 
@@ -42,4 +56,23 @@ it.each([
   ["lines that are not there", "@@\n-q\n+y", "x\n", UNFORESEEN],
 ])("foresees a patch with %s", (_, body, before, expected) => {
   expect(patched(body, before)).toBe(expected);
+});
+
+it.each([
+  ["mcp__filesystem__write_file", { path: "a", content: "" }, ["a"]],
+  ["mcp__filesystem__move_file", { source: "a", destination: "b" }, ["a", "b"]],
+  ["mcp__serena__replace_symbol_body", { relative_path: "a", name_path: "f" }, ["a"]],
+  ["mcp__ide__applyPatch", { text: "*** Begin Patch\n*** Delete File: a" }, ["a"]],
+  ["StrReplace", { filePath: "a" }, ["a"]],
+  ["mcp__filesystem__read_file", { path: "a" }, []],
+  ["mcp__edit-tools__search", { path: "a" }, []],
+  ["mcp__filesystem__create_directory", { path: "a" }, []],
+  ["mcp__filesystem__edit_file", { path: "a", dryRun: true }, []],
+  ["mcp__github__create_or_update_file", { repo: "r", path: "a", content: "" }, []],
+  ["mcp__linear__create_issue", { title: "a" }, []],
+  ["mcp__other__write_file", { where: "a" }, "unreadable"],
+  ["Edit", { renamed_field: "a" }, "unreadable"],
+])("takes %s with %j for an edit of %j", (tool, input, expected) => {
+  const { edits, isUnreadable } = effect("claude", tool, input);
+  expect(isUnreadable ? "unreadable" : edits.map(({ file }) => file)).toEqual(expected);
 });
