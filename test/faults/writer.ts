@@ -179,7 +179,8 @@ export class Writer {
         claim_id: task.claim_id,
         ...{
           finish: { body_md: signatureOf(agent_name), forward_to },
-          fail: { error: "It broke." },
+          // A retry would come only after minutes.
+          fail: { error: "It broke.", retry: false },
           postpone: { retry_in_seconds: 1 },
         }[ending],
       });

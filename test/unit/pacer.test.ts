@@ -52,7 +52,7 @@ function serve(count: number, runSeconds: number, works: (id: number, at: number
       continue;
     }
     const seconds = pacer.failed(task, runSeconds * 1000);
-    task.due = now() + (seconds ?? 2 ** task.attempt);
+    task.due = now() + (seconds ?? 15 * 4 ** task.attempt);
     if (seconds !== undefined && task.postponed++ < MOST_POSTPONEMENTS) task.attempt -= 1;
     else if (task.attempt >= task.max_attempts) task.state = "dead";
   }
@@ -73,10 +73,10 @@ it.each([0, 1, 5, 60])("gets past three bad tasks, which then die, with runs of 
   expect(tasks[5].endedAt).toBeLessThan(30 + 20 * run);
 });
 
-it("lets bad tasks die with no other to compare them with: one or two soon, and more in the end", () => {
+it("lets bad tasks die with no other to compare them with: one or two after minutes, and more in the end", () => {
   const lastEnd = (count: number) => serve(count, 1, () => false).at(-1).endedAt;
 
-  expect(lastEnd(1)).toBe(9);
-  expect(lastEnd(2)).toBeLessThan(60);
+  expect(lastEnd(1)).toBe(303);
+  expect(lastEnd(2)).toBeLessThan(1800);
   expect(lastEnd(20)).toBeLessThan(48 * 3600);
 });

@@ -25,7 +25,7 @@ describe("a worker", () => {
 
     expect((await collect(ada, [id])).missing).toMatchObject([{ progress: "3 of 9" }]);
     await finish(bo, first, { error: "No disk" });
-    advanceSeconds(2);
+    advanceSeconds(60);
     await claim(cy, "work", { lease_seconds: 5 });
     advanceSeconds(5);
     await finish(cy, await claim(cy), { error: "No network" });

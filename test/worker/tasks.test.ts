@@ -129,13 +129,13 @@ describe("a claim", () => {
 });
 
 describe("failure", () => {
-  it("backs off from 2 seconds, dies after three attempts, and can be requeued", async () => {
+  it("backs off for minutes, dies after three attempts, and can be requeued", async () => {
     stopClock();
     const { ada, bo, call } = await projectWith("ada", "bo");
     const { id } = await ada.send(["queue:work"]);
     const first = await claim(bo);
     let task = first;
-    for (const seconds of [2, 4]) {
+    for (const seconds of [60, 240]) {
       expect((await finish(bo, task, { error: "flaky" })).state).toBe("retrying");
       advanceSeconds(seconds - 0.001);
       expect(await claim(bo)).toBeNull();

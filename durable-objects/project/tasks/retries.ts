@@ -11,7 +11,8 @@ import { changeTask, unclaimed } from "../queues/records.ts";
 import { type TaskRow, tasks } from "../queues/schema.ts";
 import { keepIfAtWork } from "./session-claims.ts";
 
-const LONGEST_BACK_OFF_MS = 3600_000;
+/** The default three attempts span five minutes, so a short outage kills no task. */
+const BACK_OFF = { firstMs: 60_000, factor: 4, longestMs: 3600_000 };
 const TASKS_PER_RUN = 1000;
 const CHANGES_PER_RUN = 5000;
 
@@ -50,7 +51,7 @@ export function die(tx: Tx, message: MessageHead, task: TaskRow, lastError: stri
 
 export function failTask(tx: Tx, message: MessageHead, task: TaskRow, lastError: string): TaskRow {
   if (task.attempt >= task.maxAttempts) return die(tx, message, task, lastError);
-  const dueAtMs = tx.nowMs + backOffMs(task.attempt, { longestMs: LONGEST_BACK_OFF_MS });
+  const dueAtMs = tx.nowMs + backOffMs(task.attempt, BACK_OFF);
   return changeTask(tx, message, task, "task.failed", {
     ...unclaimed,
     state: "retrying",

@@ -91,7 +91,7 @@ export class TaskModel {
     }
     task.outcomes.push((error && "failed") || (forward_to ? "forwarded" : "done"));
     if (error) {
-      this.#giveUp(task, "retrying", this.#clock.nowMs + 1000 * 2 ** task.attempt, retry);
+      this.#giveUp(task, "retrying", this.#clock.nowMs + 15_000 * 4 ** task.attempt, retry);
       return { state: task.state };
     }
     if (forward_to) {
