@@ -2,20 +2,27 @@ import type { RestoreEntry } from "../../contract/restore.ts";
 import { parseProjectKey } from "../../directory/project-key.ts";
 import { type Context, entry, isLocal, type Unnumbered } from "./context.ts";
 import { kindOf, sendOf } from "./messages.ts";
+import { timesToLower } from "./order.ts";
 import type { Agent } from "./roster.ts";
 import { microsIn, microsOf } from "./source.ts";
 import { contactsOf, profileOf, reservationsOf, stateOf } from "./standing.ts";
+
+const MESSAGE_TIMES = `select id, sender_id, ifnull(${microsIn("created_ts")}, :start) as at
+  from messages where project_id = :project`;
 
 /**
  * All that happened in a project, in order of time, which SQLite sorts on disk. What the source
  * gains meanwhile comes last, so an import that was cut off finds its place again.
  *
- * A message's time is raised to a microsecond past the one before it, where it is not later already.
+ * `:lowered` has new times for messages that are dated too late. One that is dated too early is raised
+ * to a microsecond past the one before it.
  */
 const TIMELINE = `with
-  numbered as (select id, sender_id, ifnull(${microsIn("created_ts")}, :start) as at,
-      row_number() over (order by id) as place
-    from messages where project_id = :project),
+  lowered as materialized (select cast(value ->> 0 as integer) + 1 as place, value ->> 1 as at
+    from json_each(:lowered)),
+  given as (select *, row_number() over (order by id) as place from (${MESSAGE_TIMES})),
+  numbered as (select id, sender_id, place, ifnull(lowered.at, given.at) as at
+    from given left join lowered using (place)),
   sent as materialized (select id, sender_id,
       cast(max(at - place) over (order by id) + place as integer) as at from numbered),
   receipts as materialized (select sent.*, agent_id, kind, read_ts, ack_ts,
@@ -63,7 +70,11 @@ function* entriesOf(context: Context): Generator<Unnumbered> {
     yield entry("project.path_added", project.createdAtUs, { path, checkout: true });
   }
   const values = { project: project.id, start: project.createdAtUs };
-  for (const row of source.database.prepare(TIMELINE).iterate(values)) {
+  const times = source.database.prepare(`${MESSAGE_TIMES} order by id`).iterate(values);
+  const earliestUs = project.createdAtUs < context.nowMs * 1000 ? project.createdAtUs : 0;
+  const timesUs = Array.from(times, ({ at }) => Number(at));
+  const lowered = JSON.stringify(timesToLower(timesUs, earliestUs));
+  for (const row of source.database.prepare(TIMELINE).iterate({ ...values, lowered })) {
     const [step, id, atUs] = [STEPS[Number(row.step)], Number(row.id), Number(row.at)];
     const agent = roster.get(Number(row.agent_id));
     if (step === "sent") {

@@ -73,6 +73,9 @@ export function sendOf(
   if (atUs !== microsOf(row.created_ts)) {
     notes.add("A time was moved, since times must rise with ids", `message ${id}`);
   }
+  if (atUs > context.nowMs * 1000) {
+    notes.add("A time in the future became the time of the import", `message ${id}`);
+  }
   const sender = roster.get(Number(row.sender_id));
   if (!sender) notes.add("A sender that no longer exists became unknown@deleted", `message ${id}`);
   const named = [sender];

@@ -233,3 +233,25 @@ it("names what is wrong with a file that is something else", async () => {
     });
   }
 });
+
+it("moves only the messages that are dated years ahead", async () => {
+  const { run } = await team(server);
+  const { file, key, project, agent, message } = await newSource();
+  const shop = project(key);
+  const ada = agent(shop, "Ada");
+  const ahead = storedTime(Date.now() + 3e11);
+  const times = [after(1), ahead, after(3), after(4), ahead];
+  for (const created_ts of times) message(shop, ada, [{ agent_id: ada }], { created_ts });
+
+  const { stdout } = await run(["import", file], { env });
+  const mail = root.inProject(key);
+  await mail.call("send_message", { sender_name: "Ada", to: ["Ada"], subject: "s", body_md: "" });
+  const { result } = await mail.call("fetch_inbox", { agent_name: "Ada", after_id: 0 });
+
+  expect(stdout).toMatch(/time was moved.*message 2/);
+  expect(stdout).toMatch(/time in the future.*message 5/);
+  const [first, second, third, fourth, ...recent] = result.map(({ created_ts }) => created_ts);
+  expect([first, third, fourth]).toEqual([1, 3, 4].map((seconds) => shown(after(seconds))));
+  expect(second).toBe(third?.replace("123+", "122+"));
+  expect(recent.map((ts) => Math.abs(Date.parse(ts) - Date.now()) < 120_000)).toEqual([true, true]);
+});

@@ -1,5 +1,6 @@
 import { DatabaseSync } from "node:sqlite";
 import { expect, it } from "vitest";
+import { timesToLower } from "../../cli/import/order.ts";
 import { microsIn, microsOf } from "../../cli/import/source.ts";
 
 it.each([
@@ -23,4 +24,15 @@ it.each([
   const row = database.prepare(`select ${microsIn("?1")} as micros`).get(time);
 
   expect([row?.micros, askedJavaScript]).toEqual([microsOf(time), isUnusual]);
+});
+
+it.each([
+  [[10, 20, 20, 30], []],
+  [[10, 20, 1, 30], []],
+  [[10, 0, 30], []],
+  [[900, 20, 30], [[0, 19]]],
+  [[10, 20, 900, 30], [[2, 29]]],
+  [[10, 900, 901, 20, 30, 40], [[2, 19], [1, 18]]],
+])("lowers the fewest of the times %j", (times, lowered) => {
+  expect(timesToLower(times)).toEqual(lowered);
 });

@@ -1,5 +1,5 @@
 import { evictDurableObject } from "cloudflare:test";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, vi } from "vitest";
 import {
   advanceSeconds,
   profile,
@@ -146,5 +146,63 @@ describe("a restore", () => {
       "Log entry 3",
     );
     expect((await target.call("list_agents")).result).toEqual([]);
+  });
+});
+
+describe("mail that is dated years ahead", () => {
+  const DAY_SECONDS = 24 * 3600;
+  const YEARS_MS = 3e11;
+
+  /** Three messages that were restored two days ago, and one that was sent today. */
+  async function restoredProject(change = (_entry) => {}) {
+    stopClock();
+    const [source, target] = [await projectWith("ada"), await projectWith()];
+    for (const _ of [1, 2, 3]) await source.ada.send(["ada"]);
+    const entries = await entriesOf(source);
+    entries.forEach(change);
+    advanceSeconds(DAY_SECONDS);
+    await restore(target, entries, true);
+    advanceSeconds(2 * DAY_SECONDS);
+    await target.as("ada").send(["ada"]);
+    await untilIdle(target);
+    return target;
+  }
+
+  async function agesInDays(project) {
+    const { result } = await project.as("ada").call("fetch_inbox", { after_id: 0 });
+    return result.map(({ created_ts }) =>
+      Math.floor((Date.now() + 1000 - Date.parse(created_ts)) / 1000 / DAY_SECONDS),
+    );
+  }
+
+  async function expectRightDates(project) {
+    await project.as("ada").send(["ada"]);
+    const copy = await projectWith();
+    await restore(copy, await entriesOf(project), true);
+    for (const each of [project, copy]) {
+      const admin = (name, args) => each.admin.rest(name, { project_key: each.slug, ...args });
+      expect(await agesInDays(each)).toEqual([3, 2, 2, 0, 0]);
+      expect((await admin("search_messages", { query: "body before:1d" })).result).toHaveLength(3);
+      expect((await admin("purge_old_messages", { max_age_days: 1 })).messages_affected).toBe(3);
+    }
+  }
+
+  it("gets the time of its restore", async () => {
+    const project = await restoredProject((entry) => {
+      if (!(entry.front_matter?.id > 1)) return;
+      entry.ts = new Date(Date.parse(entry.ts) + YEARS_MS + entry.seq).toISOString();
+      entry.front_matter.created = entry.ts;
+    });
+    await expectRightDates(project);
+  });
+
+  it("is not made up by a clock that has jumped back", async () => {
+    const project = await restoredProject();
+    const nowMs = Date.now();
+    vi.setSystemTime(nowMs - YEARS_MS);
+    await evictDurableObject(project.stub());
+    await project.as("ada").inbox();
+    vi.setSystemTime(nowMs);
+    expect(await agesInDays(project)).toEqual([3, 2, 2, 0]);
   });
 });

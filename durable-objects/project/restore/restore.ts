@@ -15,6 +15,7 @@ import { newestMessage } from "../mail/messages.ts";
 import { lastSentId } from "../mail/replay.ts";
 import { endEverySession } from "../sessions/lifecycle.ts";
 import { isEmpty, removeAgents } from "./empty.ts";
+import { mendFutureDates } from "./future-dates.ts";
 
 declare module "../core/tx.ts" {
   interface Services {
@@ -112,6 +113,7 @@ export function restoreProject(
     }
     end.run(tx);
     emit(tx, "project.restored", { key_id: tx.caller.keyId });
+    mendFutureDates(tx, tx.services);
   }
   return { next_seq: nextSeq, done };
 }
