@@ -184,6 +184,11 @@ export const getMessage = defineOperation({
   ],
 });
 
+function noMailIn(thread: string): string {
+  const other = `For the thread that message ${thread} began, leave out the #.`;
+  return `No mail in that thread.${thread.startsWith("#") ? ` ${other}` : ""}`;
+}
+
 export const getThread = defineOperation({
   name: "get_thread",
   description: "Read a thread. A message's id names the thread that it began.",
@@ -202,8 +207,8 @@ export const getThread = defineOperation({
     before_id: id.optional().describe("Reads backwards from here, newest first."),
   },
   output: pageOf(message),
-  brief: (page, { nowMs }) =>
-    rows(page, "No mail in that thread.", (row) =>
+  brief: (page, { input, nowMs }) =>
+    rows(page, noMailIn(input.thread_id), (row) =>
       messageLines({ ...row, thread_id: null }, nowMs),
     ),
 });

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { count, type Lines, rows, some, term, words } from "./brief.ts";
 import { asAgent, maybeAsAgent, note, pageOf, pageSize } from "./fields.ts";
-import { addressed, message, threadId, topic } from "./mail.ts";
+import { addressed, message, threadId, topic, withoutHash } from "./mail.ts";
 import { addressees, heading, messageLines } from "./mail-brief.ts";
 import { fetchInbox } from "./mail-reading.ts";
 import { defineOperation } from "./operation.ts";
@@ -109,7 +109,7 @@ export function digestLines(
 }
 
 export function threadIdsIn(list: string): string[] {
-  return [...new Set(list.split(",").map((id) => id.trim().replace(/^#/, "")))].filter(
+  return [...new Set(list.split(",").map((id) => withoutHash(id.trim())))].filter(
     (id) => id !== "",
   );
 }

@@ -14,6 +14,11 @@ export const importance = z.enum(importances);
 export const recipientKinds = ["to", "cc", "bcc"] as const;
 export type RecipientKind = (typeof recipientKinds)[number];
 
+/** `#bug` is the thread `bug`. `#61` is an issue's number, and `61` would be the thread of message 61. */
+export function withoutHash(thread: string): string {
+  return thread.replace(/^#(?!\d+$)/, "");
+}
+
 export const threadId = z
   .string()
   .trim()
@@ -21,8 +26,7 @@ export const threadId = z
     /^#?[A-Za-z0-9][\w./:#@+-]{0,127}$/,
     "must be 1 to 128 letters, digits or . _ - / : # @ +, starting with a letter or digit",
   )
-  // A brief answer writes the id of a thread's first message as #12.
-  .overwrite((text) => text.replace(/^#/, ""));
+  .overwrite(withoutHash);
 export const topic = z
   .string()
   .trim()

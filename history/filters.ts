@@ -1,4 +1,5 @@
 import { MailError, quoted } from "../contract/errors.ts";
+import { withoutHash } from "../contract/mail.ts";
 import { timestampToMicros } from "../contract/time.ts";
 import type { TimeSpan } from "./periods.ts";
 import { FILTERS, type Filter, fieldTerm } from "./terms.ts";
@@ -23,8 +24,8 @@ function isTime(name: string | undefined): boolean {
 export function filterTerm(token: string | undefined): string | undefined {
   const filter = parseFilter(token);
   if (!filter || isTime(filter.name)) return undefined;
-  // People write @Ada, and a brief answer writes a thread as #12.
-  return fieldTerm(filter.name as Filter, filter.value.replace(/^[@#]/, ""));
+  // People write @Ada and #bug.
+  return fieldTerm(filter.name as Filter, withoutHash(filter.value.replace(/^@/, "")));
 }
 
 function microsOf(token: string, value: string, nowMs: number): number {

@@ -106,7 +106,7 @@ describe("fetch_outbox", () => {
   it("scans a bounded stretch per page, and pages to the end both ways", async () => {
     const project = await projectWith("ada", "bo");
     const { ada, bo } = project;
-    const batch = range(100).map(() => ({ to: ["bo"], subject: "", body_md: "" }));
+    const batch = range(100).map(() => ({ to: ["bo"], subject: "s", body_md: "" }));
     await ada.send(["bo"]);
     for (const _ of range(100)) await bo.sendBatch(batch);
     await ada.sendBatch(batch.slice(0, 2));

@@ -9,6 +9,8 @@ import {
   setVariable,
   stopClock,
 } from "../support/api.ts";
+import { briefly } from "../support/brief.ts";
+import { entriesOf, restore } from "../support/restore.ts";
 
 const DAY = 24 * 3600;
 
@@ -272,4 +274,44 @@ it("suggests no name that has nothing in common with the one typed", async () =>
   await expect(ada.send(["bp"])).rejects.toMatchObject({
     details: { suggestions: { bp: ["bo"] } },
   });
+});
+
+it("keeps the thread #1 apart from message 1's, wherever a thread is named", async () => {
+  const project = await projectWith("ada", "bo");
+  const { ada, bo } = project;
+  await ada.send(["bo"]);
+  expect(await briefly(project, "bo")("get_thread", { thread_id: "#1" })).toContain(
+    "No mail in that thread. For the thread that message #1 began, leave out the #.",
+  );
+  await ada.send(["bo"], { thread_id: "#1" });
+  await bo.call("reply_message", { message_id: 2, body_md: "Yes" });
+  await ada.send(["bo"], { thread_id: "#bug" });
+  const copy = await project.sibling("copy");
+  await restore(copy, await entriesOf(project), true);
+
+  for (const { admin, slug } of [project, copy]) {
+    const rest = (name, args) => admin.rest(name, { project_key: slug, ...args });
+    const ids = async (name, args) => (await rest(name, args)).result.map(({ id }) => id).sort();
+    expect(await ids("get_thread", { thread_id: "#1" })).toEqual([2, 3]);
+    expect(await ids("get_thread", { thread_id: "1" })).toEqual([1]);
+    expect(await ids("get_thread", { thread_id: "bug" })).toEqual([4]);
+    expect(await ids("fetch_inbox", { agent_name: "bo", thread_id: "#1" })).toEqual([2]);
+    expect(await ids("search_messages", { query: "thread:#1" })).toEqual([2, 3]);
+    expect((await rest("summarize_thread", { thread_id: "#1" })).summary.total_messages).toBe(2);
+  }
+});
+
+it("refuses mail that is only spaces, and takes a subject or a file alone", async () => {
+  const { ada, bo } = await projectWith("ada", "bo");
+  const blank = { subject: " ", body_md: "\n\t\u00a0" };
+  const { id } = await ada.send(["bo"], { subject: "Done", body_md: "" });
+  await ada.send(["bo"], { ...blank, attachments: [{ name: "a.txt", text: "a" }] });
+
+  for (const send of [
+    () => ada.send(["bo"], blank),
+    () => ada.sendBatch([{ to: "bo", ...blank }]),
+    () => bo.call("reply_message", { message_id: id, body_md: " " }),
+  ]) {
+    await refused(send(), "INVALID_ARGUMENT", "only spaces");
+  }
 });

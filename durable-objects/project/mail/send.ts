@@ -26,7 +26,7 @@ import {
   threadOf,
 } from "./messages.ts";
 import { pin } from "./pins.ts";
-import { type Letter, otherProjectsOf, post } from "./post.ts";
+import { type Content, type Letter, otherProjectsOf, post } from "./post.ts";
 import { mark } from "./read-state.ts";
 import {
   broadcastAudience,
@@ -93,6 +93,12 @@ function required(field: string): MailError {
   return new MailError("INVALID_ARGUMENT", `${field} is required, unless there is a payload.`);
 }
 
+/** A subject alone is a message, as in mcp_agent_mail. A reply has no subject of its own. */
+function refuseIfBlank({ body, payload, error, attachments }: Content, subject = ""): void {
+  if (/\S/.test(subject) || /\S/.test(body) || payload || error || attachments?.length) return;
+  throw new MailError("INVALID_ARGUMENT", "The message cannot be empty, or only spaces.");
+}
+
 function sendDraft(tx: CallTx, sender: Named, draft: Draft, refs: Refs = new Map()): Sent {
   if (draft.broadcast && draft.to?.length) {
     throw new MailError("INVALID_ARGUMENT", "broadcast and to are mutually exclusive. Drop one.");
@@ -102,6 +108,7 @@ function sendDraft(tx: CallTx, sender: Named, draft: Draft, refs: Refs = new Map
     if (draft.subject === undefined) throw required("subject");
     if (draft.body_md === undefined) throw required("body_md");
   }
+  refuseIfBlank(content, draft.subject);
   const everyone = draft.broadcast ? broadcastAudience(tx, sender) : undefined;
   const addressing = { to: everyone?.to ?? draft.to, cc: draft.cc, bcc: draft.bcc };
   const hold = draft.hold_seconds !== undefined;
@@ -210,6 +217,7 @@ export function replyMessage(tx: CallTx, input: InputOf<typeof contract.replyMes
   // A sender following up on its own request is not answering it.
   if (sender.id !== original.senderId) checkAnswer(tx, content, [original, request]);
   if (input.body_md === undefined && !input.payload && !input.error) throw required("body_md");
+  if (!content.interim) refuseIfBlank(content);
   const to = input.to?.length ? input.to : [request.sender];
   const { sent, ...delivery } = send(tx, {
     ...answering(request, input.subject_prefix),
