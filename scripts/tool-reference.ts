@@ -37,6 +37,7 @@ export function toolReference(): string {
   const blocks = [
     "# Tool reference",
     "`npm run generate` writes this page from `contract/`. [Calling the server](calling.md) has the rules that all calls share. In a result, `?` marks a field that is left out when it does not apply.",
+    "A default list also has `call_tool`, which [describes and calls the tools that it leaves out](calling.md#mcp). A coding session's list is shorter still.",
     ...Object.entries(operationGroups).flatMap(([heading, group]) => [
       `## ${heading}`,
       ...group.flatMap(entry),

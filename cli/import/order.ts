@@ -3,7 +3,10 @@
  * date moves only its own message. It gives the index and new time of each one that is too late.
  * No time up to `earliestUs` can be right.
  */
-export function timesToLower(timesUs: readonly number[], earliestUs = 0): [index: number, atUs: number][] {
+export function timesToLower(
+  timesUs: readonly number[],
+  earliestUs = 0,
+): [index: number, atUs: number][] {
   const timeAt = (index: number | undefined): number => timesUs[index ?? -1] ?? Infinity;
   /** `ends[n]` is where the rising run of `n + 1` times with the earliest end stops. */
   const ends: number[] = [];

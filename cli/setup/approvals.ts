@@ -1,5 +1,4 @@
-import { runsUnattended } from "../../contract/operation.ts";
-import { operations } from "../../contract/operations.ts";
+import { listTools } from "../../worker/mcp/tools.ts";
 import type { ClientName } from "../clients/index.ts";
 import { SERVER } from "./clients.ts";
 import type { SettingsDocument } from "./document.ts";
@@ -12,8 +11,8 @@ const GEMINI_OWN_POLICIES = "~/.gemini/policies";
 
 /** The listed tools that a client may run without asking. Admin and erasing tools are not here. */
 function unattendedTools(allTools: boolean): string[] {
-  return operations
-    .filter((operation) => runsUnattended(operation) && (allTools || operation.listed === "core"))
+  return listTools({ all: allTools, brief: true, pinned: true, session: true })
+    .filter(({ annotations }) => !annotations?.destructiveHint)
     .map(({ name }) => name);
 }
 

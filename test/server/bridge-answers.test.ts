@@ -33,12 +33,23 @@ async function approvedIn({ repo }: Workplace): Promise<string[]> {
   return names;
 }
 
-it("lists the everyday tools in 2,700 tokens, and approves those", async () => {
+it("lists the everyday tools in 1,800 tokens, and approves those", async () => {
   const place = await newWorkplace(server);
   const { tools } = await (await connect(place, server.url)).listTools();
 
-  expect(countTokens(JSON.stringify(tools))).toBeLessThanOrEqual(2700);
+  expect(countTokens(JSON.stringify(tools))).toBeLessThanOrEqual(1800);
   expect(await approvedIn(place)).toEqual(tools.map(({ name }) => name));
+});
+
+it("spells paths as git does for a tool that goes through call_tool", async () => {
+  const place = await newWorkplace(server);
+  const client = await connect(place, server.url);
+  await client.callTool({ name: "file_reservation_paths", arguments: { paths: ["a.ts"] } });
+  const renew = { name: "renew_file_reservations", arguments: { paths: ["docs/../a.ts"] } };
+
+  const { content } = await client.callTool({ name: "call_tool", arguments: renew });
+
+  expect(content).toMatchObject([{ text: expect.stringMatching(/^Renewed .*a\.ts/) }]);
 });
 
 it("lists every tool once init is told to, and still asks before one that erases", async () => {

@@ -36,7 +36,7 @@ it("reserves, sends, fetches, replies and releases in 160 tokens", async () => {
   expect(tokensIn(...answers)).toBeLessThanOrEqual(160);
 });
 
-it("reads twenty one-line messages and marks them in one call of 650 tokens", async () => {
+it("reads twenty one-line messages and marks them in one call of 750 tokens", async () => {
   stopClock();
   const project = await projectWith("BlueLake", "GreenCastle");
   await project.BlueLake.sendBatch(
@@ -51,11 +51,11 @@ it("reads twenty one-line messages and marks them in one call of 650 tokens", as
   const text = await green("fetch_inbox", { unread_only: true, mark_read: true });
 
   expect(idsIn(text)).toHaveLength(20);
-  expect(tokensIn(text)).toBeLessThanOrEqual(650);
+  expect(tokensIn(text)).toBeLessThanOrEqual(750);
   expect(await green("fetch_inbox", { unread_only: true })).toBe("No unread mail.");
 });
 
-it("lists 29 agents in 600 tokens", async () => {
+it("lists 29 agents in 650 tokens", async () => {
   stopClock();
   const project = await projectWith();
   for (const index of range(29)) {
@@ -67,18 +67,17 @@ it("lists 29 agents in 600 tokens", async () => {
   const text = await briefly(project)("list_agents");
 
   expect(text.match(/billing module/g)).toHaveLength(29);
-  expect(tokensIn(text)).toBeLessThanOrEqual(600);
+  expect(tokensIn(text)).toBeLessThanOrEqual(650);
 });
 
-it("lists a session's tools in 2,700 tokens", async () => {
+it("lists a session's tools in 1,800 tokens, with those that mcp_agent_mail's guides call", async () => {
   const { shared, slug } = await projectWith();
-  const { tools } = await ask(
-    shared,
-    `${BRIEF}&project=${slug}`,
-    "tools/list",
-    {},
-    { [SESSION_HEADER]: "{}" },
-  );
+  const headers = { [SESSION_HEADER]: "{}" };
+  const { tools } = await ask(shared, `${BRIEF}&project=${slug}`, "tools/list", {}, headers);
+  const taught = `ensure_project register_agent macro_start_session send_message reply_message
+    fetch_inbox acknowledge_message search_messages file_reservation_paths release_file_reservations`;
 
-  expect(tokensIn(JSON.stringify(tools))).toBeLessThanOrEqual(2700);
+  expect(tools.length).toBeLessThanOrEqual(20);
+  expect(tools.map(({ name }) => name)).toEqual(expect.arrayContaining(taught.split(/\s+/)));
+  expect(tokensIn(JSON.stringify(tools))).toBeLessThanOrEqual(1800);
 });

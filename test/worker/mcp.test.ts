@@ -73,10 +73,10 @@ describe("the transport", () => {
 });
 
 describe("tools/list", () => {
-  it("fits in 16 KB, with the ten that every prompt uses", async () => {
+  it("fits in 18 KB, with the ten that every prompt uses", async () => {
     const core = await tools();
 
-    expect(new Blob([JSON.stringify(core)]).size).toBeLessThanOrEqual(16_000);
+    expect(new Blob([JSON.stringify(core)]).size).toBeLessThanOrEqual(18_000);
     expect(core.map(({ name }) => name)).toEqual(
       expect.arrayContaining(
         `ensure_project register_agent send_message reply_message fetch_inbox acknowledge_message

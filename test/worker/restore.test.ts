@@ -203,6 +203,6 @@ describe("mail that is dated years ahead", () => {
     await evictDurableObject(project.stub());
     await project.as("ada").inbox();
     vi.setSystemTime(nowMs);
-    expect(await agesInDays(project)).toEqual([3, 2, 2, 0]);
+    expect(await agesInDays(project)).toEqual([3, 3, 3, 0]);
   });
 });

@@ -6,7 +6,7 @@ import { oneLine } from "../../contract/brief.ts";
 import type { Arguments } from "../../contract/call.ts";
 import { MailError } from "../../contract/errors.ts";
 import { ANSWER_BYTES, ANSWER_ROWS_BYTES } from "../../contract/limits.ts";
-import { type Operation, returnsPage, writes } from "../../contract/operation.ts";
+import { CALL_TOOL, type Operation, returnsPage, writes } from "../../contract/operation.ts";
 import type { Connection } from "../access/connection.ts";
 import { dispatchInput } from "../dispatch.ts";
 import { readInput } from "../project/prepare.ts";
@@ -19,7 +19,8 @@ import {
   shortenedText,
   textResult,
 } from "./answers.ts";
-import { findTool } from "./tools.ts";
+import { readCallTool } from "./call-tool.ts";
+import { findTool, type Listing } from "./tools.ts";
 
 /** One request to the MCP address. */
 export interface McpRequest {
@@ -97,13 +98,16 @@ async function answer(
 
 export async function callTool(
   request: McpRequest,
+  listing: Listing,
   name: string,
-  given: Arguments,
+  args: Arguments,
 ): Promise<CallToolResult> {
   try {
-    const operation = findTool(name);
+    const call = name === CALL_TOOL ? readCallTool(listing, args) : { name, args };
+    if (typeof call === "string") return textResult(call);
+    const operation = findTool(call.name);
     noteRequest("operation", operation.name);
-    return await answer(request, operation, given);
+    return await answer(request, operation, call.args);
   } catch (error) {
     const { code, message } = toErrorBody(error);
     noteRequest("code", code);

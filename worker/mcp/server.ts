@@ -26,7 +26,7 @@ export function createServer(request: McpRequest, listsAll: boolean): Server {
   );
   server.setRequestHandler("tools/list", () => ({ tools: listTools(listing) }));
   server.setRequestHandler("tools/call", ({ params }) =>
-    callTool(request, params.name, params.arguments ?? {}),
+    callTool(request, listing, params.name, params.arguments ?? {}),
   );
   server.setRequestHandler("resources/list", () => ({ resources: [] }));
   server.setRequestHandler("resources/templates/list", () => ({ resourceTemplates }));

@@ -2,10 +2,32 @@ import type { Tool } from "@modelcontextprotocol/server";
 import { didYouMean, nearNames } from "../../common/suggest.ts";
 import { MailError, quoted } from "../../contract/errors.ts";
 import { type FieldSchema, inputSchemaOf, projectField } from "../../contract/json-schema.ts";
-import { type Operation, returnsPage, runsUnattended } from "../../contract/operation.ts";
+import {
+  CALL_TOOL,
+  type Operation,
+  returnsPage,
+  runsUnattended,
+} from "../../contract/operation.ts";
 import { operations, operationsByName } from "../../contract/operations.ts";
 
-const tools = operations.filter(({ listed }) => listed !== "never");
+export const tools = operations.filter(({ listed }) => listed !== "never");
+
+/** A session pays for its list on every turn, so it gets only these of the everyday tools. */
+const SESSION_TOOLS = `macro_start_session ensure_project register_agent list_agents
+  send_message reply_message fetch_inbox wait_for_mail get_message get_thread acknowledge_message
+  search_messages claim_task finish_task
+  file_reservation_paths check_file_reservations release_file_reservations`.split(/\s+/);
+
+const callTool: Tool = {
+  name: CALL_TOOL,
+  description:
+    "Call a tool that is not listed, such as one that an answer names. Leave out arguments to see what it takes, or name to list them.",
+  inputSchema: {
+    type: "object",
+    properties: { name: { type: "string" }, arguments: { type: "object" } },
+  },
+  annotations: { destructiveHint: false, openWorldHint: false },
+};
 
 /** mcp_agent_mail's tools that have no counterpart, and what to use for each. */
 const LEFT_OUT: readonly [RegExp, string][] = [
@@ -63,6 +85,8 @@ function unlistedArguments(operation: Operation, listing: Listing): unknown[] {
     // Deleting a project takes its name even so.
     pinned && !inputSchemaOf(operation).required?.includes("project_key") && "project_key",
     pinned && "git_remote",
+    // The call that starts a session may rename it.
+    session && !all && !operation.creates?.includes("agent") && operation.actor,
     ...(session ? ["human_key", "program", "model"] : ["serve"]),
   ];
 }
@@ -91,7 +115,7 @@ function annotationsOf(operation: Operation): Tool["annotations"] {
   return { destructiveHint: !runsUnattended(operation), openWorldHint: false };
 }
 
-function toolOf(operation: Operation, listing: Listing): Tool {
+export function toolOf(operation: Operation, listing: Listing): Tool {
   return {
     name: operation.name,
     description: operation.description,
@@ -109,6 +133,10 @@ export function isWrappedList(operation: Operation): boolean {
   return returnsPage(operation) && !operation.showsWholePage;
 }
 
+export function isListed({ name, listed }: Operation, { all, session }: Listing): boolean {
+  return all || (session ? SESSION_TOOLS.includes(name) : listed === "core");
+}
+
 const lists = new Map<string, Tool[]>();
 
 export function listTools(listing: Listing): Tool[] {
@@ -116,8 +144,9 @@ export function listTools(listing: Listing): Tool[] {
   let list = lists.get(variant);
   if (!list) {
     list = tools
-      .filter(({ listed }) => listing.all || listed === "core")
+      .filter((operation) => isListed(operation, listing))
       .map((operation) => toolOf(operation, listing));
+    if (!listing.all) list.push(callTool);
     lists.set(variant, list);
   }
   return list;
@@ -133,6 +162,6 @@ export function findTool(name: string): Operation {
   );
   const advice = instead
     ? ` ${instead}`
-    : didYouMean(near) || " Add ?tools=all to the address to list every tool.";
+    : didYouMean(near) || ` ${CALL_TOOL} with no name lists more tools.`;
   throw new MailError("UNKNOWN_TOOL", `Unknown tool: ${quoted(name).slice(1, -1)}.${advice}`);
 }
