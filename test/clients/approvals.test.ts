@@ -25,7 +25,7 @@ it.each(CLIENTS)(
       shell("sleep 3; expr 40 + 2"),
       mcp("fetch_inbox", { unread_only: true, mark_read: true }),
       mcp("send_message", { to: ["queue:build"], subject: "Build", body_md: "Now" }),
-      mcp("call_tool", { name: "cancel_task", arguments: { task_id: 2 } }),
+      mcp("cancel_task", { task_id: 2 }),
       mcp("force_release_file_reservation", { file_reservation_id: held?.id }),
     );
 
