@@ -79,10 +79,10 @@ async function newestMatches(
       database
         .prepare(matchesQuery(needles.length))
         .bind(query.match, low, high, limit, query.workspace, afterUs, beforeUs, ...needles)
-        .all<SizedMatch>(),
+        .raw<[key: number, score: number, bytes: number]>(),
     ),
   );
-  const matches = found.flatMap(({ results }) => results);
+  const matches = found.flat().map(([key, score, bytes]) => ({ key, score, bytes }));
   return matches.sort((a, b) => b.key - a.key).slice(0, limit);
 }
 
@@ -109,7 +109,7 @@ export async function rankedHits(
   let high = Math.min(top, scope.high);
   let budget = scope.mostMatches;
   const hits: Hit[] = [];
-  while (hits.length < wanted && high >= scope.low) {
+  while (high >= scope.low) {
     if (budget === 0) return { hits, rest: String(high - origin) };
     let low = Math.max(scope.low, (last && bottom) ?? 0);
     const size = last ? budget : Math.min(budget, Math.max(scope.window, wanted - hits.length));
@@ -122,13 +122,15 @@ export async function rankedHits(
     const window = `${(matches[0]?.key ?? high) - origin}-${low - origin}`;
     for (const match of matches.toSorted(bestFirst)) {
       if (match.score === EXCLUDED || (last && bestFirst(last, match) >= 0)) continue;
-      hits.push({ ...match, cursor: `${window}-${match.key - origin}-${match.score}` });
+      const { key, score, bytes } = match;
+      hits.push({ key, score, bytes, cursor: `${window}-${key - origin}-${score}` });
+      if (hits.length === wanted) return { hits };
     }
     budget -= matches.length;
     high = Math.min(high, low - 1);
     last = undefined;
   }
-  return { hits: hits.slice(0, wanted) };
+  return { hits };
 }
 
 function staleCursor(): MailError {

@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import { alteredNumberIn } from "../../common/numbers.ts";
 import { MailError } from "../../contract/errors.ts";
 import { limitExceeded, limits } from "../../contract/limits.ts";
@@ -23,17 +24,18 @@ export function parseJson(text: string): unknown {
   return value;
 }
 
-const utf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: false });
+function invalidBody(format: string): MailError {
+  return new MailError("INVALID_ARGUMENT", `The request body is not valid ${format}.`);
+}
 
 /** Undefined for an empty body. Content-Type is not looked at, as plain `curl -d` sends a wrong one. */
 export async function readJson(request: Request): Promise<unknown> {
   const bytes = await readBody(request);
   if (bytes.byteLength === 0) return undefined;
+  if (!isUtf8(bytes)) throw invalidBody("UTF-8");
   try {
-    return parseJson(utf8.decode(bytes));
+    return parseJson(bytes.toString().replace(/^\ufeff/, ""));
   } catch (error) {
-    if (error instanceof MailError) throw error;
-    const problem = error instanceof SyntaxError ? `JSON (${error.message})` : "UTF-8";
-    throw new MailError("INVALID_ARGUMENT", `The request body is not valid ${problem}.`);
+    throw error instanceof SyntaxError ? invalidBody(`JSON (${error.message})`) : error;
   }
 }

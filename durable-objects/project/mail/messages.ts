@@ -106,7 +106,7 @@ export function lastIdAt(tx: Tx, micros: number): number {
   return low;
 }
 
-export function importanceOf({ importance }: MessageHead): Importance {
+export function importanceOf({ importance }: Pick<MessageHead, "importance">): Importance {
   return importances[importance] ?? "normal";
 }
 

@@ -1,16 +1,19 @@
-import { rowsToRead, takePage } from "../../../common/page.ts";
+import { sql } from "drizzle-orm";
+import { boundOf, rowsToRead, takePage } from "../../../common/page.ts";
 import { limits } from "../../../contract/limits.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
 import type * as contract from "../../../contract/search.ts";
 import { NO_LIMIT } from "../../../contract/search.ts";
 import { databaseOf, keyOf, messageIdOf } from "../../../history/database.ts";
 import { parseQuery, type Query } from "../../../history/query.ts";
-import { type Hit, rankedHits, type Scope } from "../../../history/ranking.ts";
+import { rankedHits, type Scope } from "../../../history/ranking.ts";
 import { continued, hitView, inHistory, searchUnavailable } from "../../../history/search.ts";
 import { phraseFinder } from "../../../history/snippet.ts";
-import type { CallTx, Tx } from "../core/tx.ts";
-import { bytesOf, findMessage, importanceOf, lastIdAt, newestMessage } from "../mail/messages.ts";
-import type { MessageRow } from "../mail/schema.ts";
+import { selectRaw } from "../core/queries.ts";
+import { type Params, statement } from "../core/statement.ts";
+import type { CallTx } from "../core/tx.ts";
+import { importanceOf, lastIdAt, newestMessage } from "../mail/messages.ts";
+import { messages } from "../mail/schema.ts";
 import { hintFor } from "./hints.ts";
 import { dataText } from "./searchable.ts";
 
@@ -32,12 +35,27 @@ function scopeOf(tx: CallTx, { afterUs, beforeUs }: Query): Scope {
   };
 }
 
-function* stored(tx: Tx, hits: readonly Hit[]): Generator<[MessageRow, string]> {
-  for (const { key, cursor } of hits) {
-    const message = findMessage(tx, messageIdOf(key));
-    if (message) yield [message, cursor];
-  }
-}
+/** In the order of `ids`, and without those that have been purged. */
+const shown = statement((p: Params<{ ids: string }>) => {
+  const { id, createdAtUs, threadId, sender, importance, ackRequired } = messages;
+  const { subject, size, error, payload, body } = messages;
+  return selectRaw(
+    {
+      id,
+      createdAtUs,
+      threadId,
+      sender,
+      importance,
+      ackRequired,
+      subject,
+      size,
+      error,
+      payload,
+      body,
+    },
+    sql`from json_each(${p.ids}) cross join ${messages} where ${id} = value`,
+  );
+});
 
 export async function searchMessages(
   tx: CallTx,
@@ -54,13 +72,14 @@ export async function searchMessages(
   const { hits, rest } = await inHistory(() => rankedHits(scope, query, wanted, input.cursor));
 
   const finder = phraseFinder(query);
-  const page = takePage(stored(tx, hits), {
+  const cursors = new Map(hits.map(({ key, cursor }) => [messageIdOf(key), cursor]));
+  const page = takePage(shown.stream(tx, { ids: JSON.stringify([...cursors.keys()]) }), {
     limit,
-    view: ([row]) =>
+    view: (row) =>
       hitView({ ...row, importance: importanceOf(row), payload: dataText(row) }, finder),
     // A hit is small, but its whole body is read for the snippet.
-    bytes: ([message]) => bytesOf(message),
-    next: ([, cursor]) => ({ cursor }),
+    bytes: ({ subject, size }) => boundOf(subject) + size,
+    next: ({ id }) => ({ cursor: cursors.get(id) ?? "" }),
   });
   // A purge during the search can leave the page short, though more hits follow.
   const stoppedAt = hits.length === wanted ? hits.at(-1)?.cursor : rest;
