@@ -1,3 +1,4 @@
+import { isRefusal } from "../../client/error.ts";
 import type { Briefing } from "../../contract/sessions.ts";
 import type { Dialect, Moment } from "../clients/dialect.ts";
 import { effectOf } from "../clients/effects.ts";
@@ -13,6 +14,7 @@ import {
   remember,
 } from "../sessions/memory.ts";
 import { variable } from "../system/environment.ts";
+import { CliError } from "../system/exit.ts";
 import { logFailure, logged } from "../system/log.ts";
 import { pidSpace } from "../system/processes.ts";
 import type { Replies, Requests } from "./link.ts";
@@ -85,7 +87,11 @@ export class Conversation implements Home {
       mayCreate: start.moment === "start" || !recall(this.#kind, start.id),
       open: async (connection, options) => {
         this.#trees.connected(connection.files);
-        await this.root.open(connection, options);
+        await this.root.open(connection, options).catch((error) => {
+          const { gitDir, path } = connection.checkout;
+          if (gitDir || connection.project !== path || !isRefusal(error, "NOT_FOUND")) throw error;
+          throw new CliError(`${path} is not a git checkout, and Agent Mail needs one.`);
+        });
         return this.root.id;
       },
       onConnected: () => {
@@ -254,7 +260,8 @@ export class Conversation implements Home {
     this.#start.expected.note(session, event);
     if (moment === "compact" || (moment === "start" && session.names)) this.#needsBriefing = true;
     if (moment === "compact" || moment === "subagent-stop") return undefined;
-    if (moment === "start" || moment === "subagent-start") {
+    // Some clients pass a sub-agent its task as a prompt, which is not the person's.
+    if (moment.endsWith("start") || (moment === "prompt" && session !== this.root)) {
       await session.header();
       return isHeard ? this.#inform(session, event) : undefined;
     }

@@ -11,10 +11,15 @@ import type { Session } from "./session.ts";
 
 const MAIL_PROGRAMS = new Set(["agent-mail", "sleep", "echo", "cd", ""]);
 
+function routeOf(name: string | undefined) {
+  return name && Object.hasOwn(routes, name) ? routes[name as keyof typeof routes] : undefined;
+}
+
 /** Our name for the tool, if it is one of ours. */
-export function ownToolOf({ client, tool }: HookEvent): keyof typeof routes | undefined {
+export function ownToolOf({ client, tool }: HookEvent): string | undefined {
   const name = tool.replace(DIALECTS[client].ownPrefix, "");
-  return name !== tool && Object.hasOwn(routes, name) ? (name as keyof typeof routes) : undefined;
+  // The tool that calls unlisted tools has no route of its own.
+  return name !== tool && (routeOf(name) || name === "call_tool") ? name : undefined;
 }
 
 /** Whether a tool call is more than mail, and so shows that the session is not in a mail loop. */
@@ -30,8 +35,7 @@ export function isWork(event: HookEvent): boolean {
 
 /** The agent that a call of one of our tools wrote as. A bridge tells the server this by itself. */
 export function actorOf(event: HookEvent): string | undefined {
-  const own = ownToolOf(event);
-  const route = own && routes[own];
+  const route = routeOf(ownToolOf(event));
   return route?.writes && route.actor ? textOf(event.toolInput[route.actor]) : undefined;
 }
 

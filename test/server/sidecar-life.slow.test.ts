@@ -87,6 +87,14 @@ it("tells the person once of an edit tool that it can't read, and checks one tha
   expect(ada.alerts).toEqual([expect.stringContaining("Checking EditFile failed")]);
 });
 
+it("says so in a folder that is no git checkout, such as a jj workspace", async () => {
+  const place = await newWorkplace(server);
+  await place.write({ "workspace/.jj/repo": "" }, place.user.home);
+  const session = newClient(place, { cwd: join(place.user.home, "workspace") });
+  await session.begin();
+  expect(session.alerts).toEqual([expect.stringContaining("workspace is not a git checkout")]);
+});
+
 describe.skipIf(!canUnshare)("in a sandbox", () => {
   it("a container that shares the home and checkout gets a session of its own", async () => {
     const place = await newWorkplace(server);
