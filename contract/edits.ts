@@ -24,6 +24,21 @@ const edit = z.object({
 });
 export type Edit = z.output<typeof edit>;
 
+const acts = ["edit", "discard", "commit", "rewrite", "switch", "unstash", "remove"] as const;
+export type Act = (typeof acts)[number];
+export const MOST_NOTICES = 100;
+
+/** What a session went on to do to another agent's files, commits, branch, stashes or worktree. */
+const workNotice = z.object({
+  agent: label,
+  act: z.enum(acts),
+  items: z.array(file).min(1).max(10),
+  more: z.int().min(0).default(0),
+});
+export type WorkNotice = z.output<typeof workNotice>;
+
+const ownedFiles = z.array(z.object({ path: z.string(), agent: z.string() }));
+
 export const checkEdit = defineOperation({
   ...sessionWrite,
   name: "check_edit",
@@ -56,6 +71,7 @@ export const checkEdit = defineOperation({
       .optional()
       .describe("Once the edit is recorded: for each plan, the changes that it may conflict with."),
     taken: z.array(z.string()).optional().describe("The files that were not its own before."),
+    over: ownedFiles.optional().describe("Others' edits that it goes over."),
     now_ts: timestamp,
   }),
 });
@@ -63,7 +79,7 @@ export const checkEdit = defineOperation({
 export const settleEdits = defineOperation({
   ...sessionWrite,
   name: "settle_edits",
-  description: "Record the files that a session changed unannounced, and drop edits that are over.",
+  description: "Record what a session's tool did, end edits that are over, and tell their owners.",
   route: ["POST", "/v1/projects/{project}/sessions/{session_id}/edits/settle"],
   input: {
     ...inSession,
@@ -71,8 +87,12 @@ export const settleEdits = defineOperation({
     made: stampedFiles,
     gone: stampedFiles.describe("Edits whose files are clean again."),
     failed: stampedFiles.describe("Edits that were allowed and never made."),
+    reverted: limited(z.array(file), "paths")
+      .default([])
+      .describe("Files whose changes were lost during its tool call."),
+    notices: z.array(workNotice).max(MOST_NOTICES).default([]),
   },
-  output: z.object({}),
+  output: z.object({ reverted: ownedFiles.describe("Those that were others' edits.") }),
 });
 
 export const listEdits = defineOperation({
@@ -83,10 +103,13 @@ export const listEdits = defineOperation({
   route: ["GET", "/v1/projects/{project}/sessions/{session_id}/edits"],
   input: { ...inSession, checkout: handle },
   output: z.object({
-    own: z.array(stamped),
+    own: z.array(stamped.extend({ edited_ts: timestamp })),
     others: z.array(
       edit.extend({ superseded: z.boolean().describe("The caller has edited it since.") }),
     ),
     owners: z.array(z.string()).describe("The agents whose reservations are the session's own."),
+    sessions: z
+      .array(z.object({ names: z.array(z.string()), presence, is_here: z.boolean() }))
+      .describe("The other sessions that are online, and whether each runs in this checkout."),
   }),
 });

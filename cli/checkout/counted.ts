@@ -1,7 +1,7 @@
 import { join, posix } from "node:path";
 import { LRUCache } from "lru-cache";
-import { gitFields, nulTerminated } from "../system/git.ts";
-import { stampOf } from "./disk.ts";
+import { gitFields, nulTerminated, runGit } from "../system/git.ts";
+import { entryIfReadable, stampOf } from "./disk.ts";
 
 /** A package manager writes these, and the cure for a conflict in one is to write it again. */
 const LOCK_FILES = new Set(
@@ -49,24 +49,50 @@ async function ignoredAmong(top: string, paths: string[]): Promise<Set<string>> 
   return new Set(ignored.map((path) => path.slice(2)));
 }
 
-/** Differs whenever a file of rules in the working tree that could apply to the path has changed. */
-function rulesAbove(top: string, path: string): string {
+/** The files of rules in the working tree that could apply to the path. */
+function rulesAbove(top: string, path: string): string[] {
   const folder = posix.dirname(path);
-  const here = [".gitignore", ".gitattributes"].map((name) => stampOf(join(top, folder, name)));
-  return `${here} ${folder === posix.dirname(folder) ? "" : rulesAbove(top, folder)}`;
+  const here = [".gitignore", ".gitattributes"].map((name) => join(top, folder, name));
+  return folder === posix.dirname(folder) ? here : [...here, ...rulesAbove(top, folder)];
 }
 
-// The time limit covers the rules that are kept elsewhere, such as the user's own ignore file.
-const answers = new LRUCache<string, { unit: MergeUnit | undefined }>({ max: 5000, ttl: 300_000 });
+/** This covers the rules that are kept elsewhere, such as the user's own ignore file. */
+const TRUSTED_MS = 300_000;
+
+const answers = new LRUCache<string, { unit: MergeUnit | undefined }>({
+  max: 5000,
+  ttl: TRUSTED_MS,
+});
+
+/** By working tree: the tracked files that have neither attribute, with a NUL on each side of each. */
+const plainFiles = new LRUCache<string, { atMs: number; names?: Buffer }>({ max: 10 });
+
+/** Asks git about all tracked files ahead of time, so that the hook of an edit need not start it. */
+export async function listPlainFiles(top: string): Promise<void> {
+  const [atMs, last] = [Date.now(), plainFiles.get(top)];
+  if (last && atMs - last.atMs < TRUSTED_MS) return;
+  plainFiles.set(top, { atMs });
+  const { stdout } = await runGit(top, ["ls-files", "-z", ":(attr:!merge !linguist-generated)"]);
+  plainFiles.set(top, { atMs, names: Buffer.concat([Buffer.of(0), stdout]) });
+}
+
+function isListedAsPlain(top: string, path: string): boolean {
+  const { atMs = 0, names } = plainFiles.get(top) ?? {};
+  if (!names?.includes(`\0${path}\0`) || LOCK_FILES.has(posix.basename(path))) return false;
+  // A file's time comes from a coarser clock than ours.
+  const beforeMs = atMs - 20;
+  return rulesAbove(top, path).every((file) => (entryIfReadable(file)?.ctimeMs ?? 0) < beforeMs);
+}
 
 /**
- * Which of these paths, as git names them under `top`, count for conflicts and for ownership. The
- * first question about a path runs git, and later ones only look at the dates of its rules.
+ * Which of these paths, as git names them under `top`, count for conflicts and for ownership. Git
+ * is asked about a path only if it is new to us, or its rules have changed.
  */
 export async function countedPaths(top: string, paths: string[]): Promise<Map<string, MergeUnit>> {
   const asked = paths.map((path) => {
-    const key = `${top}\0${path}\0${rulesAbove(top, path)}`;
-    return { path, key, answer: answers.get(key) };
+    const key = `${top}\0${path}\0${rulesAbove(top, path).map(stampOf)}`;
+    const plain = { unit: "lines" } as const;
+    return { path, key, answer: isListedAsPlain(top, path) ? plain : answers.get(key) };
   });
   const unknown = asked.filter(({ answer }) => !answer);
   if (unknown.length > 0) {

@@ -4,7 +4,7 @@ import { type Link, trackedLinks } from "./links.ts";
 import { superprojectOf } from "./submodules.ts";
 
 /** Where a path lies in the project. */
-export interface Place {
+export interface ProjectPath {
   /** Git's name for it, from `top`. A submodule's file is named through the submodule's folder. */
   name: string;
   /** The top of the project's clone or worktree that it lies in. */
@@ -13,7 +13,7 @@ export interface Place {
   tree: string;
 }
 
-export interface ProjectFile extends Place {
+export interface ProjectFile extends ProjectPath {
   /** `name`, and then the links that lead to it. A reservation of any of them covers the file. */
   names: string[];
 }
@@ -49,7 +49,7 @@ export class ProjectFiles {
   }
 
   /** Places a path that has no link left to follow. */
-  async place(path: string): Promise<Place | undefined> {
+  async place(path: string): Promise<ProjectPath | undefined> {
     const own = this.checkout.path;
     if (this.checkout.gitDir === undefined) {
       return isInside(own, path) ? { name: nameIn(own, path), top: own, tree: own } : undefined;

@@ -11,6 +11,8 @@ export interface Dirty {
   path: string;
   staged: boolean;
   untracked: boolean;
+  /** The last commit does not have it. */
+  isNew: boolean;
   /** A submodule, or a repository inside this one, is a folder. */
   kind: "file" | "link" | "folder" | "missing";
   /** From `stampOf`, taken just after git looked. */
@@ -48,6 +50,7 @@ function dirtyOf(top: string, entry: string): Dirty {
     path,
     staged: !untracked && entry.charAt(2) !== ".",
     untracked,
+    isNew: untracked || /^1 (A.|.A)/.test(entry),
     kind: facts ? present : "missing",
     stamp: stampOf(join(top, path)),
     bytes: facts?.size ?? 0,

@@ -1,14 +1,15 @@
 import { statSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
-import { entryAt } from "../checkout/disk.ts";
-import { git, UNTIED } from "../system/old-git.ts";
+import { entryAt, topOf } from "../checkout/disk.ts";
+import { gitFields } from "../system/git.ts";
 import { type Invocation, withinGit } from "./invocations.ts";
 import { UNKNOWN } from "./words.ts";
 
 /** These change no file, unless their output is sent to one. */
 const ONLY_READS =
-  /^(|cd|pwd|ls|cat|head|tail|grep|rg|wc|diff|jq|echo|printf|sleep|true|test|date|ps|which)$/;
-const GIT_ONLY_READS = /^(status|diff|log|show|blame|grep|ls-files|rev-parse|fetch)$/;
+  /^(|cd|pwd|ls|cat|head|tail|grep|rg|wc|diff|jq|echo|printf|sleep|true|test|date|ps|which|cut|tr|nl|stat|du|mkdir)$/;
+/** These change no file of the working tree. */
+const GIT_ONLY_READS = /^(status|diff|log|show|blame|grep|ls-files|rev-parse|fetch|add|branch)$/;
 
 /** A move names each file twice, and one call checks at most 1,000. */
 const MOST_IN_FOLDER = 400;
@@ -28,8 +29,9 @@ function kindOf(path: string): "file" | "folder" | undefined {
 async function filesAt(path: string): Promise<string[]> {
   if (kindOf(path) === "file") return [""];
   if (kindOf(path) !== "folder" || entryAt(path)?.isSymbolicLink()) return [];
-  const { stdout } = await git(["ls-files", "-zco", "--exclude-standard"], path, UNTIED);
-  const files = stdout.split("\0").flatMap((name) => {
+  if (!topOf(path) || /(^|\/)\.git(\/|$)/.test(path)) return [];
+  const names = await gitFields(path, ["ls-files", "-zco", "--exclude-standard"]);
+  const files = names.flatMap((name) => {
     const facts = entryAt(join(path, name));
     return facts?.isFile() ? { name, atMs: facts.ctimeMs } : [];
   });
@@ -50,6 +52,7 @@ async function argumentsWritten({ program, args, folder }: Invocation): Promise<
   const takesFolders = program === "mv" || has(/^(-\w*[rRa]|--recursive)/);
   const existing = (): string[] => named.filter((path) => kindOf(path) === "file");
 
+  if (program === "agent-mail" && args[0] === "recover") return existing();
   if (program === "tee") return named;
   if (program === "truncate") return existing();
   if (program === "sed" || program === "perl") {
@@ -70,7 +73,7 @@ async function argumentsWritten({ program, args, folder }: Invocation): Promise<
 
 /**
  * The files that a shell line plainly writes, as in `> file` or `sed -i`. A model that is refused
- * an edit tool often tries these next. What other programs change is found afterwards.
+ * an edit tool often tries these next. What other programs change has no owner.
  */
 export async function filesWrittenBy(invocations: readonly Invocation[]): Promise<string[]> {
   const written = invocations.map(async (invocation) => {
@@ -82,13 +85,13 @@ export async function filesWrittenBy(invocations: readonly Invocation[]): Promis
   return (await Promise.all(written)).flat();
 }
 
-/** Whether a file that changes while the line runs must be someone else's doing. */
-export function onlyReads(invocations: readonly Invocation[]): boolean {
-  return invocations.every(
-    (each) =>
-      each.outputs.length === 0 &&
-      (each.program === "git"
-        ? GIT_ONLY_READS.test(withinGit(each).program)
-        : ONLY_READS.test(each.program)),
-  );
+/** Whether the program plainly leaves every file of the working tree as it is. */
+export function onlyReads(invocation: Invocation): boolean {
+  const { program, outputs, args } = invocation;
+  if (outputs.length > 0) return false;
+  if (program === "git") return GIT_ONLY_READS.test(withinGit(invocation).program);
+  // Models read parts of files with this.
+  if (program === "sed")
+    return args[0] === "-n" && /^[\d,$]+p$/.test(args[1] ?? "") && args.length < 4;
+  return ONLY_READS.test(program);
 }

@@ -2,7 +2,7 @@ import { some, term } from "../../contract/brief.ts";
 import type { Edit } from "../../contract/edits.ts";
 import { type Blocker, describeBlockers } from "../guard/blockers.ts";
 
-// What a model reads when its edit is refused.
+// What a model reads when its edit is refused, or when something has happened to its checkout.
 
 /** A session that can't be woken must not end its turn in the belief that it will be. */
 function meanwhile(canBeWoken: boolean): string {
@@ -32,4 +32,19 @@ export function editedNote(edited: Edit[], canBeWoken: boolean): string {
     ? `It is still at work there, and you will be told when it has stopped. ${meanwhile(canBeWoken)}`
     : "Read the file again and keep those changes. Then repeat your edit, and it will go through.";
   return `${some(lines)}, in this same checkout. ${advice}`;
+}
+
+export function revertedNote(reverted: { path: string; agent: string }[]): string {
+  const lines = Array.from(
+    Map.groupBy(reverted, ({ agent }) => agent),
+    ([agent, edits]) =>
+      `${agent}'s uncommitted edits of ${some(edits.map(({ path }) => term(path)))}`,
+  );
+  return `Agent Mail: ${some(lines)} were reverted or deleted during your tool call, and are in no commit or stash. Their owner has been told. agent-mail recover lists what was lost, and can put it back.`;
+}
+
+export function branchNote(folder: string, was: string | undefined, now: string | undefined) {
+  const on = (branch: string | undefined): string =>
+    branch ? `on ${term(branch)}` : "on no branch";
+  return `Agent Mail: the checkout ${term(folder)} was ${on(was)}, and is now ${on(now)}. Your next commit there goes where it is now.`;
 }

@@ -1,45 +1,48 @@
 import { setTimeout as sleep } from "node:timers/promises";
 
-/** Git is asked at most this often, however fast the agent runs commands. */
-const EVERY_MS = 500;
+/** The pause after a run is this many times its length, so a large tree is not scanned all the time. */
+const PAUSE_FACTOR = 4;
+const SHORTEST_PAUSE_MS = 100;
+/** Even with no pause, the hook that asked for a run is answered first. */
+const HEAD_START_MS = 5;
 
-/** Runs a look at a working tree in the background, one at a time and with a pause between. */
-export class Throttle {
-  readonly #work: () => Promise<unknown>;
-  #runs: Promise<unknown> = Promise.resolve();
-  #isQueued = false;
-  #endedAtMs = 0;
-  #hurry = new AbortController();
+/** Runs one piece of work in the background, never twice at once, and with a pause between runs. */
+export class Throttle<Value> {
+  readonly #work: () => Promise<Value>;
+  #last: Promise<unknown> = Promise.resolve();
+  #next: { result: Promise<Value>; hurry: AbortController } | undefined;
+  #notBeforeMs = 0;
 
-  /** A failure of `work` is dropped, and the next run makes up for it. */
-  constructor(work: () => Promise<unknown>) {
+  constructor(work: () => Promise<Value>) {
     this.#work = work;
   }
 
-  /** Asks for a run. Any number of requests before it starts are one. */
-  request(): void {
-    if (this.#isQueued) return;
-    this.#isQueued = true;
-    this.#runs = this.#runs.then(async () => {
-      const { signal } = this.#hurry;
-      const waitMs = this.#endedAtMs + EVERY_MS - Date.now();
-      // Even with no wait, the hook that asked for this is answered first.
-      await sleep(Math.max(waitMs, 5), undefined, { signal }).catch(() => {});
-      this.#isQueued = false;
-      await this.#work().catch(() => {});
-      this.#endedAtMs = Date.now();
-    });
-  }
-
-  /** Makes later runs, and `flush`, wait for this too. */
-  waitFor(other: Promise<unknown>): void {
-    this.#runs = Promise.allSettled([this.#runs, other]);
+  /** The result of a run that has not begun yet. All who ask before it begins share it. */
+  request(): Promise<Value> {
+    if (!this.#next) {
+      const hurry = new AbortController();
+      this.#next = { result: this.#last.then(() => this.#run(hurry.signal)), hurry };
+      this.#last = Promise.allSettled([this.#next.result]);
+    }
+    return this.#next.result;
   }
 
   /** Skips the pause, and resolves once every run that was asked for has ended. */
   async flush(): Promise<void> {
-    this.#hurry.abort();
-    await this.#runs;
-    this.#hurry = new AbortController();
+    this.#next?.hurry.abort();
+    await this.#last;
+  }
+
+  async #run(signal: AbortSignal): Promise<Value> {
+    const pauseMs = Math.max(this.#notBeforeMs - Date.now(), HEAD_START_MS);
+    await Promise.allSettled([sleep(pauseMs, undefined, { signal })]);
+    this.#next = undefined;
+    const startedAtMs = Date.now();
+    try {
+      return await this.#work();
+    } finally {
+      const tookMs = Date.now() - startedAtMs;
+      this.#notBeforeMs = Date.now() + Math.max(tookMs * PAUSE_FACTOR, SHORTEST_PAUSE_MS);
+    }
   }
 }

@@ -82,7 +82,9 @@ describe("an uncommitted edit", () => {
     await user.git(repo, "checkout", "b.ts");
     await user.git(repo, "clean", "-fq");
     for (const path of ["a.ts", "b.ts"]) expect(await bo.edit(path)).toBe("");
-    await expect.poll(() => bo.mayEdit("new.ts")).toBe("");
+    // A deleted file may be in a stash that is about to be popped, so Ada's turn has to end first.
+    await ada.hook("stop");
+    expect(await bo.mayEdit("new.ts")).toBe("");
   });
 
   it("is owned while it is being made, and not if it was denied, ignored or to a lock file", async () => {
@@ -111,7 +113,8 @@ describe("an uncommitted edit", () => {
     expect(await ada.hook("prompt")).toContain("Bo went on to edit a.ts");
 
     await ada.kill();
-    await expect.poll(() => bo.mayRun("git commit -am All")).toBe("");
+    await expect.poll(() => bo.mayRun("git commit -am All")).toContain("Ada (offline): b.ts");
+    expect(await bo.mayRun("git commit -am All")).toBe("");
     expect(await bo.mayRun("git reset --hard")).toContain("Ada (offline): a.ts, b.ts");
     expect(await bo.edit("b.ts")).toContain("Ada (offline)");
     expect(await bo.edit("b.ts")).toBe("");
@@ -120,8 +123,7 @@ describe("an uncommitted edit", () => {
   it("may be made by a shell command, and is kept from one", async () => {
     const { write, ada, bo } = await pair();
     await write({ "person.ts": "A person's own" });
-    await new Promise((done) => setTimeout(done, 50));
-    await ada.shell(`node -e 'fs.writeFileSync("a.ts", "x"); fs.rmSync("src/c.ts")'`);
+    await ada.shell("echo x > a.ts; rm src/c.ts");
     await ada.edit("b.ts");
     await expect.poll(() => bo.mayRun("git reset --hard")).toContain("a.ts, b.ts, src/c.ts");
 
@@ -158,16 +160,22 @@ describe("an uncommitted edit", () => {
     expect(await bo.edit("person.ts")).toBe("");
   });
 
-  it("is not a file that a person saves during a command that reads, or was already changing", async () => {
+  it("is not a file that merely changes during a command", async () => {
     const { write, ada, bo } = await pair();
-    const during = (command: string, path: string) =>
-      ada.tool({ tool_name: "Bash", tool_input: { command } }, () => write({ [path]: command }));
-    await during("git log | head; sleep 5 2> /dev/null", "a.ts");
-    await ada.hook("stop");
-    await during("npm test", "a.ts");
-    await during("npm run generate", "b.ts");
-    await ada.hook("stop");
-    expect(await bo.mayRun("git reset --hard")).toContain("Ada (idle): b.ts\n");
+    await ada.edit("b.ts");
+    await ada.tool({ tool_name: "Bash", tool_input: { command: "npm run format" } }, () =>
+      write({ "a.ts": "Formatted", "b.ts": "Formatted" }),
+    );
+    expect(await bo.mayRun("git reset --hard")).toContain("Ada (working): b.ts\n");
+    expect(await bo.edit("a.ts")).toBe("");
+  });
+
+  it("is its session's again when it comes back from a stash", async () => {
+    const { ada, bo } = await pair();
+    await ada.edit("a.ts");
+    await ada.shell("git stash -q");
+    await ada.shell("git stash pop -q");
+    await expect.poll(() => bo.mayRun("git checkout a.ts")).toContain("Ada (working): a.ts");
   });
 
   it("stays its session's while another's git command sets it aside and puts it back", async () => {
@@ -192,7 +200,7 @@ describe("an uncommitted edit", () => {
     await user.git(repo, "worktree", "remove", "--force", cwd);
     await user.git(repo, "worktree", "add", "--quiet", "--detach", cwd);
     await ada.edit(join(cwd, "b.ts"));
-    await ada.shell(`node -e 'fs.rmSync("src", { recursive: true })'`, { cwd: repo });
+    await ada.shell("rm -r src", { cwd: repo });
     const cy = await working(place, "Cy", { bridged: true, cwd });
     expect(await cy.mayEdit("b.ts")).toContain("Ada (working) has uncommitted changes");
     expect(await cy.mayRun("git worktree remove -f .")).toContain("Ada (working): b.ts");
@@ -262,10 +270,8 @@ describe("a git command", () => {
       "git stash list",
       "git stash pop",
       "git stash push b.ts",
-      "git checkout -b topic",
       "git checkout main",
       "git checkout $BRANCH",
-      "git checkout src",
       "git merge --abort",
       "git rebase --continue",
       "git restore --staged .",
@@ -279,6 +285,8 @@ describe("a git command", () => {
       "AGENT_MAIL_BYPASS=1 git stash",
     ];
     for (const line of harmless) expect(await bo.mayRun(line), line).toBe("");
+
+    expect(await bo.mayRun("git checkout src")).toContain("would change the branch");
 
     await user.git(repo, "add", "src");
     expect(await bo.mayRun("git merge --abort")).toContain("would discard");

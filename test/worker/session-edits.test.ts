@@ -135,9 +135,21 @@ describe("another session's uncommitted edit", () => {
     expect(await bo.edit("a.ts")).toMatchObject({ agent: "ada", at_work: false });
     expect(await bo.edit("a.ts")).toBeUndefined();
     expect(await bo.edit("a.ts")).toBeUndefined();
+    expect(await project.as("ada").inbox()).toEqual([]);
+    const notices = [{ agent: "ada", act: "edit", items: ["a.ts"] }];
+    await bo.call("settle_edits", { checkout: "checkout-1", notices });
     expect(await project.as("ada").inbox()).toMatchObject([
       { importance: "low", subject: expect.stringContaining("bo went on to edit a.ts") },
     ]);
+  });
+
+  it("can't be ended by a key that is bound to another agent", async () => {
+    const { project, ada, bo } = await team("ada", "bo");
+    const eve = await openSession(project, {}, await project.key({ agent: "eve" }));
+    await ada.edit("a.ts");
+    const gone = [{ path: "a.ts", stamp: `${ada.id} a.ts` }];
+    await eve.call("settle_edits", { checkout: "checkout-1", gone, reverted: ["a.ts"] });
+    expect(await bo.edit("a.ts")).toMatchObject({ agent: "ada", at_work: true });
   });
 
   it("frees the session that waits after 5 minutes, with no call to prompt it", async () => {

@@ -1,4 +1,3 @@
-import { some, term } from "../../../contract/brief.ts";
 import type * as contract from "../../../contract/edits.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
 import { toTimestamp } from "../../../contract/time.ts";
@@ -8,20 +7,9 @@ import { agentById } from "../agents/records.ts";
 import type { SessionRow } from "../agents/schema.ts";
 import { planEdit } from "../changes/plans.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
-import { tell } from "../mail/file-notices.ts";
 import { conflictingView } from "../reservations/conflicts.ts";
 import { findReservation } from "../reservations/records.ts";
-import {
-  byOwner,
-  dropEdit,
-  editsIn,
-  editsOf,
-  editView,
-  ownerOf,
-  recordEdits,
-  saveEdit,
-  withdrawEdit,
-} from "./edits.ts";
+import { dropEdit, editView, ownerOf, recordEdits, saveEdit } from "./edits.ts";
 import {
   editAgainst,
   editObstacle,
@@ -32,8 +20,10 @@ import {
 import { isInLine, noteRefusal, noteSuccess, refusalsIn } from "./refusals.ts";
 import type { EditRow } from "./schema.ts";
 
+export { listEdits, settleEdits } from "./settle-edits.ts";
+
 type Request = InputOf<typeof contract.checkEdit>;
-type Verdict = ResultOf<typeof contract.checkEdit>;
+type EditAnswer = ResultOf<typeof contract.checkEdit>;
 type File = Request["files"][number];
 
 /** Enough to act on. The rest of a large patch would only lengthen the refusal. */
@@ -54,10 +44,10 @@ function namesOf({ path, other_names }: File): string[] {
   return [path, ...other_names];
 }
 
-function checkReservations(tx: Tx, session: SessionRow, { files, force }: Request): Verdict {
+function checkReservations(tx: Tx, session: SessionRow, { files, force }: Request): EditAnswer {
   const owners = ownerIdsOf(tx, session);
   const asker = { agent: agentOf(tx, session), session };
-  const reserved = new Map<number, Verdict["reserved"][number]>();
+  const reserved = new Map<number, EditAnswer["reserved"][number]>();
   let refused = 0;
   for (const file of files) {
     const holders = reservationsAgainst(tx, patternsOf(tx, namesOf(file), true), owners);
@@ -79,7 +69,7 @@ function checkOwner(
   session: SessionRow,
   file: File,
   edit: EditRow,
-): Verdict["edited"][number] | undefined {
+): EditAnswer["edited"][number] | undefined {
   const owner = ownerOf(tx, edit, session);
   const obstacle =
     owner && !isWaitingFor(tx, owner, session) ? editObstacle(tx, session, edit) : undefined;
@@ -96,25 +86,15 @@ function checkOwner(
   return { ...editView(tx, edit, session), at_work: !!obstacle, checkout: file.checkout };
 }
 
-function tellOwners(tx: Tx, session: SessionRow, overwritten: readonly EditRow[]): void {
-  const { id, name } = agentOf(tx, session);
-  for (const [agentId, rows] of Map.groupBy(overwritten, ({ agentId }) => agentId)) {
-    if (agentId === id) continue;
-    const files = some(rows.map(({ path }) => term(path)));
-    const sentence = `${name} went on to edit ${files}, where you have uncommitted changes. Read it again before you edit it.`;
-    tell(tx, agentById(tx, agentId), sentence, "low");
-  }
-}
-
-export function checkEdit(tx: CallTx, request: Request): Verdict {
+export function checkEdit(tx: CallTx, request: Request): EditAnswer {
   const session = requireSession(tx, request.session_id);
   const { files, gone, force } = request;
   const stamps = Map.groupBy(gone, ({ path }) => path);
   for (const file of files) {
     for (const { stamp } of stamps.get(file.path) ?? []) dropEdit(tx, file, stamp);
   }
-  const verdict = checkReservations(tx, session, request);
-  if (verdict.reserved.length > 0 && !force) return verdict;
+  const answer = checkReservations(tx, session, request);
+  if (answer.reserved.length > 0 && !force) return answer;
 
   const owned = files.filter((file) => file.owned);
   const overwritten: EditRow[] = [];
@@ -123,46 +103,19 @@ export function checkEdit(tx: CallTx, request: Request): Verdict {
     if (!edit) continue;
     overwritten.push(edit);
     const refusal = checkOwner(tx, session, file, edit);
-    if (refusal) verdict.edited.push(refusal);
+    if (refusal) answer.edited.push(refusal);
   }
-  if (verdict.edited.length > 0 && !force) return verdict;
+  if (answer.edited.length > 0 && !force) return answer;
 
   const taken = recordEdits(tx, session, owned);
-  tellOwners(tx, session, overwritten);
+  // The owners are told only once the edit has been made, since it may yet be refused for a conflict.
+  const over = overwritten.map(({ path, agentId }) => ({
+    path,
+    agent: agentById(tx, agentId).name,
+  }));
   noteSuccess(tx, { agent: agentOf(tx, session), session }, () =>
     patternsOf(tx, files.flatMap(namesOf), true),
   );
   const { name } = agentOf(tx, session);
-  return { ...verdict, taken, changes: request.plans.map((plan) => planEdit(tx, name, plan)) };
-}
-
-export function settleEdits(
-  tx: CallTx,
-  { session_id, checkout, made, gone, failed }: InputOf<typeof contract.settleEdits>,
-): ResultOf<typeof contract.settleEdits> {
-  const session = requireSession(tx, session_id);
-  for (const { path, stamp } of gone) dropEdit(tx, { checkout, path }, stamp);
-  for (const { path, stamp } of failed) withdrawEdit(tx, session, { checkout, path }, stamp);
-  // A file that changed during this session's command may as well have been changed by its owner.
-  const unowned = made
-    .map((file) => ({ ...file, checkout }))
-    .filter((file) => byOwner(tx, session, editsOf(tx, file)).others.every((e) => e.superseded));
-  recordEdits(tx, session, unowned);
-  return {};
-}
-
-export function listEdits(
-  tx: CallTx,
-  { session_id, checkout }: InputOf<typeof contract.listEdits>,
-): ResultOf<typeof contract.listEdits> {
-  const session = requireSession(tx, session_id);
-  const { own, others } = byOwner(tx, session, editsIn(tx, checkout));
-  return {
-    own: own.map(({ path, stamp }) => ({ path, stamp })),
-    others: others.map((edit) => ({
-      ...editView(tx, edit, session),
-      superseded: edit.superseded === 1,
-    })),
-    owners: [...ownerIdsOf(tx, session)].map((id) => agentById(tx, id).name),
-  };
+  return { ...answer, taken, over, changes: request.plans.map((plan) => planEdit(tx, name, plan)) };
 }

@@ -8,7 +8,7 @@ import type { SessionRow } from "../agents/schema.ts";
 import { markUsed } from "../agents/unused.ts";
 import { asLimit, deleteBy, selectBy, upsertInto } from "../core/queries.ts";
 import { db, type Params, statement } from "../core/statement.ts";
-import type { Tx } from "../core/tx.ts";
+import type { CallTx, Tx } from "../core/tx.ts";
 import { type EditRow, edits } from "./schema.ts";
 
 /** A session is at work on a file for this long after it last edited it. */
@@ -140,11 +140,18 @@ function drop(tx: Tx, edit: EditRow): void {
   changed(tx, edit);
 }
 
-/** The file is clean, which ends this edit and any before it. A newer edit has another stamp. */
-export function dropEdit(tx: Tx, file: FileIn, stamp: string): void {
+/**
+ * The file is clean, which ends this edit and any before it. A newer edit has another stamp. A key
+ * that is bound to one agent can't end the edit of another key's session, which does that itself.
+ */
+export function dropEdit(tx: CallTx, file: FileIn, stamp: string): void {
+  const { agent, keyId } = tx.caller;
   const rows = editsOf(tx, file);
   const over = rows.find((row) => row.stamp === stamp);
-  for (const edit of rows) if (over && edit.editedAtMs <= over.editedAtMs) drop(tx, edit);
+  for (const edit of rows) {
+    const mayEnd = agent === null || (sessionsOf(tx).get(edit.sessionId)?.keyId ?? keyId) === keyId;
+    if (over && mayEnd && edit.editedAtMs <= over.editedAtMs) drop(tx, edit);
+  }
 }
 
 /** The edit was never made. If it would have gone over another, the file is that one's again. */
