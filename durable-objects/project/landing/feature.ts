@@ -2,9 +2,11 @@ import { gt, lte } from "drizzle-orm";
 import { takePage } from "../../../common/page.ts";
 import { term } from "../../../contract/brief.ts";
 import { WEEK_SECONDS } from "../../../contract/fields.ts";
-import { type Landing, resultSentence } from "../../../contract/landing.ts";
+import type { Landing } from "../../../contract/landing.ts";
+import { resultSentence } from "../../../contract/landing-text.ts";
 import { toTimestamp } from "../../../contract/time.ts";
 import { findAgent } from "../agents/records.ts";
+import { markUsed } from "../agents/unused.ts";
 import { defineFeature, type Rules } from "../core/feature.ts";
 import { leastOf, selectBy, upsertInto } from "../core/queries.ts";
 import { db, type Params, statement } from "../core/statement.ts";
@@ -49,6 +51,11 @@ const reportLanding: Rules["report_landing"] = (tx, { queue, mail, ...input }) =
     ids.add(result.id);
     const more = /land/.test(result.outcome) ? "" : " Run `agent-mail land --status` for details.";
     if (tellIfKnown(tx, result.agent, resultSentence(result, target) + more)) mailed += 1;
+  }
+  // A session's name that was never used is forgotten when the session ends, and its mail with it.
+  for (const { agent } of [...waiting, ...checking]) {
+    const known = agent && findAgent(tx, agent);
+    if (known) markUsed(tx, known.id);
   }
   const status = JSON.stringify({ target, waiting, checking, last } satisfies Status);
   const dueAtMs = waiting.length + checking.length > 0 ? tx.nowMs + SILENT_AFTER_MS : null;
