@@ -32,10 +32,6 @@ export async function run(args: string[]): Promise<undefined> {
   const port = wholeNumber("--port", values.port, 0, 65535);
   const vars = readWorkerVars(process.env);
 
-  // Loading node:sqlite, which locks the data folder, warns that it is experimental.
-  process.removeAllListeners("warning").on("warning", ({ name, message }) => {
-    if (name !== "ExperimentalWarning") warn(`${name}: ${message}`);
-  });
   const { startServer } = await import("../serve/server.ts");
   const server = await startServer({ host: values.host, port, dataDir, vars });
   const told = toldToStop();

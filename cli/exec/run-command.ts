@@ -1,10 +1,10 @@
 import { once } from "node:events";
 import { alteredNumberIn } from "../../common/numbers.ts";
 import { limits } from "../../contract/limits.ts";
-import { CliError, codeOf } from "../system/exit.ts";
+import { CliError } from "../system/exit.ts";
 import { decodeText, isObject } from "../system/text.ts";
 import { safeText, warn } from "../terminal/print.ts";
-import { spawnTied } from "./tied-shell.ts";
+import { signalGroup, spawnTied } from "./tied-shell.ts";
 
 /** How long a command has to end by itself, once asked, and its output has to end after that. */
 const GRACE_MS = 5000;
@@ -90,14 +90,6 @@ export async function runCommand(job: Job): Promise<Outcome> {
     error: `The command ${how}. ${said.toWellFormed()}`.trim(),
     exitCode: cutShort === undefined ? (child.exitCode ?? undefined) : undefined,
   };
-}
-
-function signalGroup(pid: number | undefined, signal: NodeJS.Signals): void {
-  try {
-    if (pid !== undefined) process.kill(process.platform === "win32" ? pid : -pid, signal);
-  } catch (error) {
-    if (codeOf(error) !== "ESRCH") throw error;
-  }
 }
 
 function objectIn(text: string): Content["payload"] {

@@ -1,6 +1,7 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
 import type { Writable } from "node:stream";
+import { codeOf } from "../system/exit.ts";
 
 /**
  * Leaves a watcher in the command's process group, and then becomes the command. `read` fails only
@@ -25,4 +26,12 @@ export function spawnTied(command: string, env: NodeJS.ProcessEnv): ChildProcess
   const ended = [once(child, "exit"), once(child.stdout, "close"), once(child.stderr, "close")];
   void Promise.allSettled(ended).then(() => watcher.end("\n"));
   return child;
+}
+
+export function signalGroup(pid: number | undefined, signal: NodeJS.Signals): void {
+  try {
+    if (pid !== undefined) process.kill(process.platform === "win32" ? pid : -pid, signal);
+  } catch (error) {
+    if (codeOf(error) !== "ESRCH") throw error;
+  }
 }

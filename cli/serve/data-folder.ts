@@ -1,7 +1,7 @@
 import { chmod, glob, mkdir, readdir } from "node:fs/promises";
 import { join } from "node:path";
-import { DatabaseSync } from "node:sqlite";
 import { CliError, messageOf } from "../system/exit.ts";
+import { tryLock } from "../system/lock.ts";
 
 export interface DataFolder {
   stateDir: string;
@@ -11,7 +11,6 @@ export interface DataFolder {
   release(): void;
 }
 
-const SQLITE_BUSY = 5;
 const WORKERD_EXIT_WAIT_MS = 2000;
 
 /** Makes the folder if need be, and keeps other servers out of it until `release`. */
@@ -46,19 +45,6 @@ export async function openDataFolder(path: string): Promise<DataFolder> {
     overseerKeyPath: join(path, "overseer-key"),
     release: () => lock.close(),
   };
-}
-
-/** SQLite's lock belongs to the operating system, which drops it however its holder dies. */
-function tryLock(path: string, waitMs: number): DatabaseSync | undefined {
-  const database = new DatabaseSync(path, { timeout: waitMs });
-  try {
-    database.exec("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE");
-    return database;
-  } catch (error) {
-    database.close();
-    if (error instanceof Error && "errcode" in error && error.errcode === SQLITE_BUSY) return;
-    throw error;
-  }
 }
 
 /** workerd holds each object class's metadata.sqlite open for as long as it runs. */
