@@ -16,8 +16,7 @@ export interface File {
 
 const WHOLE_BODY = "body.md";
 const CUT = `\n\n[The body was too long, and is cut here. The attachment ${WHOLE_BODY} has all of it.]`;
-const NO_ARCHIVE =
-  "No archive folder was found (name it with --archive, and import into an empty project), so an attachment was left out";
+export const NO_ARCHIVE = "No archive folder was found, so an attachment would be left out";
 
 function fileOf(name: string, type: unknown, content: Buffer): File {
   const { shape } = attachment;

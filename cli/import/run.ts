@@ -4,9 +4,11 @@ import { findOrMake } from "../backup/restore.ts";
 import { type Client, clientFor } from "../connection/client.ts";
 import { requireAdmin } from "../connection/identity.ts";
 import { loadSettings } from "../connection/settings.ts";
+import { CliError, EXIT } from "../system/exit.ts";
 import { show } from "../terminal/output.ts";
 import { safeLine, warn } from "../terminal/print.ts";
 import type { SourceProject } from "./context.ts";
+import { NO_ARCHIVE } from "./files.ts";
 import { hasGained, importProject, type Job, type Survey, survey } from "./project.ts";
 import { rosterOf } from "./roster.ts";
 import { explained, Source } from "./source.ts";
@@ -75,6 +77,13 @@ async function importAll(source: Source, archive: string | undefined, flags: Fla
   const surveys = new Map<SourceProject, Survey>();
   for (const [project, standing] of standings) {
     if (standing !== "imported") surveys.set(project, survey({ ...shared, project }));
+  }
+  const notes = [...surveys.values()].flatMap((found) => found.notes);
+  if (!flags["dry-run"] && notes.some(({ what }) => what === NO_ARCHIVE)) {
+    throw new CliError(
+      "The mail has attachments, which can't be added later, and no archive folder was found. Name it with --archive DIR, or name an empty folder to go without them. Nothing was imported.",
+      EXIT.usage,
+    );
   }
   for (const [project, standing] of standings) {
     if (standing !== "absent" || flags["dry-run"]) continue;

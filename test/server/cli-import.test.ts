@@ -255,3 +255,18 @@ it("moves only the messages that are dated years ahead", async () => {
   expect(second).toBe(third?.replace("123+", "122+"));
   expect(recent.map((ts) => Math.abs(Date.parse(ts) - Date.now()) < 120_000)).toEqual([true, true]);
 });
+
+it("imports nothing if attachments would be lost for want of --archive", async () => {
+  const { run } = await team(server);
+  const { folder, file, key, project, agent, message } = await newSource();
+  const shop = project(key);
+  const attachments = JSON.stringify([{ type: "file", path: "projects/p/attachments/a.webp" }]);
+  message(shop, agent(shop, "Ada"), [], { attachments });
+
+  expect(await run(["import", file], { env })).toMatchObject({
+    code: EXIT.usage,
+    stderr: expect.stringContaining("--archive DIR"),
+  });
+  await expect(root.inProject(key).call("project_status", {})).rejects.toThrow("not found");
+  expect((await run(["import", file, "--archive", folder], { env })).stdout).toContain("1 message");
+});
