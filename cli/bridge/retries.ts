@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { AgentMailError, unreachable } from "../../client/error.ts";
 import { withRetries } from "../../client/retry.ts";
+import { CALL_TOOL } from "../../contract/operation.ts";
 import { webFetch } from "../connection/http.ts";
 import { messageOf } from "../system/exit.ts";
 
@@ -13,9 +14,11 @@ const LATER = [429, 502, 503, 504];
 /** The same call after longer than this is meant as a new one. */
 const REPEAT_MS = 300_000;
 
+type ToolParams = { name?: unknown; arguments?: Record<string, unknown> };
+
 interface ToolCall {
   method?: string;
-  params: { name: string; arguments?: Record<string, unknown> };
+  params: ToolParams;
 }
 
 /** Whether the server itself could not say if the call took effect. */
@@ -25,11 +28,13 @@ function isUnavailable(body: string): boolean {
 }
 
 /** A retry waits only for what is left, since the client's own time limit has not moved. */
-function afterWaiting(call: ToolCall, waitedMs: number): ToolCall {
-  const left = Number(call.params.arguments?.wait_seconds) - Math.floor(waitedMs / 1000);
-  if (Number.isNaN(left)) return call;
-  const args = { ...call.params.arguments, wait_seconds: Math.max(0, left) };
-  return { ...call, params: { ...call.params, arguments: args } };
+function afterWaiting(params: ToolParams, waitedMs: number): ToolParams {
+  const args = params.arguments;
+  if (params.name === CALL_TOOL && args)
+    return { ...params, arguments: afterWaiting(args, waitedMs) };
+  const left = Number(args?.wait_seconds) - Math.floor(waitedMs / 1000);
+  if (Number.isNaN(left)) return params;
+  return { ...params, arguments: { ...args, wait_seconds: Math.max(0, left) } };
 }
 
 /**
@@ -54,7 +59,8 @@ export function retryingFetch(): typeof webFetch {
     let last: Response | undefined;
 
     async function attempt(): Promise<Response> {
-      const body = JSON.stringify(afterWaiting(call, Date.now() - startMs));
+      const params = afterWaiting(call.params, Date.now() - startMs);
+      const body = JSON.stringify({ ...call, params });
       try {
         const response = await webFetch(url, { ...init, headers, body });
         // Read here, because an answer can also be cut off halfway.
