@@ -55,8 +55,10 @@ export interface Call {
   requestId?: string | undefined;
 }
 
-/** Makes a call one try of a wait, whose place is kept for as long as its ticket's socket is open. */
+/** Makes a call one try of a wait, which lasts for as long as its socket is open. */
 export interface Wait {
+  socketId: string;
+  /** Names its place in line. A call that is repeated with its idempotency key has the same one. */
   ticket: string;
   untilMs: number;
   /** `peek` says whether it would succeed, and takes nothing. `last` gives up its place. */
@@ -69,7 +71,7 @@ export interface Wait {
  */
 export const SOCKET_HEADER = "x-socket";
 export type SocketRequest = { project: ProjectRecord } & (
-  | { ticket: string; call?: Omit<Call, "project"> }
+  | { socketId: string; ticket: string; call?: Omit<Call, "project"> }
   | { listener: Pick<Call, "caller" | "actor">; queue: string | undefined }
   | { sessionId: string | null }
   | { caller: Caller; actor: string | undefined; after: number; agent: string | undefined }

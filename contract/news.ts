@@ -2,7 +2,7 @@ import { z } from "zod";
 import { id, isoTime, limited, plainName, timestamp } from "./fields.ts";
 import { importance } from "./mail.ts";
 import { defineOperation } from "./operation.ts";
-import { inSession, names, sessionOperation, sessionWrite } from "./sessions.ts";
+import { heard, inSession, names, sessionOperation, sessionWrite } from "./sessions.ts";
 
 // What a session is told without having asked.
 
@@ -19,6 +19,7 @@ const news = z.object({
   ),
   more_mail: z.int(),
   notices: z.array(z.string()).describe("The server's own words, to pass on whole."),
+  notice_ids: z.array(z.string()).describe("To pass as heard, once the model has the notices."),
   wakes: z.boolean().describe("It is worth a turn of its own."),
   has_queues: z.boolean().describe("It should ask as each turn starts and ends, with no frame."),
   left: z.boolean().describe("There is news that this call did not take."),
@@ -30,11 +31,12 @@ export type News = z.output<typeof news>;
 export const takeNews = defineOperation({
   ...sessionWrite,
   name: "take_news",
-  description: "Take what a session has yet to be told.",
+  description: "Get what a session has yet to be told. It comes again until it is acknowledged.",
   route: ["POST", "/v1/projects/{project}/sessions/{session_id}/news"],
   input: {
     ...inSession,
     told: limited(z.array(z.object({ agent: plainName, ts: isoTime })), "paths").default([]),
+    heard,
     starts_turn: z.boolean().default(false),
     only: z
       .enum(["waking", "overseer"])

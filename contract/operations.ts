@@ -112,7 +112,7 @@ const projectGroups = {
     reservations.reservePaths,
     reservations.checkReservations,
     reservations.listReservations,
-    reservations.listReservationWaits,
+    line.listReservationWaits,
     reservations.renewReservations,
     reservations.releaseReservations,
     reservations.transferReservations,

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { count, left, rows, some, term } from "./brief.ts";
+import { count, left, rows, term } from "./brief.ts";
 import { changeNotes } from "./changes.ts";
 import { noteLines } from "./changes-brief.ts";
 import {
@@ -22,6 +22,9 @@ import { conflictLines, grantLines, holding, pathsOf, skippedLine } from "./rese
 import { toTimestampOrNull } from "./time.ts";
 
 export const CONFLICT = "FILE_RESERVATION_CONFLICT";
+
+/** The most names that `any` chooses among. A waiting call subscribes to each. */
+export const MOST_CHOICES = 200;
 
 export const patterns = limited(z.array(limited(z.string(), "pattern_characters")), "paths");
 
@@ -83,7 +86,7 @@ export const conflictingHolder = holder.extend({
   session_ended: z.literal(true).optional().describe("take_over can take it."),
 });
 
-const conflict = z.object({
+export const conflict = z.object({
   path: z.string(),
   holders: z.array(conflictingHolder),
   more_holders: z.literal(true).optional(),
@@ -123,6 +126,7 @@ export const reservePaths = defineOperation({
   effect: "write",
   route: ["POST", "/v1/projects/{project}/reservations"],
   actor: "agent_name",
+  rare: ["tied", "keep_place_seconds"],
   input: {
     ...asAgent,
     paths: patterns.min(1),
@@ -131,6 +135,18 @@ export const reservePaths = defineOperation({
     reason: note.default(""),
     wait_seconds: waitSeconds.optional(),
     take_over: z.boolean().optional().describe("From a holder whose session has ended."),
+    any: z.boolean().optional().describe("Only the first free one."),
+    tied: z
+      .boolean()
+      .optional()
+      .describe(
+        "For one running program: it excludes your other tied ones, and is renewed or released only by id.",
+      ),
+    keep_place_seconds: duration
+      .optional()
+      .describe(
+        "How long you will go on calling with this idempotency_key. You keep your place in line.",
+      ),
   },
   output: grant,
   brief: (result, { input, nowMs }) => grantLines(result, nowMs, input),
@@ -179,33 +195,6 @@ export const listReservations = defineOperation({
       row.released_ts === null && Date.parse(row.expires_ts) > nowMs
         ? holding(row, nowMs)
         : `${row.agent} no longer holds ${term(row.path_pattern)} (reservation ${row.id})`,
-    ),
-});
-
-export const listReservationWaits = defineOperation({
-  name: "list_reservation_waits",
-  description: "See who is waiting for which paths, in line order, and who blocks each of them.",
-  listed: "all",
-  role: "read",
-  effect: "read",
-  route: ["GET", "/v1/projects/{project}/reservations/waits"],
-  input: { ...inProject, limit: pageSize(100), after_id: afterId.optional() },
-  output: pageOf(
-    z.object({
-      id,
-      agent: z.string(),
-      paths: z.array(z.string()),
-      until_ts: timestamp,
-      blocked_by: z.array(z.string()),
-      conflicts: z.array(conflict),
-    }),
-  ),
-  brief: (page) =>
-    rows(
-      page,
-      "Nobody is waiting.",
-      ({ agent, paths, blocked_by }) =>
-        `${agent} waits for ${some(paths.map(term))}, behind ${some(blocked_by)}`,
     ),
 });
 

@@ -6,6 +6,7 @@ import {
   id,
   inProject,
   label,
+  limited,
   maybeAsAgent,
   pageOf,
   pageSize,
@@ -22,6 +23,9 @@ import { defineOperation } from "./operation.ts";
 export const handle = z.string().regex(/^[\w-]{8,64}$/, "must be 8 to 64 letters, digits or '-'");
 
 export const inSession = { ...maybeAsAgent, session_id: handle };
+export const heard = limited(z.array(label), "paths")
+  .default([])
+  .describe("The notices that the model has been given.");
 export const names = z.object({
   agent: z.string().describe("The name that it goes by."),
   also: z.array(z.string()).describe("Other agents whose files and mail are its own."),
@@ -111,6 +115,7 @@ export const updateSession = defineOperation({
       .describe("It leaves the line for files, as when prompted."),
     braked: z.boolean().optional().describe("Mail no longer starts its turns."),
     branch: label.optional(),
+    heard,
     adopt: z.boolean().default(false).describe("It has acted as agent_name."),
   },
   output: names,
@@ -130,7 +135,7 @@ export const endSession = defineOperation({
 export const listSessions = defineOperation({
   name: "list_sessions",
   description:
-    "List the sessions that are online, with their files. A WebSocket upgrade sends a frame when they or the refusals change.",
+    "List the sessions that are online, with their files. A WebSocket upgrade sends a frame when they or the line change.",
   listed: "never",
   role: "read",
   effect: "read",

@@ -23,7 +23,7 @@ const DERIVED: Readonly<Record<string, () => string>> = {
 const STORES = [
   {
     name: "project",
-    schema: "durable-objects/project/*/schema.ts",
+    schema: "durable-objects/project/**/schema.ts",
     driver: ["--driver=durable-sqlite"],
   },
   { name: "directory", schema: "directory/schema.ts", driver: [] },

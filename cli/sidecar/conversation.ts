@@ -86,7 +86,7 @@ export class Conversation implements Home {
       project: variable("AGENT_MAIL_PROJECT", start.env),
       mayCreate: start.moment === "start" || !recall(this.#kind, start.id),
       open: async (connection, options) => {
-        this.#trees.connected(connection.files);
+        await this.#trees.connected(connection.files);
         await this.root.open(connection, options).catch((error) => {
           const { gitDir, path } = connection.checkout;
           if (gitDir || connection.project !== path || !isRefusal(error, "NOT_FOUND")) throw error;
@@ -263,17 +263,17 @@ export class Conversation implements Home {
     // Some clients pass a sub-agent its task as a prompt, which is not the person's.
     if (moment.endsWith("start") || (moment === "prompt" && session !== this.root)) {
       await session.header();
-      return isHeard ? this.#inform(session, event) : undefined;
+      return isHeard ? this.#inform(session, event, caller) : undefined;
     }
     if (moment === "stop" || moment === "pause") {
-      const words = await this.#stop(session, event);
+      const words = await this.#stop(session, event, caller);
       return words === undefined ? undefined : dialect.resume(words);
     }
     if (moment === "prompt") {
       this.#dismissWaker?.();
-      await this.#turns.prompted(event.prompt, (await this.#trees.at(event.cwd))?.branch);
+      await this.#turns.prompted(event.prompt, await this.#trees.branchAt(event.cwd));
       if (!isHeard) return undefined;
-      return this.#inform(session, event, await this.#turns.news(session, true));
+      return this.#inform(session, event, caller);
     }
     if (isWork(event)) this.#turns.worked();
     if (session.state === "idle") await session.update({ state: "working" });
@@ -290,27 +290,33 @@ export class Conversation implements Home {
     await this.#tools.after(session, event);
     const agent_name = caller.hasBridge ? undefined : actorOf(event);
     if (agent_name && agent_name !== session.names?.agent) await session.adopt(agent_name);
-    return this.#inform(session, event, await this.#turns.news(session));
+    return this.#inform(session, event, caller);
   }
 
-  /** Passes on the briefing if one is due, the notes that have gathered, and `news`. */
-  async #inform(session: Session, event: HookEvent, news?: string): Promise<object | undefined> {
+  /** Passes on the briefing if one is due, the notes that have gathered, and any news. */
+  async #inform(session: Session, event: HookEvent, { left }: Caller): Promise<object | undefined> {
     if (this.#needsBriefing && session === this.root) await session.brief();
+    const { moment } = event;
+    const news = moment.endsWith("start")
+      ? undefined
+      : await this.#turns.news(session, left, moment === "prompt");
+    if (left.aborted) return undefined;
     const notes = [...session.notes.splice(0), news].filter(Boolean).join("\n");
     return notes ? DIALECTS[event.client].inform(forModel(notes), event.name) : undefined;
   }
 
   /** Gives the words for another turn, or else leaves the session idle. */
-  async #stop(session: Session, event: HookEvent): Promise<string | undefined> {
+  async #stop(session: Session, event: HookEvent, { left }: Caller): Promise<string | undefined> {
     await this.#settle(session);
     if (session !== this.root) return undefined;
     // Nothing else may say that these have ended.
     for (const id of this.dialect?.hidesSubagents ? this.#subagents.keys() : [])
       await this.#finish(id);
-    const words = event.moment === "stop" ? await this.#turns.nextTurn() : undefined;
+    const words =
+      event.moment === "stop" ? await this.#turns.nextTurn(() => !left.aborted) : undefined;
     if (words !== undefined) return words;
-    const branch = (await this.#trees.at(event.cwd))?.branch;
-    // One that can't be woken leaves the line for files, or the next in line would wait for ever.
+    const branch = await this.#trees.branchAt(event.cwd);
+    // One that can't be woken steps out of the line, so that nobody waits for it to use its turn.
     const prompted = !this.canBeWoken;
     if (session.state !== "idle") await session.update({ state: "idle", branch, prompted });
     // Someone who has just interrupted a turn does not want another to start by itself.
@@ -327,9 +333,7 @@ export class Conversation implements Home {
   /** The session's tools have all ended. */
   async #settle(session: Session): Promise<void> {
     await this.#tools.after(session);
-    await Promise.all(
-      this.#trees.all().flatMap((tree) => [tree.scanned(), tree.changes?.reported()]),
-    );
+    await Promise.all(this.#trees.all().map((tree) => tree.scanned()));
   }
 
   async #finish(subagentId: string): Promise<undefined> {

@@ -1,14 +1,23 @@
 import { randomUUID } from "node:crypto";
+import { setImmediate } from "node:timers/promises";
+import { isRefusal } from "../../client/error.ts";
 import type { Arguments } from "../../client/index.ts";
 import type { SessionHeader } from "../../contract/call.ts";
 import type { News } from "../../contract/news.ts";
 import type { Briefing, SessionNames } from "../../contract/sessions.ts";
 import type { Connection } from "../connection/connect.ts";
+import { logged } from "../system/log.ts";
 import type { Uplink } from "./uplink.ts";
 
 type Options = { signal: AbortSignal };
 export type Opening = Omit<Arguments<"open_session">, "session_id" | "state" | "parent_id">;
 type Update = Omit<Arguments<"update_session">, "session_id">;
+type NewsAsked = Pick<Arguments<"take_news">, "only" | "starts_turn">;
+type Call<Result, More = unknown> = (
+  connection: Connection,
+  own: { session_id: string } & More,
+  options: Options,
+) => Promise<Result>;
 
 /** What a session needs of its conversation. */
 export interface Home {
@@ -43,6 +52,10 @@ export class Session {
   #opened: { on: Connection; done: Promise<void> } | undefined;
   #profile = { program: "", model: "unknown" };
   #token: string | undefined;
+  /** The ids of notices that the model has been given, until the server knows that. */
+  #heard: string[] = [];
+  /** News is passed on one lot at a time, so that hooks which run together don't repeat it. */
+  #passing: Promise<unknown> = Promise.resolve();
 
   constructor(home: Home, parent?: Session) {
     this.#home = home;
@@ -68,13 +81,7 @@ export class Session {
   }
 
   /** Makes a call for this session. Gives undefined if the server is away. */
-  ask<Result>(
-    call: (
-      connection: Connection,
-      own: { session_id: string },
-      options: Options,
-    ) => Promise<Result>,
-  ): Promise<Result | undefined> {
+  ask<Result>(call: Call<Result>): Promise<Result | undefined> {
     return this.#home.uplink.ask(async (connection, options) => {
       await this.open(connection, options);
       return call(connection, { session_id: this.id }, options);
@@ -83,7 +90,7 @@ export class Session {
 
   async update(change: Update): Promise<void> {
     this.state = change.state ?? this.state;
-    const names = await this.ask(({ mail }, own, options) =>
+    const names = await this.#acknowledging(({ mail }, own, options) =>
       mail.call("update_session", { ...own, ...change }, options),
     );
     if (names) this.#rename(names);
@@ -110,20 +117,23 @@ export class Session {
     });
   }
 
-  async takeNews(
-    asked: Pick<Arguments<"take_news">, "only" | "starts_turn">,
-  ): Promise<News | undefined> {
-    this.mayHaveNews = false;
-    const told = Object.entries(this.told).map(([agent, ts]) => ({ agent, ts }));
-    const news = await this.ask(({ mail }, own, options) =>
-      mail.call("take_news", { ...own, told, ...asked }, options),
+  /**
+   * Hands any news to `pass`, which says whether the model was given it. Only then is it
+   * acknowledged, so news that was late, or that nobody was there to take, comes again.
+   */
+  passNews(asked: NewsAsked, pass: (news: News) => boolean | Promise<boolean>): Promise<unknown> {
+    const passed = this.#passing.then(async () => {
+      const news = await this.#takeNews(asked);
+      if (!news || (await pass(news))) return news;
+      this.mayHaveNews = true;
+      return undefined;
+    });
+    this.#passing = passed.then(
+      (news) => news && this.#acknowledge(news),
+      // The caller gets the error.
+      () => (this.mayHaveNews = true),
     );
-    this.mayHaveNews ||= news?.left ?? true;
-    if (!news) return undefined;
-    this.hasQueues = news.has_queues;
-    this.told = { ...this.told, ...news.told };
-    this.#rename(news.names, Object.keys(news.told).length > 0);
-    return news;
+    return passed;
   }
 
   /** What the bridge sends with a tool call, so that the call needs no name. */
@@ -143,6 +153,42 @@ export class Session {
       mail.call("end_session", { session_id: this.id }, options),
     );
     return ended?.name_forgotten ?? false;
+  }
+
+  async #takeNews(asked: NewsAsked): Promise<News | undefined> {
+    const asksForTasks = this.hasQueues && (asked.only !== undefined || asked.starts_turn);
+    if (!this.mayHaveNews && !asksForTasks) return undefined;
+    this.mayHaveNews = false;
+    const told = Object.entries(this.told).map(([agent, ts]) => ({ agent, ts }));
+    const news = await this.#acknowledging(({ mail }, own, options) =>
+      mail.call("take_news", { ...own, told, ...asked }, options),
+    );
+    this.mayHaveNews ||= news?.left ?? true;
+    if (!news) return undefined;
+    this.hasQueues = news.has_queues;
+    this.#rename(news.names);
+    return news;
+  }
+
+  async #acknowledge({ told, notice_ids }: News): Promise<void> {
+    // The hook's answer is written first. A kill in between repeats the news, and never loses it.
+    await setImmediate();
+    this.told = { ...this.told, ...told };
+    this.#heard.push(...notice_ids);
+    if (Object.keys(told).length > 0) this.#home.onChanged();
+    if (notice_ids.length > 0) void this.update({}).catch(logged("Acknowledging notices"));
+  }
+
+  /** Makes a call that also carries the acknowledgements which the server has yet to get. */
+  async #acknowledging<Result>(
+    call: Call<Result, { heard: string[] }>,
+  ): Promise<Result | undefined> {
+    const heard = [...this.#heard];
+    const result = await this.ask((connection, own, options) =>
+      call(connection, { ...own, heard }, options),
+    );
+    if (result) this.#heard = this.#heard.filter((id) => !heard.includes(id));
+    return result;
   }
 
   #openingOn(connection: Connection): Arguments<"open_session"> {
@@ -180,7 +226,10 @@ export class Session {
     options: Options,
   ): Promise<SessionNames | undefined> {
     const asked = { session_id: this.id, agent_name, adopt: true };
-    return mail.call("update_session", asked, options).catch(() => undefined);
+    return mail.call("update_session", asked, options).catch((error: unknown) => {
+      if (isRefusal(error, "NOT_FOUND") || isRefusal(error, "FORBIDDEN")) return undefined;
+      throw error;
+    });
   }
 
   #rename(names: SessionNames, changedAnyway = false): void {

@@ -1,5 +1,6 @@
 import { isFromOverseer } from "../../contract/brief.ts";
 import type { News } from "../../contract/news.ts";
+import { logged } from "../system/log.ts";
 import type { Session } from "./session.ts";
 import { forModel, newsNote } from "./wording.ts";
 
@@ -53,34 +54,44 @@ export class Turns {
   /** The session did something other than mail. */
   worked(): void {
     this.#mailTurns = 0;
-    if (this.#braked) void this.#session.update({ braked: false });
+    if (this.#braked) this.#session.update({ braked: false }).catch(logged("Lifting the brake"));
     this.#braked = false;
   }
 
-  /** The news to add to a turn that is under way. */
-  async news(session: Session, starts_turn = false): Promise<string | undefined> {
-    const asks = session.mayHaveNews || (starts_turn && session.hasQueues);
-    const news = asks ? await session.takeNews({ starts_turn }) : undefined;
-    return news && this.#wordsOf(news);
+  /** The news to add to a turn that is under way, unless the hook that asks has `left`. */
+  async news(
+    session: Session,
+    left: AbortSignal,
+    starts_turn = false,
+  ): Promise<string | undefined> {
+    let words: string | undefined;
+    await session.passNews({ starts_turn }, (news) => {
+      words = this.#wordsOf(news);
+      return !left.aborted;
+    });
+    return left.aborted ? undefined : words;
   }
 
-  /** The words to start another turn with, if the news is worth one. */
-  async nextTurn(): Promise<string | undefined> {
-    const session = this.#session;
-    if (!session.mayHaveNews && !session.hasQueues) return undefined;
+  /** The words to start another turn with, if the news is worth one and `start` takes them. */
+  async nextTurn(
+    start: (words: string) => boolean | Promise<boolean>,
+  ): Promise<string | undefined> {
     const isSpent = this.#mailTurns >= MOST_MAIL_TURNS;
-    const news = await session.takeNews({ only: isSpent ? "overseer" : "waking" });
-    const words = news && this.#wordsOf(news);
-    if (words) {
-      this.#mailTurns += 1;
-      this.#lastWords = forModel(words);
-      return this.#lastWords;
-    }
-    if (isSpent && news?.wakes && !this.#braked) {
-      this.#braked = true;
-      await session.update({ braked: true });
-    }
-    return undefined;
+    let started: string | undefined;
+    await this.#session.passNews({ only: isSpent ? "overseer" : "waking" }, async (news) => {
+      const words = this.#wordsOf(news);
+      if (words) {
+        this.#lastWords = forModel(words);
+        if (!(await start(forModel(words)))) return false;
+        started = forModel(words);
+        this.#mailTurns += 1;
+      } else if (isSpent && news.wakes && !this.#braked) {
+        this.#braked = true;
+        await this.#session.update({ braked: true });
+      }
+      return true;
+    });
+    return started;
   }
 
   /** Says how to wake the session once it is idle. Undefined means that it can't be. */
@@ -89,17 +100,16 @@ export class Turns {
     this.considerWaking();
   }
 
+  /** News that can't start a turn is not acknowledged, and so is passed on in the next one. */
   considerWaking(): void {
     this.#waking = this.#waking.then(async () => {
-      const session = this.#session;
-      if (!this.#waker || session.state !== "idle") return;
-      const words = await this.nextTurn().catch(() => undefined);
-      if (!words) return;
-      const waker = session.state === "idle" ? this.#waker : undefined;
-      this.#waker = undefined;
-      // News that could not start a turn is passed on in the next one.
-      if (waker) await waker(words).catch(() => session.notes.push(words));
-      else session.notes.push(words);
+      if (!this.#waker || this.#session.state !== "idle") return;
+      await this.nextTurn(async (words) => {
+        const waker = this.#session.state === "idle" ? this.#waker : undefined;
+        this.#waker = undefined;
+        await waker?.(words);
+        return waker !== undefined;
+      }).catch((error: unknown) => this.#session.checkFailed("Waking the agent", error));
     });
   }
 

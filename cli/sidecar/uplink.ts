@@ -4,6 +4,7 @@ import type { NewsFrame } from "../../contract/news.ts";
 import { type Connection, connect, framesAt } from "../connection/connect.ts";
 import { modelSettings } from "../connection/settings.ts";
 import { CliError } from "../system/exit.ts";
+import { logFailure, logged } from "../system/log.ts";
 
 /** The longest that the server may hold an agent up. Connecting takes several requests. */
 const CALL_TIMEOUT_MS = 2000;
@@ -108,7 +109,7 @@ export class Uplink {
       this.#hooksWaitUntilMs = 0;
       this.#options.onNews();
       void this.#listen(connection, sessionId);
-      void this.#options.onConnected();
+      this.#options.onConnected().catch(logged("Catching up after a reconnect"));
       return connection;
     } catch (error) {
       return this.#fail(error, signal);
@@ -129,8 +130,9 @@ export class Uplink {
     try {
       for await (const frame of frames)
         this.#options.onNews((JSON.parse(frame) as NewsFrame).session_id);
-    } catch {
+    } catch (error) {
       // A socket that could not be opened is tried again like one that has closed.
+      logFailure("Listening for news", error);
     }
     if (signal.aborted) return;
     this.#disconnect();
@@ -153,7 +155,10 @@ export class Uplink {
     this.#hooksWaitUntilMs = signal.aborted ? Infinity : Date.now() + HOOK_RETRY_MS;
     const isRefused = error instanceof AgentMailError && !error.retryable;
     this.#retryLater(isRefused ? LONGEST_RETRY_AFTER_REFUSAL_MS : LONGEST_RETRY_MS);
-    if (!this.#away && !this.#closed) this.#options.onAway(reason);
+    if (!this.#away && !this.#closed) {
+      logFailure("Calling the server", reason);
+      this.#options.onAway(reason);
+    }
     this.#away = true;
     return undefined;
   }

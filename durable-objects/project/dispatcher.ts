@@ -18,14 +18,14 @@ import { unreadNotice } from "./mail/notice.ts";
 import { Lookups, NEEDS_LOOKUP } from "./peers/lookups.ts";
 import { afterCall } from "./sessions/calls.ts";
 import type { SessionSockets } from "./sessions/sockets.ts";
-import type { ListenerSockets } from "./sockets/listener-sockets.ts";
-import type { WaitSockets } from "./sockets/wait-sockets.ts";
+import type { Listeners } from "./sockets/listeners.ts";
+import type { Waits } from "./sockets/waits.ts";
 
 type Rule = (tx: CallTx, input: Arguments) => object | Promise<object>;
 
 interface Sockets {
-  waits: WaitSockets;
-  listeners: ListenerSockets;
+  waits: Waits;
+  listeners: Listeners;
   sessions: SessionSockets;
 }
 
@@ -100,7 +100,7 @@ export class Dispatcher {
       throw new MailError("UNAVAILABLE", "The server is updating. Try again shortly.");
     // The Worker has validated the input against this same operation.
     const rule = rules[call.operation as keyof typeof rules] as Rule;
-    if (call.wait && !this.#sockets.waits.isOpen(call.wait.ticket)) {
+    if (call.wait && !this.#sockets.waits.isOpen(call.wait)) {
       throw new MailError("UNAVAILABLE", "The wait was interrupted, and took nothing. Call again.");
     }
     const reads = !writes(operation, call.input);
@@ -123,8 +123,7 @@ export class Dispatcher {
     // A try that was answered from a receipt took nothing. It stays marked as woken, so that closing
     // its socket passes the task on to the next waiter.
     if (call.wait && (tx.awaits !== undefined || tx.logged.length > 0)) {
-      const wakeKey = call.wait.step === "last" ? undefined : tx.awaits;
-      this.#sockets.waits.watch(call.wait.ticket, wakeKey, tx.awaitsChanges);
+      this.#sockets.waits.tried(call.wait, tx);
     }
     return result;
   }

@@ -1,4 +1,5 @@
 import agents from "./agents/feature.ts";
+import arbitration from "./arbitration/feature.ts";
 import attachments from "./attachments/feature.ts";
 import changes from "./changes/feature.ts";
 import contacts from "./contacts/feature.ts";
@@ -34,6 +35,7 @@ const features = [
   events,
   webhooks,
   sessions,
+  arbitration,
   macros,
   erasure,
   restore,

@@ -1,18 +1,19 @@
 import type { ProjectRecord } from "../../contract/call.ts";
+import { moveLine, noteRestart } from "./arbitration/line/turns.ts";
 import { Archive } from "./archive/archive.ts";
 import { BlobSweeper } from "./attachments/sweeper.ts";
 import { Store } from "./core/store.ts";
-import type { Services } from "./core/tx.ts";
+import type { Services, Tx } from "./core/tx.ts";
 import { Outbox } from "./cross-project/outbox.ts";
 import { Dispatcher } from "./dispatcher.ts";
 import { Scrubber } from "./erasure/scrubber.ts";
 import { replays, timedJobs } from "./features.ts";
-import { leaveLine, ticketsInLine } from "./reservations/line.ts";
 import { Indexer } from "./search/indexer.ts";
 import { SessionSockets } from "./sessions/sockets.ts";
 import { EventSockets } from "./sockets/event-sockets.ts";
-import { ListenerSockets } from "./sockets/listener-sockets.ts";
-import { WaitSockets } from "./sockets/wait-sockets.ts";
+import { Listeners } from "./sockets/listeners.ts";
+import { Subscriptions } from "./sockets/subscriptions.ts";
+import { Waits } from "./sockets/waits.ts";
 import { WebhookSender } from "./webhooks/sender.ts";
 
 export interface Parts {
@@ -20,8 +21,9 @@ export interface Parts {
   services: Services;
   dispatcher: Dispatcher;
   streams: EventSockets;
-  waits: WaitSockets;
-  listeners: ListenerSockets;
+  subscriptions: Subscriptions;
+  waits: Waits;
+  listeners: Listeners;
   sessions: SessionSockets;
 }
 
@@ -39,25 +41,36 @@ export function assemble(
   const blobs = new BlobSweeper(storage, env, project);
   const scrubber = new Scrubber(storage, () => store, archive);
   const streams = new EventSockets(ctx, env, project);
-  const waits = new WaitSockets(ctx);
-  const listeners = new ListenerSockets(ctx, env, () => store);
-  const sessions = new SessionSockets(ctx, () => store);
+  const subscriptions = new Subscriptions(ctx, () => store);
+  const waits = new Waits(subscriptions);
+  const line = { committed: (tx: Tx) => moveLine(store, tx) };
+  const listeners = new Listeners(subscriptions, env, () => store);
+  const sessions = new SessionSockets(subscriptions, () => store);
   const webhooks = new WebhookSender(ctx, env, () => store);
   const store: Store = new Store(storage, project, {
     jobs: timedJobs,
     followers: [history.follower, archive.follower],
-    backgroundJobs: [outbox, blobs, webhooks, scrubber],
-    listeners: [streams, waits, listeners, outbox, blobs, sessions, webhooks, scrubber],
+    backgroundJobs: [outbox, blobs, webhooks, scrubber, sessions],
+    listeners: [
+      streams,
+      subscriptions,
+      listeners,
+      outbox,
+      blobs,
+      sessions,
+      webhooks,
+      scrubber,
+      line,
+    ],
     alarmAtMs,
   });
-  // A restart closes sockets without calling webSocketClose, so their waiters are removed here.
-  const left = ticketsInLine(store).filter((ticket) => !waits.isOpen(ticket));
-  for (const ticket of left) store.write((tx) => leaveLine(tx, ticket));
+  noteRestart(store, (ticket) => waits.isConnected(ticket));
   const services = { env, history, archive, outbox, blobs, webhooks, scrubber, replays };
   return {
     store,
     services,
     streams,
+    subscriptions,
     waits,
     listeners,
     sessions,

@@ -9,6 +9,7 @@ import {
   type SocketRequest,
 } from "../../contract/call.ts";
 import migrations from "../../migrations/project/migrations.js";
+import { noteHungUp } from "./arbitration/line/turns.ts";
 import type { ArchiveReply, ArchiveRequest } from "./archive/archive.ts";
 import { CallBatcher } from "./core/batcher.ts";
 import { emit } from "./core/log.ts";
@@ -18,7 +19,6 @@ import { viewerOf } from "./events/events.ts";
 import { assemble, type Parts } from "./parts.ts";
 import type { PeerReply } from "./peers/protocol.ts";
 import { addBuiltInAgents } from "./registration/registration.ts";
-import { leaveLine } from "./reservations/line.ts";
 
 const RECORD = "project";
 
@@ -82,11 +82,11 @@ export class Project extends DurableObject<Env> {
     if (!parts) return Response.json(gone(project));
     const { 0: client, 1: server } = new WebSocketPair();
     if ("ticket" in opening) {
-      const { ticket, call } = opening;
-      if (!call) parts.waits.accept(server, ticket);
+      const { socketId, call } = opening;
+      if (!call) parts.waits.accept(server, opening);
       else {
         const attempt = (): Promise<Outcome> => this.#dispatch({ ...call, project });
-        const outcome = await parts.waits.offer(server, ticket, attempt);
+        const outcome = await parts.waits.offer(server, socketId, attempt);
         if ("error" in outcome || !outcome.pending) return Response.json(outcome);
       }
     } else if ("listener" in opening) parts.listeners.accept(server, opening);
@@ -103,9 +103,12 @@ export class Project extends DurableObject<Env> {
   override webSocketClose(socket: WebSocket): void {
     // Completes the closing handshake, which the runtime leaves to a hibernating object.
     if (socket.readyState === WebSocket.CLOSING) socket.close(1000);
-    this.#parts?.sessions.closed(socket);
-    const ticket = this.#parts?.waits.closed(socket);
-    if (ticket) this.#parts?.store.write((tx) => leaveLine(tx, ticket));
+    if (!this.#parts) return;
+    const { store, subscriptions, sessions, waits } = this.#parts;
+    const ticket = waits.ticketOf(socket);
+    sessions.closed(socket);
+    subscriptions.closed(socket);
+    if (ticket && !waits.isConnected(ticket)) store.write((tx) => noteHungUp(tx, ticket));
   }
 
   override webSocketError(socket: WebSocket): void {

@@ -10,6 +10,7 @@ import m0007 from './0007_pins.sql';
 import m0008 from './0008_flat_lookups.sql';
 import m0009 from './0009_landings.sql';
 import m0010 from './0010_skipped_webhook_events.sql';
+import m0011 from './0011_one_line.sql';
 
   export default {
     journal,
@@ -24,7 +25,8 @@ m0006,
 m0007,
 m0008,
 m0009,
-m0010
+m0010,
+m0011
     }
   }
   

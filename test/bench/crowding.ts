@@ -4,13 +4,10 @@ import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Arguments } from "../../contract/call.ts";
 import { limits } from "../../contract/limits.ts";
+import { listReservationWaits } from "../../contract/line.ts";
 import { fetchInbox, markMessageRead } from "../../contract/mail-reading.ts";
 import { sendMessage, sendMessageBatch } from "../../contract/mail-sending.ts";
-import {
-  listReservationWaits,
-  releaseReservations,
-  reservePaths,
-} from "../../contract/reservations.ts";
+import { releaseReservations, reservePaths } from "../../contract/reservations.ts";
 import { times } from "../support/worst-cases.ts";
 import type { Bench } from "./bench.ts";
 import { median, type Side } from "./measure.ts";

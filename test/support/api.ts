@@ -171,7 +171,8 @@ export async function untilIdle(project) {
 /** Resolves once this many calls are asleep in the project, each on its socket. */
 export function untilWaiting(project, count) {
   const asleep = (_, state) =>
-    state.getWebSockets("waits").filter((socket) => socket.deserializeAttachment().wakeKey).length;
+    state.getWebSockets("waits").filter((socket) => socket.deserializeAttachment().keys.length)
+      .length;
   return eventually(async () =>
     expect(await runInDurableObject(project.stub(), asleep)).toBe(count),
   );

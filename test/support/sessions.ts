@@ -42,10 +42,12 @@ export async function openSession(project, args = {}, key = project.shared) {
     },
     commit: (path) =>
       call("settle_edits", { checkout, gone: [{ path, stamp: `${session_id} ${path}` }] }),
+    /** Takes its news and acknowledges it. */
     async news(only, starts_turn) {
       const cursors = Object.entries(told).map(([agent, ts]) => ({ agent, ts }));
       const news = await call("take_news", { told: cursors, only, starts_turn });
       told = { ...told, ...news.told };
+      if (news.notice_ids.length > 0) await call("update_session", { heard: news.notice_ids });
       return news;
     },
     rest: () => call("update_session", { state: "idle" }),

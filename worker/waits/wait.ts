@@ -1,3 +1,5 @@
+import { fingerprintOf } from "../../common/idempotency.ts";
+import { nameKey } from "../../contract/access.ts";
 import type { Answer, Call, Wait } from "../../contract/call.ts";
 import { MailError } from "../../contract/errors.ts";
 import { isStillAllowed } from "../../directory/keys.ts";
@@ -9,16 +11,16 @@ const HEARTBEAT_MS = 1000;
 /** The least that Cloudflare has documented for one header. */
 const HEADER_BYTES = 16_000;
 
+type Names = Pick<Wait, "socketId" | "ticket">;
+
 /** The Worker's end of a wait's socket. The object keeps the wait's place while it is open. */
-class Line {
-  readonly ticket: string;
+class WaitSocket {
   readonly #socket: WebSocket;
   #woken = false;
   #closed = false;
   #onEvent: () => void = () => {};
 
-  constructor(ticket: string, socket: WebSocket, signal: AbortSignal) {
-    this.ticket = ticket;
+  constructor(socket: WebSocket, signal: AbortSignal) {
     this.#socket = socket;
     socket.accept();
     socket.addEventListener("message", () => {
@@ -34,9 +36,9 @@ class Line {
   static async open(
     { env, signal }: Connection,
     { project }: Call,
-    ticket = crypto.randomUUID(),
-  ): Promise<Line> {
-    return new Line(ticket, await openSocket(env, { project, ticket }), signal);
+    names: Names,
+  ): Promise<WaitSocket> {
+    return new WaitSocket(await openSocket(env, { project, ...names }), signal);
   }
 
   get closed(): boolean {
@@ -72,26 +74,40 @@ interface Terms {
   response: EarlyResponse | undefined;
 }
 
-/** Makes the first try. The request that carries it also opens the line, if the call must wait. */
-async function begin(connection: Connection, call: Call, untilMs: number): Promise<Answer | Line> {
+/** Makes the first try. The request that carries it also opens the socket, if the call must wait. */
+async function begin(
+  connection: Connection,
+  call: Call,
+  names: Names,
+  untilMs: number,
+): Promise<Answer | WaitSocket> {
   const { env, signal } = connection;
   const { project, ...rest } = call;
-  const ticket = crypto.randomUUID();
-  const wait = { ticket, untilMs, step: "first" } as const;
-  const header = socketHeaderOf({ project, ticket, call: { ...rest, wait } });
+  const wait = { ...names, untilMs, step: "first" } as const;
+  const header = socketHeaderOf({ project, ...names, call: { ...rest, wait } });
   if (header.length <= HEADER_BYTES) {
     const opened = await upgrade(env, project, header);
-    return opened instanceof WebSocket ? new Line(ticket, opened, signal) : answerIn(opened);
+    return opened instanceof WebSocket ? new WaitSocket(opened, signal) : answerIn(opened);
   }
   // An upgrade has no body, so a long call follows in a request of its own.
-  const line = await Line.open(connection, call, ticket);
+  const socket = await WaitSocket.open(connection, call, names);
   let answer: Answer | undefined;
   try {
     answer = await askProject(env, { ...call, wait });
-    return answer.pending ? line : answer;
+    return answer.pending ? socket : answer;
   } finally {
-    if (!answer?.pending) line.close();
+    if (!answer?.pending) socket.close();
   }
+}
+
+/** A repeat of a request has the same ticket, and so the same place in line. */
+function ticketOf({ operation, actor = "", idempotencyKey, input }: Call): string {
+  if (idempotencyKey !== undefined) {
+    const { paths, any, tied } = input;
+    return fingerprintOf(operation, { actor: nameKey(actor), idempotencyKey, paths, any, tied });
+  }
+  if (input.keep_place_seconds === undefined) return crypto.randomUUID();
+  throw new MailError("INVALID_ARGUMENT", "keep_place_seconds needs an idempotency_key.");
 }
 
 /** Holds a pending call here, so that the object can sleep, and tries it again when told to. */
@@ -99,24 +115,25 @@ export async function waitFor(connection: Connection, call: Call, terms: Terms):
   const { env, signal } = connection;
   const { takes, response } = terms;
   const untilMs = Date.now() + terms.seconds * 1000;
-  const first = await begin(connection, call, untilMs);
-  if (!(first instanceof Line)) return first;
-  let line = first;
+  const names = { socketId: crypto.randomUUID(), ticket: ticketOf(call) };
+  const first = await begin(connection, call, names, untilMs);
+  if (!(first instanceof WaitSocket)) return first;
+  let socket = first;
 
   async function attempt(step: Wait["step"]): Promise<Answer> {
     if (signal.aborted) throw new MailError("UNAVAILABLE", "The caller left, so the wait ended.");
     if (!(await isStillAllowed(env, call))) {
       throw new MailError("UNAUTHENTICATED", "The key lost its access during the wait.");
     }
-    // The object has restarted. The wait goes on, though from the end of any line.
-    if (line.closed) line = await Line.open(connection, call);
-    return askProject(env, { ...call, wait: { ticket: line.ticket, untilMs, step } });
+    // The object has restarted. The wait goes on, and keeps its place in any line.
+    if (socket.closed) socket = await WaitSocket.open(connection, call, names);
+    return askProject(env, { ...call, wait: { ...names, untilMs, step } });
   }
 
   async function wokenInTime(): Promise<boolean> {
     const beats = takes && response?.heartbeats;
     for (let leftMs = untilMs - Date.now(); leftMs > 0; leftMs = untilMs - Date.now()) {
-      if (await line.sleep(beats ? Math.min(leftMs, HEARTBEAT_MS) : leftMs)) return true;
+      if (await socket.sleep(beats ? Math.min(leftMs, HEARTBEAT_MS) : leftMs)) return true;
       if (!beats) break;
       await response.probe();
     }
@@ -134,6 +151,6 @@ export async function waitFor(connection: Connection, call: Call, terms: Terms):
     }
     return await attempt("last");
   } finally {
-    line.close();
+    socket.close();
   }
 }

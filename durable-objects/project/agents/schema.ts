@@ -41,6 +41,9 @@ export const sessions = sqliteTable("sessions", {
   program: text().notNull(),
   checkout: text().notNull(),
   branch: text(),
+  model: text(),
+  /** 1 if the last that it was told is that nobody else is online. */
+  alone: integer().notNull().default(0),
   /** Only a sub-agent is ever finished. Its row stays for as long as its parent's. */
   state: text().$type<"working" | "idle" | "finished">().notNull(),
   startedAtMs: integer().notNull(),

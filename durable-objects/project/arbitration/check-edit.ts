@@ -1,63 +1,47 @@
 import type * as contract from "../../../contract/edits.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
 import { toTimestamp } from "../../../contract/time.ts";
-import { agentOf, ownerIdsOf, requireSession } from "../agents/families.ts";
-import { rootIdOf } from "../agents/presence.ts";
+import { agentOf, requireSession } from "../agents/families.ts";
 import { agentById } from "../agents/records.ts";
 import type { SessionRow } from "../agents/schema.ts";
 import { planEdit } from "../changes/plans.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
 import { conflictingView } from "../reservations/conflicts.ts";
 import { findReservation } from "../reservations/records.ts";
-import { dropEdit, editView, ownerOf, recordEdits, saveEdit } from "./edits.ts";
-import {
-  editAgainst,
-  editObstacle,
-  patternsOf,
-  reservationObstacle,
-  reservationsAgainst,
-} from "./obstacles.ts";
-import { isInLine, noteRefusal, noteSuccess, refusalsIn } from "./refusals.ts";
+import { dropEdit, editAgainst, editView, recordEdits, saveEdit } from "./edits.ts";
+import { circleThrough } from "./line/deadlock.ts";
+import { joinLine, leaveLineFor } from "./line/joining.ts";
+import { editObstacle, reservationsAgainstEdit } from "./line/obstacles.ts";
+import { fileRequest, type Request } from "./line/request.ts";
 import type { EditRow } from "./schema.ts";
 
-export { listEdits, settleEdits } from "./settle-edits.ts";
-
-type Request = InputOf<typeof contract.checkEdit>;
+type Input = InputOf<typeof contract.checkEdit>;
 type EditAnswer = ResultOf<typeof contract.checkEdit>;
-type File = Request["files"][number];
+type File = Input["files"][number];
 
 /** Enough to act on. The rest of a large patch would only lengthen the refusal. */
 const MOST_REFUSED_FILES = 20;
+const HOLDERS_PER_FILE = 5;
 
-/** Two sessions that each wait for the other's file would wait for ever. */
-function isWaitingFor(tx: Tx, waiter: SessionRow, session: SessionRow): boolean {
-  const owners = ownerIdsOf(tx, session);
-  return refusalsIn(tx).some((row) => {
-    if (row.sessionId !== waiter.id || !isInLine(tx, row)) return false;
-    const [kind, id] = row.blocker?.split(":") ?? [];
-    if (kind === "session") return id === rootIdOf(session);
-    return kind === "reservation" && owners.has(findReservation(tx, Number(id))?.agentId ?? 0);
-  });
+function requestFor(tx: Tx, session: SessionRow, { path, other_names, checkout }: File): Request {
+  return fileRequest(tx, session, { wants: "edit", checkout, paths: [path, ...other_names] });
 }
 
-function namesOf({ path, other_names }: File): string[] {
-  return [path, ...other_names];
-}
-
-function checkReservations(tx: Tx, session: SessionRow, { files, force }: Request): EditAnswer {
-  const owners = ownerIdsOf(tx, session);
-  const asker = { agent: agentOf(tx, session), session };
+function checkReservations(tx: Tx, session: SessionRow, { files, force }: Input): EditAnswer {
   const reserved = new Map<number, EditAnswer["reserved"][number]>();
   let refused = 0;
   for (const file of files) {
-    const holders = reservationsAgainst(tx, patternsOf(tx, namesOf(file), true), owners);
+    const request = requestFor(tx, session, file);
+    const holders = reservationsAgainstEdit(tx, session, request.patterns)
+      .take(HOLDERS_PER_FILE)
+      .flatMap(({ id }) => [findReservation(tx, id)].filter((held) => held !== undefined))
+      .toArray();
     if (!holders[0]) continue;
     for (const held of holders) {
       const paths = reserved.get(held.id)?.paths ?? [];
       reserved.set(held.id, { ...conflictingView(tx, held), paths: [...paths, file.path] });
     }
-    const request = { checkout: file.checkout, paths: namesOf(file) };
-    if (!force) noteRefusal(tx, asker, request, reservationObstacle(holders[0]), holders);
+    if (!force) joinLine(tx, request);
     if (++refused === MOST_REFUSED_FILES) break;
   }
   return { reserved: [...reserved.values()], edited: [], now_ts: toTimestamp(tx.nowMs) };
@@ -70,23 +54,21 @@ function checkOwner(
   file: File,
   edit: EditRow,
 ): EditAnswer["edited"][number] | undefined {
-  const owner = ownerOf(tx, edit, session);
-  const obstacle =
-    owner && !isWaitingFor(tx, owner, session) ? editObstacle(tx, session, edit) : undefined;
+  const request = requestFor(tx, session, file);
+  const obstacle = editObstacle(tx, session, edit);
+  // Two sessions that each wait for the other's file would wait for ever.
+  const mustWait = obstacle !== undefined && !circleThrough(tx, request, [obstacle]);
   const warned: string[] = JSON.parse(edit.warned);
   if (!warned.includes(session.id)) {
     saveEdit(tx, { ...edit, warned: JSON.stringify([...warned.slice(-50), session.id]) });
-  } else if (!obstacle) {
+  } else if (!mustWait) {
     return undefined;
   }
-  if (obstacle) {
-    const request = { checkout: file.checkout, paths: namesOf(file) };
-    noteRefusal(tx, { agent: agentOf(tx, session), session }, request, obstacle);
-  }
-  return { ...editView(tx, edit, session), at_work: !!obstacle, checkout: file.checkout };
+  if (mustWait) joinLine(tx, request);
+  return { ...editView(tx, edit, session), at_work: mustWait, checkout: file.checkout };
 }
 
-export function checkEdit(tx: CallTx, request: Request): EditAnswer {
+export function checkEdit(tx: CallTx, request: Input): EditAnswer {
   const session = requireSession(tx, request.session_id);
   const { files, gone, force } = request;
   const stamps = Map.groupBy(gone, ({ path }) => path);
@@ -113,9 +95,8 @@ export function checkEdit(tx: CallTx, request: Request): EditAnswer {
     path,
     agent: agentById(tx, agentId).name,
   }));
-  noteSuccess(tx, { agent: agentOf(tx, session), session }, () =>
-    patternsOf(tx, files.flatMap(namesOf), true),
-  );
+  const patterns = files.flatMap((file) => requestFor(tx, session, file).patterns);
+  leaveLineFor(tx, { agent: agentOf(tx, session), session }, patterns);
   const { name } = agentOf(tx, session);
   return { ...answer, taken, over, changes: request.plans.map((plan) => planEdit(tx, name, plan)) };
 }

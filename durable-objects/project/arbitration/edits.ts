@@ -76,6 +76,11 @@ export function byOwner(
   return { own, others };
 }
 
+/** The edit of another session that an edit of this file would go over. */
+export function editAgainst(tx: Tx, session: SessionRow, file: FileIn): EditRow | undefined {
+  return byOwner(tx, session, editsOf(tx, file)).others.find(({ superseded }) => !superseded);
+}
+
 /** The live session that stands behind an edit, as `viewer` sees it. */
 export function ownerOf(tx: Tx, edit: EditRow, viewer: SessionRow): SessionRow | undefined {
   const owner = sessionsOf(tx).get(edit.sessionId);

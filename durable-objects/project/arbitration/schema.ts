@@ -21,28 +21,4 @@ export const edits = sqliteTable(
   ],
 );
 
-/** Who was refused which files. The ids give the order of the line. */
-export const refusals = sqliteTable("refusals", {
-  id: integer().primaryKey(),
-  /** Null for an agent with no session, whose refusal is only shown to the person. */
-  sessionId: text(),
-  agentId: integer().notNull(),
-  /** For an edit, where the file is. Null for a request to reserve. */
-  checkout: text(),
-  /** JSON: the file's names, or the patterns that were asked for. */
-  paths: text().notNull(),
-  refusedAtMs: integer().notNull(),
-  /** The wake key of what is in the way. Null once the files are free. */
-  blocker: text(),
-  /** When the blocker gives way by itself. */
-  dueAtMs: integer(),
-  /** 1 until its person prompts the session, which then has other work. */
-  inLine: integer().notNull(),
-  /** 1 if the session is to be woken now that the files are free. */
-  wakes: integer().notNull(),
-  /** JSON: the ids of the reservations whose holders were told. */
-  told: text().notNull(),
-});
-
 export type EditRow = typeof edits.$inferSelect;
-export type RefusalRow = typeof refusals.$inferSelect;

@@ -8,7 +8,7 @@ import type { Database } from "./statement.ts";
  * waiters wakes. When anything else changes, all of its waiters do.
  */
 export type WakeKey =
-  `${"mail" | "answers" | "reservation" | "wait" | "queue" | "claim" | "outbox" | "blob" | "session" | "edited" | "reserved" | "refusal" | "news" | "erasure" | "shown"}:${string | number}`;
+  `${"mail" | "answers" | "reservation" | "wait" | "queue" | "claim" | "outbox" | "blob" | "session" | "edited" | "reserved" | "handed" | "frames" | "news" | "erasure" | "shown"}:${string | number}`;
 
 /** One synchronous transaction. Rules are handed the time, and throw to roll back. */
 export interface Tx {
@@ -59,8 +59,8 @@ export interface CallTx extends Tx {
   /** If this try finds too little, the Worker will drop its result and wait. */
   mayWait: boolean | undefined;
   fit: Fit | undefined;
-  /** Set by a rule that found nothing: a waiting call tries again when this changes. */
-  awaits: WakeKey | undefined;
+  /** Set by a rule that found nothing: a waiting call tries again when this changes, or any of these. */
+  awaits: WakeKey | WakeKey[] | undefined;
   /** How often `awaits` must change before a try could succeed, if that is more than once. */
   awaitsChanges?: number;
 }

@@ -94,6 +94,8 @@ export const sessionQueues = sqliteTable(
     reminded: integer().notNull(),
     /** Set while a task counts as taken by it, from its waking to its claim. */
     offerEndsAtMs: integer(),
+    /** 1 once it has acknowledged its last offer. */
+    offerHeard: integer().notNull().default(1),
   },
   (table) => [
     primaryKey({ columns: [table.queue, table.sessionId] }),

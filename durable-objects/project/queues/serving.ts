@@ -2,6 +2,7 @@ import { and, count, eq, isNotNull, lt, lte, notInArray, or, sql } from "drizzle
 import { count as counted } from "../../../contract/brief.ts";
 import { sessionsOf } from "../agents/presence.ts";
 import { type SessionRow, sessions } from "../agents/schema.ts";
+import type { Notice } from "../core/notice.ts";
 import { asLimit, leastOf, selectBy, upsertInto } from "../core/queries.ts";
 import { type Database, db, type Params, statement } from "../core/statement.ts";
 import { scheduleAt, type TimedJob, type Tx } from "../core/tx.ts";
@@ -92,7 +93,7 @@ export function announceReady(tx: Tx, queue: string): void {
 
 function add(tx: Tx, sessionId: string, queue: string, serves: boolean): void {
   dropOld.run(tx, { beforeMs: tx.nowMs - KEPT_MS });
-  const unheard = { told: 0, woken: 0, reminded: 0, offerEndsAtMs: null };
+  const unheard = { told: 0, woken: 0, reminded: 0, offerEndsAtMs: null, offerHeard: 0 };
   save.run(tx, { queue, sessionId, serves: Number(serves), addedAtMs: tx.nowMs, ...unheard });
   // Its next news says that it has queues, and so must ask at each turn.
   tx.changed.push(`news:${sessionId}`);
@@ -116,7 +117,9 @@ export function noteClaim(tx: Tx, sessionId: string, queue: string, serve?: bool
 }
 
 function withdrawOffer(tx: Tx, row: Row): void {
-  if (row.offerEndsAtMs !== null) save.run(tx, { ...row, offerEndsAtMs: null });
+  // An offer that never reached the model does not count as its turn.
+  const woken = row.woken & row.offerHeard;
+  if (row.offerEndsAtMs !== null) save.run(tx, { ...row, woken, offerEndsAtMs: null });
   if (readyCountOf(tx, row.queue) > 0) tellIdleServers(tx, row.queue);
 }
 
@@ -136,39 +139,44 @@ function waiting(tx: Tx, queue: string): string {
   return `Queue ${queue} has ${counted(readyCountOf(tx, queue), "task")} waiting.`;
 }
 
-function offer(tx: Tx, row: Row): string | undefined {
+function offerNotice(tx: Tx, { queue, offerEndsAtMs }: Row): Notice {
+  const text = `${waiting(tx, queue)} You serve it: take one with claim_task, do it, and end it with finish_task. This notice is automatic.`;
+  return { id: `offer ${queue} ${offerEndsAtMs}`, text, wakes: true };
+}
+
+function offer(tx: Tx, row: Row): Notice[] {
   const { queue } = row;
-  if (!row.serves || row.woken) return undefined;
+  if (!row.serves || row.woken) return [];
   const { offers } = offersIn.one(tx, { queue });
-  if (wakingTasks.all(tx, { queue, limit: offers + 1 }).length <= offers) return undefined;
-  const offerEndsAtMs = tx.nowMs + OFFER_MS;
-  save.run(tx, { ...row, woken: 1, told: 1, offerEndsAtMs });
-  scheduleAt(tx, offerEndsAtMs);
-  return `${waiting(tx, queue)} You serve it: take one with claim_task, do it, and end it with finish_task. This notice is automatic.`;
+  if (wakingTasks.all(tx, { queue, limit: offers + 1 }).length <= offers) return [];
+  const offered = { ...row, woken: 1, offerEndsAtMs: tx.nowMs + OFFER_MS, offerHeard: 0 };
+  save.run(tx, offered);
+  scheduleAt(tx, offered.offerEndsAtMs);
+  return [offerNotice(tx, offered)];
 }
 
 /** The notice that starts a turn, if there is work for this session. It has one task at a time. */
-function reasonToWork(tx: Tx, sessionId: string, rows: Row[]): string | undefined {
+function reasonToWork(tx: Tx, sessionId: string, rows: Row[]): Notice[] {
   const [held] = claimsOfSession.all(tx, { sessionId });
   if (held) {
     // An idle session's claim lapses, and the work would then be done twice.
-    const row = rows.find(
-      ({ queue, serves, reminded }) => queue === held.queue && serves && !reminded,
-    );
-    if (!row) return undefined;
-    save.run(tx, { ...row, reminded: 1 });
-    return `Task #${held.id} is still yours (claim_id ${claimIdOf(held)}). If you are done with it, call finish_task, or it will be offered again.`;
+    const text = `Task #${held.id} is still yours (claim_id ${claimIdOf(held)}). If you are done with it, call finish_task, or it will be offered again.`;
+    return rows
+      .filter(({ queue, serves, reminded }) => queue === held.queue && serves && !reminded)
+      .map(({ queue }) => ({ id: `claim ${queue}`, text, wakes: true }));
   }
-  if (rows.some(({ offerEndsAtMs }) => offerEndsAtMs !== null)) return undefined;
+  const open = rows.find(({ offerEndsAtMs }) => offerEndsAtMs !== null);
+  if (open) return open.offerHeard || !readyCountOf(tx, open.queue) ? [] : [offerNotice(tx, open)];
   return Iterator.from(rows)
-    .map((row) => offer(tx, row))
-    .find((notice) => notice !== undefined);
+    .flatMap((row) => offer(tx, row))
+    .take(1)
+    .toArray();
 }
 
-function mention(tx: Tx, row: Row): string[] {
-  if (row.told || readyCountOf(tx, row.queue) === 0) return [];
-  save.run(tx, { ...row, told: 1 });
-  return [`${waiting(tx, row.queue)} When you are free, claim_task takes one.`];
+function mention(tx: Tx, { queue, told }: Row): Notice[] {
+  if (told || readyCountOf(tx, queue) === 0) return [];
+  const text = `${waiting(tx, queue)} When you are free, claim_task takes one.`;
+  return [{ id: `tasks ${queue}`, text, wakes: false }];
 }
 
 /** What a session is told of its queues: as a turn starts, or when it could start another. */
@@ -176,10 +184,18 @@ export function queueNews(
   tx: Tx,
   { id: sessionId }: SessionRow,
   moment: "turn" | "waking" | undefined,
-): { notices: string[]; hasQueues: boolean } {
+): { notices: Notice[]; hasQueues: boolean } {
   const rows = ofSession.all(tx, { sessionId });
   const hasQueues = rows.length > 0;
   if (moment === "turn") return { notices: rows.flatMap((row) => mention(tx, row)), hasQueues };
-  const reason = hasQueues && moment === "waking" && reasonToWork(tx, sessionId, rows);
-  return { notices: reason ? [reason] : [], hasQueues };
+  const isOffered = hasQueues && moment === "waking";
+  return { notices: isOffered ? reasonToWork(tx, sessionId, rows) : [], hasQueues };
+}
+
+export function acknowledgeQueueNotices(tx: Tx, { id }: SessionRow, heard: Set<string>): void {
+  for (const row of ofSession.all(tx, { sessionId: id })) {
+    if (heard.has(offerNotice(tx, row).id)) save.run(tx, { ...row, told: 1, offerHeard: 1 });
+    else if (heard.has(`claim ${row.queue}`)) save.run(tx, { ...row, reminded: 1 });
+    else if (heard.has(`tasks ${row.queue}`)) save.run(tx, { ...row, told: 1 });
+  }
 }

@@ -1,5 +1,6 @@
 import { and, count, eq, getTableName, gt, inArray, isNull, lt, type SQL, sql } from "drizzle-orm";
 import type { SelectResultFields } from "drizzle-orm/query-builders/select.types";
+import type { SQLiteColumn, SQLiteTable } from "drizzle-orm/sqlite-core";
 import { itemsOf } from "../../../common/sql.ts";
 import { spend } from "../../../glob/overlap.ts";
 import type { Pattern } from "../../../glob/pattern.ts";
@@ -7,7 +8,7 @@ import { indexedBy, selectRaw } from "../core/queries.ts";
 import { db, type Params, type Statement, statement } from "../core/statement.ts";
 import type { Tx } from "../core/tx.ts";
 import type { ReservationRow } from "./schema.ts";
-import { reservations, wantedPatterns } from "./schema.ts";
+import { reservations } from "./schema.ts";
 
 // Two patterns can overlap only if one's head starts with the other's, and likewise their tails.
 // Either end has an index, and a lookup walks the one with fewer entries that fit.
@@ -21,13 +22,13 @@ const FIRST_PROBE = 16;
 
 type Ends = Record<End | `${End}Prefixes`, string>;
 /** For held patterns: all but those of `agentId`. A `leastMode` of 1 leaves out the shared ones. */
-type Asker = { agentId: number | null; leastMode: number; nowMs: number };
+type Asker = { agentId: number | null; ownTiedToo: number; leastMode: number; nowMs: number };
 type Lookup = Ends & Partial<Asker>;
 type Columns = Parameters<typeof selectRaw>[0];
 
 /** A table of patterns, with the indexes `NAME_by_head` and `NAME_by_tail`. */
 interface Source<Fields extends Columns> {
-  table: typeof reservations | typeof wantedPatterns;
+  table: SQLiteTable & Record<End | "anchored", SQLiteColumn>;
   /** The condition of its partial indexes. */
   indexed?: SQL;
   /** What a lookup gives, and what else `matters` reads. */
@@ -102,7 +103,7 @@ function shortest<Way extends Pick<Route<unknown>, "probe">>(
 }
 
 /** Makes the function that finds the rows of a table which might overlap a pattern. */
-function lookupIn<Fields extends Columns>(
+export function lookupIn<Fields extends Columns>(
   source: Source<Fields>,
 ): (tx: Tx, pattern: Pattern, asker?: Asker) => Generator<SelectResultFields<Fields>, void> {
   // Patterns with no head, such as `*.ts`, are kept apart: every head would fit theirs.
@@ -124,20 +125,15 @@ function lookupIn<Fields extends Columns>(
   };
 }
 
-export type Candidate = Pick<ReservationRow, "id" | "agentId" | "pattern">;
+export type Candidate = Pick<ReservationRow, "id" | "agentId" | "pattern" | "tied">;
 
-const { id, agentId, pattern, exclusive, expiresAtMs } = reservations;
+const { id, agentId, pattern, exclusive, expiresAtMs, tied } = reservations;
 
 export const heldCandidates = lookupIn({
   table: reservations,
   indexed: isNull(reservations.ending),
-  fields: { id, agentId, pattern },
+  fields: { id, agentId, pattern, tied },
   alsoReads: { exclusive, expiresAtMs },
   matters: (p) =>
-    sql`${agentId} is not ${p.agentId} and ${exclusive} >= ${p.leastMode} and ${expiresAtMs} > ${p.nowMs}`,
-});
-
-export const wantedCandidates = lookupIn({
-  table: wantedPatterns,
-  fields: { pattern: wantedPatterns.pattern },
+    sql`(${agentId} is not ${p.agentId} or ${tied} and ${p.ownTiedToo}) and ${exclusive} >= ${p.leastMode} and ${expiresAtMs} > ${p.nowMs}`,
 });

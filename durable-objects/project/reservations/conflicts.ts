@@ -4,7 +4,7 @@ import { type Pattern, parseCost, parsePattern } from "../../../glob/pattern.ts"
 import { presenceOf } from "../agents/presence.ts";
 import { agentById, findAgent } from "../agents/records.ts";
 import type { Tx } from "../core/tx.ts";
-import { type Candidate, heldCandidates, wantedCandidates } from "./candidates.ts";
+import { type Candidate, heldCandidates } from "./candidates.ts";
 import { findReservation, holderView } from "./records.ts";
 import type { ReservationRow } from "./schema.ts";
 
@@ -21,20 +21,26 @@ export function hasSessionEnded(tx: Tx, agentId: number): boolean {
 /** A reservation that is in someone's way. */
 export function conflictingView(tx: Tx, held: ReservationRow): Conflict["holders"][number] {
   const holder = findAgent(tx, held.agent);
-  const hasEnded = holder && presenceOf(tx, holder) === "offline";
+  const hasEnded = holder && !held.tied && presenceOf(tx, holder) === "offline";
   return { ...holderView(held), session_ended: hasEnded || undefined };
+}
+
+interface Scope {
+  /** The ids of reservations to treat as gone. */
+  ignored?: ReadonlySet<number>;
+  /** The asker's own tied reservations stand against it too. */
+  ownTiedToo?: boolean | undefined;
 }
 
 /** Finds overlaps for one call, within that call's allowance of work. */
 export class OverlapSearch {
   readonly #tx: Tx;
-  readonly #ignored: ReadonlySet<number> | undefined;
+  readonly #scope: Scope;
   readonly #parsed = new Map<string, Pattern>();
 
-  /** `ignored` holds the ids of reservations to treat as gone. */
-  constructor(tx: Tx, ignored?: ReadonlySet<number>) {
+  constructor(tx: Tx, scope: Scope = {}) {
     this.#tx = tx;
-    this.#ignored = ignored;
+    this.#scope = scope;
   }
 
   parse(text: string): Pattern {
@@ -54,23 +60,28 @@ export class OverlapSearch {
   }
 
   /** Others' reservations that stand against a request: for a shared one, exclusives. */
-  *blockers(
+  blockers(
     pattern: Pattern,
     agentId: number | undefined,
     exclusive: boolean,
-  ): Generator<Candidate> {
-    const asker = { agentId: agentId ?? null, leastMode: exclusive ? 0 : 1, nowMs: this.#tx.nowMs };
-    for (const held of heldCandidates(this.#tx, pattern, asker)) {
-      spend(this.#tx.budget, STEPS_PER_CANDIDATE);
-      if (!this.#ignored?.has(held.id) && this.meets(pattern, held.pattern)) yield held;
-    }
+  ): IteratorObject<Candidate> {
+    const { ignored, ownTiedToo = false } = this.#scope;
+    const held = heldCandidates(this.#tx, pattern, {
+      agentId: agentId ?? null,
+      ownTiedToo: Number(ownTiedToo),
+      leastMode: exclusive ? 0 : 1,
+      nowMs: this.#tx.nowMs,
+    });
+    return this.overlapping(pattern, held).filter(({ id }) => !ignored?.has(id));
   }
 
-  /** The patterns that anyone waits for, and that overlap this one. */
-  *wanted(pattern: Pattern): Generator<string> {
-    for (const { pattern: text } of wantedCandidates(this.#tx, pattern)) {
+  *overlapping<Row extends { pattern: string }>(
+    pattern: Pattern,
+    candidates: Iterable<Row>,
+  ): Generator<Row> {
+    for (const row of candidates) {
       spend(this.#tx.budget, STEPS_PER_CANDIDATE);
-      if (this.meets(pattern, text)) yield text;
+      if (this.meets(pattern, row.pattern)) yield row;
     }
   }
 

@@ -24,7 +24,9 @@ export const expireReservations: TimedJob = {
   runDue(tx) {
     const expired = due.all(tx, { nowMs: tx.nowMs });
     for (const reservation of expired) endReservation(tx, reservation, "expired");
-    for (const [first, ...rest] of Map.groupBy(expired, ({ agentId }) => agentId).values()) {
+    // The program that held a tied one has gone, and its agent has nothing to reserve again.
+    const missed = expired.filter(({ tied }) => !tied);
+    for (const [first, ...rest] of Map.groupBy(missed, ({ agentId }) => agentId).values()) {
       if (!first) continue;
       const patterns = [first, ...rest].map(({ pattern }) => pattern);
       notify(

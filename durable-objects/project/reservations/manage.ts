@@ -23,17 +23,16 @@ import type { CallTx, Tx } from "../core/tx.ts";
 import { nameInNotice } from "../mail/file-notices.ts";
 import { listForNotice, notify } from "../mail/post.ts";
 import { OverlapSearch } from "./conflicts.ts";
-import { wakeWaitsOf } from "./line.ts";
 import {
   endReservation,
   extendReservation,
   findReservation,
+  grant,
   grantedView,
   isLive,
   isOver,
   reservationView,
 } from "./records.ts";
-import { grant } from "./reserve.ts";
 import { reservations } from "./schema.ts";
 import { select } from "./selection.ts";
 
@@ -95,7 +94,9 @@ export function renewReservations(
   const { held, skipped } = select(tx, input);
   const latestMs = tx.nowMs + WEEK_SECONDS * 1000;
   const file_reservations = held.map((old) => {
-    const expiresAtMs = Math.min(old.expiresAtMs + input.extend_seconds * 1000, latestMs);
+    // A tied one must end soon after its program does, however often that has renewed it.
+    const fromMs = old.tied ? tx.nowMs : old.expiresAtMs;
+    const expiresAtMs = Math.min(fromMs + input.extend_seconds * 1000, latestMs);
     const renewed = extendReservation(tx, old, { expiresAtMs, reason: old.reason });
     return {
       id: old.id,
@@ -121,7 +122,7 @@ export function transferReservations(
   if (refusal) throw refusal;
   const { held, skipped } = select(tx, input);
   spend(tx.budget, held.length * STEPS_PER_TRANSFER);
-  const search = new OverlapSearch(tx, new Set(held.map(({ id }) => id)));
+  const search = new OverlapSearch(tx, { ignored: new Set(held.map(({ id }) => id)) });
   const moving = held.map((old) => ({ old, pattern: search.parse(old.pattern) }));
   // What the giver keeps may overlap what it hands over, and two agents can't both have that.
   const exclusive = moving.filter(({ old }) => old.exclusive).map(({ pattern }) => pattern);
@@ -136,7 +137,7 @@ export function transferReservations(
     return grantedView(grant(tx, taker, pattern, terms));
   });
   if (granted[0]) {
-    wakeWaitsOf(tx, taker.id);
+    tx.changed.push(`handed:${taker.id}`, `reserved:${taker.id}`);
     notify(tx, taker, {
       subject: `[file-reservations] ${giver.name} handed you ${nameInNotice(granted[0].path_pattern)}`,
       body: `You now hold:\n\n${listForNotice(held.map(({ pattern }) => pattern))}`,

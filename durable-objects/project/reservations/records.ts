@@ -68,15 +68,24 @@ export function allHeldBy(tx: Tx, agent: Named): ReservationRow[] {
   });
 }
 
-/** What the agent holds under exactly this pattern: at most one in each mode. */
+/** What the agent holds under exactly this pattern: at most one in each mode, and no tied one. */
 export function heldUnder(tx: Tx, agent: Named, pattern: Pattern): ReservationRow[] {
-  return heldAs.all(tx, { agentId: agent.id, patternKey: pattern.key, nowMs: tx.nowMs });
+  const held = heldAs.all(tx, { agentId: agent.id, patternKey: pattern.key, nowMs: tx.nowMs });
+  return held.filter(({ tied }) => !tied);
+}
+
+/** Shared holders who came later must not cost an agent what it already has. */
+export function notYetHeld(tx: Tx, agent: Named, patterns: readonly Pattern[]): Pattern[] {
+  return patterns.filter(
+    (pattern) => !heldUnder(tx, agent, pattern).some((held) => held.exclusive),
+  );
 }
 
 export interface Terms {
   exclusive: boolean;
   expiresAtMs: number;
   reason: string;
+  tied?: boolean | undefined;
   /** Only a restore chooses the id. */
   id?: number;
 }
@@ -104,6 +113,7 @@ export function addReservation(
     pattern: pattern.text,
     patternKey: pattern.key,
     reason: terms.reason,
+    tied: Number(terms.tied ?? false),
   };
   const reservation = { ...insert.one(tx, { ...row, id: terms.id ?? null }), ...row };
   scheduleAt(tx, terms.expiresAtMs);
@@ -140,6 +150,15 @@ export function endReservation(
   const data = { ...holderView(held), ...(by && { by: by.name }) };
   emit(tx, `reservation.${ending}`, data, { agents: [held.agentId] });
   return ended;
+}
+
+/** Extends what the agent holds in that mode. Otherwise adds one, in place of a shared one. */
+export function grant(tx: Tx, agent: Named, pattern: Pattern, terms: Terms): ReservationRow {
+  const held = terms.tied ? [] : heldUnder(tx, agent, pattern);
+  const same = held.find(({ exclusive }) => exclusive === Number(terms.exclusive));
+  if (same) return extendReservation(tx, same, terms);
+  if (terms.exclusive) for (const shared of held) endReservation(tx, shared, "upgraded");
+  return addReservation(tx, agent, pattern, terms);
 }
 
 export function grantedView(reservation: ReservationRow): Granted {

@@ -1,12 +1,5 @@
 import { sql } from "drizzle-orm";
-import {
-  index,
-  integer,
-  primaryKey,
-  sqliteTable,
-  text,
-  uniqueIndex,
-} from "drizzle-orm/sqlite-core";
+import { index, integer, sqliteTable, text } from "drizzle-orm/sqlite-core";
 
 /** The paths at which the project is checked out. */
 export const roots = sqliteTable("roots", {
@@ -35,6 +28,8 @@ export const reservations = sqliteTable(
     pattern: text().notNull(),
     patternKey: text().notNull(),
     reason: text().notNull(),
+    /** 1 if one running program holds it, and not the agent as a whole. */
+    tied: integer().notNull().default(0),
   },
   (table) => [
     index("reservations_by_head").on(table.head).where(sql`ending is null and anchored = 1`),
@@ -45,46 +40,6 @@ export const reservations = sqliteTable(
       .on(table.agentId, table.patternKey)
       .where(sql`ending = 'expired'`),
   ],
-);
-
-/** The line of exclusive requests that wait. A row lives as long as its ticket's socket. */
-export const waiters = sqliteTable(
-  "waiters",
-  {
-    id: integer().primaryKey({ autoIncrement: true }),
-    ticket: text().notNull(),
-    agentId: integer().notNull(),
-    agent: text().notNull(),
-    untilMs: integer().notNull(),
-    /** JSON: the patterns that it asks for. */
-    patterns: text().notNull(),
-  },
-  (table) => [
-    uniqueIndex("waiters_by_ticket").on(table.ticket),
-    index("waiters_by_agent").on(table.agentId),
-  ],
-);
-
-/** Each pattern that anyone waits for, once, indexed like reservations. */
-export const wantedPatterns = sqliteTable(
-  "wanted_patterns",
-  {
-    pattern: text().primaryKey(),
-    anchored: integer().notNull(),
-    head: text().notNull(),
-    tail: text().notNull(),
-  },
-  (table) => [
-    index("wanted_patterns_by_head").on(table.head).where(sql`anchored = 1`),
-    index("wanted_patterns_by_tail").on(table.anchored, table.tail),
-  ],
-);
-
-/** The line for each pattern, in order of arrival. */
-export const places = sqliteTable(
-  "places",
-  { pattern: text().notNull(), waiterId: integer().notNull() },
-  (table) => [primaryKey({ columns: [table.pattern, table.waiterId] })],
 );
 
 export type ReservationRow = typeof reservations.$inferSelect;

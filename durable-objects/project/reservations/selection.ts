@@ -47,7 +47,7 @@ function byPatterns(tx: Tx, agent: Named, patterns: Pattern[], skipped: Skip[]):
   const search = new OverlapSearch(tx);
   let own: ReservationRow[] | undefined;
   const whyNotHeld = (pattern: Pattern): Omit<Skip, "path"> => {
-    own ??= allHeldBy(tx, agent);
+    own ??= allHeldBy(tx, agent).filter(({ tied }) => !tied);
     const other = own.find((held) => search.meets(pattern, held.pattern));
     if (other) return { reason: "held under another pattern", held_as: other.pattern };
     if (everExpired.get(tx, { agentId: agent.id, key: pattern.key })) return { reason: "expired" };
@@ -70,7 +70,7 @@ export function select(
   const skipped: Skip[] = [];
   const fromPaths = paths && byPatterns(tx, agent, parseHeldPaths(tx, paths), skipped);
   const fromIds = ids && byIds(tx, agent, ids, skipped);
-  let held = fromPaths ?? fromIds ?? allHeldBy(tx, agent);
+  let held = fromPaths ?? fromIds ?? allHeldBy(tx, agent).filter(({ tied }) => !tied);
   if (fromPaths && fromIds) {
     const pathIds = new Set(fromPaths.map(({ id }) => id));
     const either = pathIds.symmetricDifference(new Set(fromIds.map(({ id }) => id)));

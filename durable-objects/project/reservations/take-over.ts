@@ -4,7 +4,6 @@ import { agentById, type Named } from "../agents/records.ts";
 import type { Tx } from "../core/tx.ts";
 import { tell } from "../mail/file-notices.ts";
 import { hasSessionEnded, OverlapSearch } from "./conflicts.ts";
-import { wakeWaitsOf } from "./line.ts";
 import { endReservation, findReservation } from "./records.ts";
 import type { ReservationRow } from "./schema.ts";
 
@@ -16,8 +15,8 @@ export function takeOver(tx: Tx, taker: Named, patterns: readonly Pattern[]): bo
   const search = new OverlapSearch(tx);
   const taken = new Map<number, ReservationRow>();
   for (const pattern of patterns) {
-    for (const { id, agentId } of search.blockers(pattern, taker.id, true)) {
-      if (!hasSessionEnded(tx, agentId)) return false;
+    for (const { id, agentId, tied } of search.blockers(pattern, taker.id, true)) {
+      if (tied || !hasSessionEnded(tx, agentId)) return false;
       taken.set(id, findReservation(tx, id) as ReservationRow);
     }
   }
@@ -27,6 +26,5 @@ export function takeOver(tx: Tx, taker: Named, patterns: readonly Pattern[]): bo
     const sentence = `${taker.name} took over ${lost} after your session had ended. Reserve again before you edit there.`;
     tell(tx, agentById(tx, agentId), sentence, "normal");
   }
-  if (taken.size > 0) wakeWaitsOf(tx, taker.id);
   return taken.size > 0;
 }

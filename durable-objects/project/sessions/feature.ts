@@ -1,6 +1,4 @@
 import { namesOf, requireSession } from "../agents/families.ts";
-import { checkEdit, listEdits, settleEdits } from "../arbitration/check-edit.ts";
-import { lapseObstacles, listRefusals } from "../arbitration/refusals.ts";
 import { defineFeature } from "../core/feature.ts";
 import { replyAutomatically } from "./automatic-replies.ts";
 import { getBriefing } from "./briefing.ts";
@@ -14,14 +12,10 @@ export default defineFeature({
     open_session: openSession,
     update_session: updateSession,
     end_session: endSession,
-    check_edit: checkEdit,
-    settle_edits: settleEdits,
-    list_edits: listEdits,
     take_news: takeNews,
     watch_news: (tx, { session_id }) => namesOf(tx, requireSession(tx, session_id)),
     list_sessions: listSessions,
-    list_refusals: listRefusals,
     reply_automatically: replyAutomatically,
   },
-  timedJobs: [endLostSessions, lapseObstacles],
+  timedJobs: [endLostSessions],
 });

@@ -25,11 +25,12 @@ import { type AgentRow, type SessionRow, sessions } from "../agents/schema.ts";
 import { markUsed, removeIfUnused } from "../agents/unused.ts";
 import { forgetOldEdits, passEditsOn, takeBackEdits } from "../arbitration/edits.ts";
 import {
-  dropRefusalsOf,
-  dropRefusalsOfLost,
-  leaveLines,
-  setRefusalsAside,
-} from "../arbitration/refusals.ts";
+  forgetRefusals,
+  leaveLine,
+  passTurnsOn,
+  setPlacesAside,
+  stepOutOfLine,
+} from "../arbitration/line/turns.ts";
 import { leastOf } from "../core/queries.ts";
 import type { CallTx, TimedJob, Tx } from "../core/tx.ts";
 import { notify } from "../mail/post.ts";
@@ -38,6 +39,7 @@ import { startServing, withdrawOffers } from "../queues/serving.ts";
 import { addUnusedAgent, registerAgent } from "../registration/registration.ts";
 import { giveUpTasks } from "../tasks/session-claims.ts";
 import { briefingOf } from "./briefing.ts";
+import { acknowledgeNotices } from "./news.ts";
 
 type Opening = InputOf<typeof contract.openSession>;
 
@@ -101,6 +103,8 @@ export function openSession(tx: CallTx, input: Opening): ResultOf<typeof contrac
     program: input.program,
     checkout: input.checkout,
     branch,
+    model: input.model ?? null,
+    alone: 0,
     state,
     startedAtMs: tx.nowMs,
     editedAtMs: null,
@@ -108,7 +112,7 @@ export function openSession(tx: CallTx, input: Opening): ResultOf<typeof contrac
     endsAtMs: null,
   });
   forgetOldEdits(tx, session.checkout);
-  dropRefusalsOfLost(tx, tx.nowMs - REFUSALS_KEPT_MS);
+  forgetRefusals(tx, tx.nowMs - REFUSALS_KEPT_MS);
   join(tx, session, agent.id);
   const denied = input.name_is === "chosen" && tx.actorName === undefined && input.agent_name;
   const warnings = serve(tx, session, input.queues);
@@ -171,8 +175,12 @@ export function updateSession(
   if (state !== session.state || branch !== session.branch || brakedAtMs !== session.brakedAtMs) {
     session = saveSession(tx, { ...session, state, branch, brakedAtMs });
   }
-  if (input.state === "idle") withdrawOffers(tx, session.id);
-  if (input.prompted) leaveLines(tx, session);
+  acknowledgeNotices(tx, session, input.heard);
+  if (input.state === "idle") {
+    withdrawOffers(tx, session.id);
+    passTurnsOn(tx, session);
+  }
+  if (input.prompted) stepOutOfLine(tx, session);
   if (input.adopt && tx.actor) session = adopt(tx, session, tx.actor);
   return namesOf(tx, session);
 }
@@ -180,7 +188,7 @@ export function updateSession(
 function remove(tx: Tx, session: SessionRow): void {
   removeSession(tx, session);
   giveUpTasks(tx, session.id);
-  setRefusalsAside(tx, session);
+  setPlacesAside(tx, session);
   for (const id of agentIdsOf(session)) forgetIfUnused(tx, id);
 }
 
@@ -191,7 +199,7 @@ function finish(tx: Tx, child: SessionRow, parent: SessionRow): void {
     return;
   }
   saveSession(tx, { ...child, state: "finished" });
-  dropRefusalsOf(tx, child);
+  leaveLine(tx, child);
   tx.changed.push(`news:${parent.id}`);
   const finished = finishedChildrenOf(tx, parent);
   for (const old of finished.sort((a, b) => b.startedAtMs - a.startedAtMs).slice(MOST_NAMES)) {
@@ -220,7 +228,7 @@ export function endSession(
   const session = findSession(tx, session_id);
   if (!session) return { name_forgotten: false };
   const { name } = agentOf(tx, session);
-  dropRefusalsOf(tx, session);
+  leaveLine(tx, session);
   end(tx, session);
   return { name_forgotten: findAgent(tx, name) === undefined };
 }
@@ -238,5 +246,5 @@ export const endLostSessions: TimedJob = {
 /** Makes way for a restore, whose agents bring their own ids. The sessions then open again. */
 export function endEverySession(tx: Tx): void {
   for (const session of [...sessionsOf(tx).values()]) if (!session.parentId) end(tx, session);
-  dropRefusalsOfLost(tx, Infinity);
+  forgetRefusals(tx, Infinity);
 }

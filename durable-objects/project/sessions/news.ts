@@ -1,4 +1,4 @@
-import { isFromOverseer, some, term } from "../../../contract/brief.ts";
+import { isFromOverseer } from "../../../contract/brief.ts";
 import type * as contract from "../../../contract/news.ts";
 import type { News } from "../../../contract/news.ts";
 import type { InputOf } from "../../../contract/operation.ts";
@@ -6,17 +6,22 @@ import { microsToTimestamp, timestampToMicros } from "../../../contract/time.ts"
 import { namesOf, readerIdsOf, requireSession } from "../agents/families.ts";
 import { agentById } from "../agents/records.ts";
 import type { AgentRow, SessionRow } from "../agents/schema.ts";
-import { editAgainst } from "../arbitration/obstacles.ts";
-import { dropRefusal, refusalsIn } from "../arbitration/refusals.ts";
-import type { RefusalRow } from "../arbitration/schema.ts";
+import { acknowledgeLineNotices, lineNotices } from "../arbitration/line/turns.ts";
 import { defineCache } from "../core/cache.ts";
+import type { Notice } from "../core/notice.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
 import { isToldWhole } from "../mail/file-notices.ts";
 import { listMessages } from "../mail/listing.ts";
-import { importanceOf, lastIdAt, type MessageHead, requireMessage } from "../mail/messages.ts";
+import {
+  findHead,
+  importanceOf,
+  lastIdAt,
+  type MessageHead,
+  requireMessage,
+} from "../mail/messages.ts";
 import { mark } from "../mail/read-state.ts";
 import { unreadCountsOf } from "../mail/unread.ts";
-import { queueNews } from "../queues/serving.ts";
+import { acknowledgeQueueNotices, queueNews } from "../queues/serving.ts";
 
 const MOST_LISTED = 10;
 /** How far back one call looks in an inbox. */
@@ -61,24 +66,34 @@ function isOverseers({ message }: Unread): boolean {
   return isFromOverseer({ from: message.sender });
 }
 
-function freedNotice(tx: Tx, session: SessionRow, { paths, checkout }: RefusalRow): string {
-  const names: string[] = JSON.parse(paths);
-  if (checkout === null) return `You can reserve ${some(names.map(term))} now.`;
-  const path = names[0] ?? "";
-  const edit = editAgainst(tx, session, { checkout, path });
-  const left = edit && `, though ${agentById(tx, edit.agentId).name} has uncommitted changes in it`;
-  return `${term(path)} is free now${left ?? ""}. Read it again before you edit it.`;
+function wholeNotice(tx: Tx, { agent, message }: Unread): Notice {
+  const { body: text } = requireMessage(tx, message.id);
+  return { id: `mail ${agent.id} ${message.id}`, text, wakes: importanceOf(message) !== "low" };
+}
+
+/** The model has been given these notices. Until then, each call of `takeNews` repeats them. */
+export function acknowledgeNotices(tx: Tx, session: SessionRow, ids: readonly string[]): void {
+  if (ids.length === 0) return;
+  acknowledgeLineNotices(tx, session, new Set(ids));
+  acknowledgeQueueNotices(tx, session, new Set(ids));
+  for (const [kind, agentId, messageId] of ids.map((id) => id.split(" "))) {
+    const isOwn = kind === "mail" && readerIdsOf(tx, session).includes(Number(agentId));
+    const message = isOwn ? findHead(tx, Number(messageId) || 0) : undefined;
+    if (message && isToldWhole(message))
+      mark(tx, agentById(tx, Number(agentId)), message.id, "read");
+  }
 }
 
 export function takeNews(tx: CallTx, input: InputOf<typeof contract.takeNews>): News {
   const session = requireSession(tx, input.session_id);
+  acknowledgeNotices(tx, session, input.heard);
   const since = new Map(input.told.map(({ agent, ts }) => [agent, ts]));
   const inboxes = readerIdsOf(tx, session)
     .map((id) => agentById(tx, id))
     .map((agent) => unreadSince(tx, agent, since.get(agent.name)));
   const shown = shownTo(tx).get(session.id);
   const unread = inboxes.flat().filter(({ message }) => !shown?.has(message.id));
-  const freed = refusalsIn(tx).filter((row) => row.sessionId === session.id && !row.blocker);
+  const freed = lineNotices(tx, session);
 
   const worthATurn = unread.filter(({ message }) => importanceOf(message) !== "low");
   const isWaking = input.only === "waking";
@@ -87,10 +102,7 @@ export function takeNews(tx: CallTx, input: InputOf<typeof contract.takeNews>): 
     session,
     isWaking ? "waking" : input.starts_turn && !input.only ? "turn" : undefined,
   );
-  const wakes =
-    worthATurn.length > 0 ||
-    freed.some((row) => row.wakes) ||
-    (isWaking && work.notices.length > 0);
+  const wakes = worthATurn.length > 0 || [...freed, ...work.notices].some((notice) => notice.wakes);
   const names = namesOf(tx, session);
   const taken = input.only === "overseer" ? worthATurn.some(isOverseers) : wakes || !input.only;
   if (!taken)
@@ -98,6 +110,7 @@ export function takeNews(tx: CallTx, input: InputOf<typeof contract.takeNews>): 
       mail: [],
       more_mail: 0,
       notices: [],
+      notice_ids: [],
       wakes,
       has_queues: work.hasQueues,
       left: unread.length + freed.length > 0,
@@ -107,12 +120,10 @@ export function takeNews(tx: CallTx, input: InputOf<typeof contract.takeNews>): 
 
   const whole = unread.filter(({ message }) => isToldWhole(message)).slice(0, MOST_LISTED);
   const notices = [
-    ...freed.map((row) => freedNotice(tx, session, row)),
-    ...whole.toReversed().map(({ message }) => requireMessage(tx, message.id).body),
+    ...freed,
+    ...whole.toReversed().map((each) => wholeNotice(tx, each)),
     ...work.notices,
   ];
-  for (const row of freed) dropRefusal(tx, row);
-  for (const { agent, message } of whole) mark(tx, agent, message.id, "read");
   const mail = unread
     .filter((each) => !whole.includes(each))
     .sort(
@@ -138,7 +149,8 @@ export function takeNews(tx: CallTx, input: InputOf<typeof contract.takeNews>): 
       ack_required: message.ackRequired === 1,
     })),
     more_mail: Math.max(0, mail.length - MOST_LISTED) + unseen,
-    notices,
+    notices: notices.map(({ text }) => text),
+    notice_ids: notices.map(({ id }) => id),
     wakes,
     has_queues: work.hasQueues,
     left: false,

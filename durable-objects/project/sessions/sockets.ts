@@ -7,10 +7,9 @@ import {
   sessionsOfAgent,
 } from "../agents/presence.ts";
 import type { SessionRow } from "../agents/schema.ts";
-import { reconsider, refusalsTouchedBy } from "../arbitration/refusals.ts";
 import type { Store } from "../core/store.ts";
-import { scheduleAt, type Tx } from "../core/tx.ts";
-import { isSilent, openSockets } from "../sockets/liveness.ts";
+import { type BackgroundJob, scheduleAt, type Tx } from "../core/tx.ts";
+import { SILENT_MS, type Subscriptions } from "../sockets/subscriptions.ts";
 import { end } from "./lifecycle.ts";
 
 /** A session whose socket has gone has this long to come back, as after a deploy. */
@@ -18,43 +17,30 @@ const GRACE_MS = 5000;
 const LOOK_EVERY_MS = 1000;
 
 const SESSIONS = "sessions";
-const WATCHERS = "session-watchers";
-
-/** Kept in the socket's attachment, so that it survives hibernation. */
-interface Attached {
-  sessionId: string;
-  openedAtMs: number;
-}
+const PAGES = "frames:pages";
 
 /**
- * A session is online while it holds a hibernating socket. A frame only says that there may be
- * news, which the session then takes with a call of its own, so that its key is checked again.
- * The runtime answers pings, so open sessions leave the object asleep, and a silent one is
- * noticed when someone next calls.
+ * A session is online while it is subscribed to its news. The runtime answers pings, so open
+ * sessions leave the object asleep, and a silent one is noticed when someone next calls.
  */
-export class SessionSockets {
-  readonly #ctx: DurableObjectState;
+export class SessionSockets implements BackgroundJob {
+  readonly #subscriptions: Subscriptions;
   readonly #store: () => Store;
-  #anyWatchers: boolean;
   #lookAtMs = 0;
 
-  constructor(ctx: DurableObjectState, store: () => Store) {
-    this.#ctx = ctx;
+  constructor(subscriptions: Subscriptions, store: () => Store) {
+    this.#subscriptions = subscriptions;
     this.#store = store;
-    this.#anyWatchers = ctx.getWebSockets(WATCHERS).length > 0;
   }
 
-  /** With no session, the socket is for someone who shows the sessions, and hears of each change. */
+  /** With no session, the socket is for a page, which hears what kind of thing has changed. */
   accept(socket: WebSocket, sessionId: string | null): void {
-    if (sessionId === null) {
-      this.#ctx.acceptWebSocket(socket, [WATCHERS]);
-      this.#anyWatchers = true;
-      return;
-    }
-    for (const old of this.#socketsOf(sessionId)) old.close(1000, "A newer socket took over.");
-    this.#ctx.acceptWebSocket(socket, [SESSIONS, `session:${sessionId}`]);
-    socket.serializeAttachment({ sessionId, openedAtMs: Date.now() } satisfies Attached);
+    const key = sessionId === null ? PAGES : (`frames:session ${sessionId}` as const);
+    if (sessionId !== null) this.#close(sessionId, "A newer socket took over.");
+    const terms = { keys: [key], state: "always", about: sessionId } as const;
+    this.#subscriptions.open(socket, [SESSIONS, key], terms);
     this.#store().write((tx) => {
+      if (sessionId === null) return;
       const session = sessionsOf(tx).get(sessionId);
       if (!session) socket.close(1000, "The session has ended.");
       else if (session.endsAtMs !== null) saveSession(tx, { ...session, endsAtMs: null });
@@ -62,8 +48,18 @@ export class SessionSockets {
   }
 
   closed(socket: WebSocket): void {
-    if (!this.#ctx.getTags(socket).includes(SESSIONS)) return;
+    if (!this.#subscriptions.about(socket, SESSIONS)) return;
     this.#lookAtMs = 0;
+    this.look();
+  }
+
+  /** An open page makes no calls, so for its sake the alarm looks for silent sessions. */
+  get dueAtMs(): number {
+    const isShown = this.#subscriptions.has(PAGES) && sessionsOf(this.#store().begin()).size > 0;
+    return isShown ? this.#lookAtMs + SILENT_MS : Number.POSITIVE_INFINITY;
+  }
+
+  async catchUp(): Promise<void> {
     this.look();
   }
 
@@ -75,9 +71,9 @@ export class SessionSockets {
     const store = this.#store();
     for (const session of [...sessionsOf(store.begin()).values()]) {
       if (session.parentId !== null || session.endsAtMs !== null) continue;
-      const [socket] = this.#socketsOf(session.id);
+      const [socket] = this.#subscriptions.tagged(`frames:session ${session.id}`);
       if (!socket) store.write((tx) => startGrace(tx, session));
-      else if (isSilent(this.#ctx, socket)) store.write((tx) => end(tx, session));
+      else if (this.#subscriptions.isSilent(socket)) store.write((tx) => end(tx, session));
     }
   }
 
@@ -90,27 +86,22 @@ export class SessionSockets {
       const [kind, id = ""] = key.split(":");
       if (kind === "shown") shown.add(id);
       else if (kind === "session" || kind === "edited") shown.add("session");
-      else if (kind === "refusal") shown.add("line");
       const named = sessions.get(id);
       if (kind === "mail") for (const each of sessionsOfAgent(tx, Number(id))) told.add(each);
       else if (kind === "news" && named) told.add(named);
-      else if (kind === "session" && !named) {
-        for (const socket of this.#socketsOf(id)) socket.close(1000, "The session has ended.");
-      }
+      else if (kind === "session" && !named) this.#close(id, "The session has ended.");
     }
     for (const session of told) {
       const frame: NewsFrame = { session_id: inChargeOf(tx, session).id };
-      for (const socket of this.#socketsOf(rootIdOf(session))) socket.send(JSON.stringify(frame));
+      this.#subscriptions.publish(`frames:session ${rootIdOf(session)}`, JSON.stringify(frame));
     }
-    if (shown.size > 0 && this.#anyWatchers) {
-      for (const socket of openSockets(this.#ctx, WATCHERS)) socket.send([...shown].join());
-    }
-    const touched = sessions.size > 0 ? refusalsTouchedBy(tx) : [];
-    if (touched.length > 0) this.#store().write((next) => reconsider(next, touched));
+    if (shown.size > 0) this.#subscriptions.publish(PAGES, [...shown].join());
   }
 
-  #socketsOf(sessionId: string): WebSocket[] {
-    return openSockets(this.#ctx, `session:${sessionId}`);
+  #close(sessionId: string, reason: string): void {
+    for (const socket of this.#subscriptions.tagged(`frames:session ${sessionId}`)) {
+      socket.close(1000, reason);
+    }
   }
 }
 

@@ -1,0 +1,19 @@
+import { defineFeature } from "../core/feature.ts";
+import { checkEdit } from "./check-edit.ts";
+import { listRefusals, listReservationWaits } from "./line/listing.ts";
+import { lapsePlaces } from "./line/turns.ts";
+import { checkReservations, reservePaths } from "./reserve.ts";
+import { listEdits, settleEdits } from "./settle-edits.ts";
+
+export default defineFeature({
+  rules: {
+    file_reservation_paths: reservePaths,
+    check_file_reservations: checkReservations,
+    check_edit: checkEdit,
+    settle_edits: settleEdits,
+    list_edits: listEdits,
+    list_reservation_waits: listReservationWaits,
+    list_refusals: listRefusals,
+  },
+  timedJobs: [lapsePlaces],
+});
