@@ -127,7 +127,8 @@ export class CommandWatch {
     const changed = before.files.filter(
       ({ path, stamp }) => stamp !== stampOf(join(tree.folder, path)),
     );
-    if (changed.length + objections.length === 0) return tree.scanSoon(this.#session);
+    // With nothing undone, the hook need not wait. The scan still copies what the command wrote.
+    if (changed.length + objections.length === 0) return tree.scanSoon(this.#session, "no pause");
     const after = await tree.scanNow(this.#session);
     for (const { act, harms } of objections) {
       // The person may have denied the command. A scan shows that, except for stashes and other branches.

@@ -87,10 +87,11 @@ export class Tree {
   }
 
   /** `session` is the one whose tool has just ended. */
-  scanSoon(session?: Session): void {
+  scanSoon(session?: Session, hurry?: "no pause"): void {
     if (!this.isGit) return;
     this.#scanFor = session ?? this.#scanFor;
     this.#scans.request().catch((error) => this.#root.checkFailed("Scanning the checkout", error));
+    if (hurry) void this.#scans.flush();
   }
 
   /** The result of a scan that begins after this call. */

@@ -2,24 +2,13 @@ import { chmod, mkdir, symlink } from "node:fs/promises";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { CLIENTS, type ClientName, working } from "../support/fake-client.ts";
-
+import { sharedCheckout } from "../support/shared-checkout.ts";
 import { sharedServer } from "../support/shared-server.ts";
 import { newWorkplace } from "../support/workplace.ts";
 
 const server = await sharedServer();
 
-/** Ada and Bo, at work in one checkout that has a few committed files. */
-async function pair(options = {}) {
-  const place = await newWorkplace(server);
-  await place.write({ ".gitignore": "*.log\n" });
-  await place.stage(["a.ts", "b.ts", "src/c.ts", "package-lock.json"]);
-  await place.user.git(place.repo, "commit", "--quiet", "--message", "Files");
-  const [ada, bo] = await Promise.all([
-    working(place, "Ada", { bridged: true }),
-    working(place, "Bo", { bridged: true, ...options }),
-  ]);
-  return { ...place, place, ada, bo };
-}
+const pair = (options = {}) => sharedCheckout(server, options);
 
 it.each(Object.keys(CLIENTS) as ClientName[])(
   "refuses %s a reserved file every time, and tells it when that is free",
