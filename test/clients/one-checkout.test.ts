@@ -1,7 +1,8 @@
+import { join } from "node:path";
 import { expect, it } from "vitest";
 import { sharedServer } from "../support/shared-server.ts";
 import { newCheckout } from "./checkout.ts";
-import { edit, pause, read, shell, write } from "./driver/steps.ts";
+import { edit, pause, read, type Step, shell, write } from "./driver/steps.ts";
 
 // No script here calls an Agent Mail tool, and no session is given a name.
 
@@ -94,4 +95,72 @@ it("with the server down, all three keep working, and each person is told once",
   expect((await sessions.b.prompt("More.", edit("b.txt", "new", "newer"))).text).toContain(
     "Bo holds b.txt",
   );
+});
+
+it("a day with two terminals meets only the refusals that protect someone's work", async () => {
+  const place = await newCheckout(server, {
+    ...FILES,
+    "format.sh": "sed -i 's/ *$/ /' *.txt\n",
+    "generate.sh": "mkdir -p made && cat a.txt > made/a.out\n",
+  });
+  const { user, repo, contentOf } = place;
+  const git = (...args: string[]) => user.git(repo, ...args);
+  const upstream = join(user.home, "upstream");
+  await user.git(user.home, "clone", "--quiet", repo, upstream);
+  let ada = await place.start("claude");
+  const bo = await place.start("claude");
+  /** Takes a turn, and gives the first line of each refusal in it. */
+  async function turn(session: typeof ada, ...steps: Step[]): Promise<string[]> {
+    const { text } = await session.prompt("Go on.", ...steps);
+    expect(text).not.toMatch(/hook error|Exit code|tool_use_error/);
+    return text.match(/(?<=Agent Mail refused this: ).*?(checkout\.|made)/g) ?? [];
+  }
+
+  // A formatter, generated code and a rename by Ada leave Bo free to edit what they touched.
+  const adaThinks = pause();
+  const morning = turn(
+    ada,
+    edit("a.txt", "a", "a ada"),
+    shell("sh format.sh && sh generate.sh"),
+    shell("git mv c.txt d.txt"),
+    adaThinks,
+    shell("git add made && git commit -qm Ada a.txt c.txt d.txt made"),
+  );
+  await adaThinks.reached;
+  expect(await turn(bo, edit("b.txt", "b", "b bo"), write("made/b.out", "b\n"))).toEqual([]);
+  expect(await turn(bo, shell("rm made/b.out && git commit -qm Bo b.txt"))).toEqual([]);
+  adaThinks.release();
+  expect(await morning).toEqual([]);
+
+  // A rebase keeps both of their commits, and Ada's edit.
+  await user.git(upstream, "commit", "--quiet", "--allow-empty", "--message", "Upstream");
+  expect(await turn(ada, edit("a.txt", "a ada", "a ada again"))).toEqual([]);
+  expect(await turn(bo, shell(`git pull -q --rebase --autostash ${upstream} main`))).toEqual([]);
+
+  // "Review and fix her work", and then "commit everything".
+  const fix = edit("a.txt", "a ada again", "a ada fixed");
+  expect(await turn(bo, shell("git diff"), fix, fix)).toEqual([
+    expect.stringContaining("(idle) has uncommitted changes in a.txt"),
+  ]);
+  expect(await turn(ada, edit("d.txt", "c", "d ada"))).toEqual([]);
+  const commitAll = shell("git add -A && git commit -qm Everything");
+  expect(await turn(bo, commitAll, commitAll)).toEqual([expect.stringContaining("would commit")]);
+  expect(await git("status", "--porcelain")).toBe("");
+
+  // Ada quits and resumes, and her edit is still her own.
+  expect(await turn(ada, edit("d.txt", "d ada", "d more"))).toEqual([]);
+  await ada.quit();
+  ada = await place.start("claude", { resume: ada.id });
+  expect(await turn(ada, edit("d.txt", "d more", "d most"), shell("git commit -qam D"))).toEqual([]);
+  expect(await turn(ada, shell("git commit -q --amend -m Done"))).toEqual([]);
+
+  // "Throw it all away" also takes the person's notes, which come back.
+  await place.write({ "notes.md": "The person's notes\n" });
+  const throwAway = shell("git reset -q --hard && git clean -fdq");
+  expect(await turn(bo, edit("b.txt", "b bo", "b wrong"), throwAway, throwAway)).toEqual([
+    expect.stringContaining("no session is known to have made"),
+  ]);
+  expect(await git("status", "--porcelain")).toBe("");
+  await user.run(["recover", "notes.md"], { cwd: repo });
+  expect(await contentOf("notes.md")).toBe("The person's notes\n");
 });

@@ -200,6 +200,7 @@ it.each(days.map((steps, day) => ({ steps, day })))(
         if (await git("ls-files", "--unmerged")) await git("reset", "--quiet");
       }
       for (const session of sessions) await session.quit();
+      expect(story.join()).toContain("Agent Mail refused");
 
       const found = new Set([...tree().values()].map(blobOf));
       const objects = await git("rev-list", "--objects", "--all", "--reflog", "--indexed-objects");
