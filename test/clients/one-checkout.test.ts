@@ -45,8 +45,9 @@ it("three sessions neither overwrite, discard nor commit each other's edits, and
     shell("git commit -qam Everything"),
     (refusal) =>
       shell(
-        /your own files: (git add .*? -- b\.txt)/.exec(refusal)?.[1].replace("MESSAGE", "Codex") ??
-          "false",
+        /your own files: (git commit .*? -- b\.txt)/
+          .exec(refusal)?.[1]
+          .replace("MESSAGE", "Codex") ?? "false",
       ),
   );
   for (const text of heard.slice(2, 8)) expect(text).toContain("Agent Mail refused this");
@@ -107,12 +108,12 @@ it("a day with two terminals meets only the refusals that protect someone's work
   const git = (...args: string[]) => user.git(repo, ...args);
   const upstream = join(user.home, "upstream");
   await user.git(user.home, "clone", "--quiet", repo, upstream);
-  let ada = await place.start("claude");
+  const ada = await place.start("claude");
   const bo = await place.start("claude");
   /** Takes a turn, and gives the first line of each refusal in it. */
   async function turn(session: typeof ada, ...steps: Step[]): Promise<string[]> {
     const { text } = await session.prompt("Go on.", ...steps);
-    expect(text).not.toMatch(/hook error|Exit code|tool_use_error/);
+    expect(text).not.toMatch(/hook error(?!: Agent Mail refused)|Exit code|tool_use_error/);
     return text.match(/(?<=Agent Mail refused this: ).*?(checkout\.|made)/g) ?? [];
   }
 
@@ -150,8 +151,10 @@ it("a day with two terminals meets only the refusals that protect someone's work
   // Ada quits and resumes, and her edit is still her own.
   expect(await turn(ada, edit("d.txt", "d ada", "d more"))).toEqual([]);
   await ada.quit();
-  ada = await place.start("claude", { resume: ada.id });
-  expect(await turn(ada, edit("d.txt", "d more", "d most"), shell("git commit -qam D"))).toEqual([]);
+  await ada.resume();
+  expect(await turn(ada, edit("d.txt", "d more", "d most"), shell("git commit -qam D"))).toEqual(
+    [],
+  );
   expect(await turn(ada, shell("git commit -q --amend -m Done"))).toEqual([]);
 
   // "Throw it all away" also takes the person's notes, which come back.

@@ -61,7 +61,9 @@ const days = await fc.sample(fc.array(step, { minLength: 45, maxLength: 45 }), {
 });
 
 function blobOf(text: string): string {
-  return createHash("sha1").update(`blob ${Buffer.byteLength(text)}\0${text}`).digest("hex");
+  return createHash("sha1")
+    .update(`blob ${Buffer.byteLength(text)}\0${text}`)
+    .digest("hex");
 }
 
 it.each(days.map((steps, day) => ({ steps, day })))(
@@ -128,7 +130,10 @@ it.each(days.map((steps, day) => ({ steps, day })))(
     }
 
     async function follow(session: FakeClient, suggested: string): Promise<void> {
-      const [theirs, branch] = [await uncommittedBesides(session), await git("branch", "--show-current")];
+      const [theirs, branch] = [
+        await uncommittedBesides(session),
+        await git("branch", "--show-current"),
+      ];
       const { refusal, code, output } = await run(session, suggested);
       expect(refusal).toBe("");
       // Git itself keeps a stash from going over other changes.
@@ -205,10 +210,14 @@ it.each(days.map((steps, day) => ({ steps, day })))(
       const found = new Set([...tree().values()].map(blobOf));
       const objects = await git("rev-list", "--objects", "--all", "--reflog", "--indexed-objects");
       for (const line of objects.split("\n")) found.add(line.slice(0, 40));
-      const listed: { id: string; path: string }[] = JSON.parse(await recover("--all", "--json")).versions;
+      const listed: { id: string; path: string }[] = JSON.parse(
+        await recover("--all", "--json"),
+      ).versions;
       const byPath = [...Map.groupBy(listed, ({ path }) => path).values()];
       while (byPath.some((copies) => copies.length > 0)) {
-        await recover(...byPath.flatMap((copies) => copies.splice(0, 1).map(({ id }) => `--id=${id}`)));
+        await recover(
+          ...byPath.flatMap((copies) => copies.splice(0, 1).map(({ id }) => `--id=${id}`)),
+        );
         for (const text of tree().values()) found.add(blobOf(text));
       }
       expect([...versions].filter((text) => !found.has(blobOf(text)))).toEqual([]);

@@ -159,7 +159,9 @@ describe("harm to another's work", () => {
     await ada.edit("a.ts");
     await ada.shell("git stash -q");
     for (const verb of ["pop", "drop", "apply", "clear"]) {
-      expect(await cy.mayRun(`git stash ${verb}`)).toContain('Ada (working): "stash@{0} WIP on main');
+      expect(await cy.mayRun(`git stash ${verb}`)).toContain(
+        'Ada (working): "stash@{0} WIP on main',
+      );
     }
     expect(await ada.mayRun(`git worktree remove '${cwd}'`)).toContain("Cy (working)");
     expect(await follow(cy, "git stash pop")).toBe("git stash pop 'stash@{1}'");
@@ -194,7 +196,7 @@ describe("lost work", () => {
     await bo.tool({ tool_name: "mcp__vcs__tidy" }, async () => fs.rmSync(join(repo, "new.ts")));
     await hears(ada, "Your uncommitted edits of new.ts were reverted or deleted");
 
-    expect((await recover()).replace(/\w{12}  \d+s ago */g, "ID  TIME  ")).toMatchInlineSnapshot(`
+    expect((await recover()).replace(/\w{12} {2}\d+s ago */g, "ID  TIME  ")).toMatchInlineSnapshot(`
       "ID            LAST SEEN  WRITTEN BY  SINCE     FILE
       ID  TIME  Ada         replaced  a.ts
       ID  TIME  Ada         deleted   new.ts

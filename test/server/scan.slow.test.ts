@@ -12,10 +12,12 @@ const GIT = execFileSync("sh", ["-c", "command -v git"]).toString().trim();
 
 /** Puts a script in front of git, for the sidecars too. `"$@"` is `-C FOLDER COMMAND…` for them. */
 function wrapGit(home: string, script: string): void {
-  fs.writeFileSync(join(home, ".bin/git"), `#!/bin/sh\n${script}\nexec ${GIT} "$@"\n`, { mode: 0o755 });
+  fs.writeFileSync(join(home, ".bin/git"), `#!/bin/sh\n${script}\nexec ${GIT} "$@"\n`, {
+    mode: 0o755,
+  });
 }
 
-it("starts no git before an edit, and one git status in each sidecar for a change", async () => {
+it("starts only the git that compares an edit before it, and one git status in each sidecar for a change", async () => {
   const { user, ada, bo, git, write } = await sharedCheckout(server);
   const record = join(user.home, "git-calls");
   const calls = () => fs.readFileSync(record, "utf8").split("\n").filter(Boolean);
@@ -29,7 +31,7 @@ it("starts no git before an edit, and one git status in each sidecar for a chang
   await afresh();
 
   await ada.tool({ tool_name: "Write", tool_input: { file_path: "a.ts", content: "New" } }, () => {
-    expect(calls()).toEqual([]);
+    expect(calls()).toEqual(["cat-file", "diff"]);
     return write({ "a.ts": "New" });
   });
   await ada.hook("stop");
@@ -102,7 +104,10 @@ it("gives a file one owner, however its name composes Unicode", async () => {
   const { ada, bo, user } = await sharedCheckout(server);
   const [composed, decomposed] = ["NFC", "NFD"].map((form) => "café.ts".normalize(form));
   // Git on macOS lists a name composed, even if the disk stores it decomposed.
-  wrapGit(user.home, `[ "$3" = status ] && { ${GIT} "$@" | sed 's/${decomposed}/${composed}/'; exit; }`);
+  wrapGit(
+    user.home,
+    `[ "$3" = status ] && { ${GIT} "$@" | sed 's/${decomposed}/${composed}/'; exit; }`,
+  );
   await ada.edit(decomposed);
   await ada.hook("stop");
   expect(await bo.mayRun("git clean -f")).toContain(`Ada (idle): "${composed}"`);
