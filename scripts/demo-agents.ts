@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import {
-  type AgentMail,
+  AgentMail,
   AgentMailError,
   type Arguments,
   type OperationName,
@@ -8,6 +8,7 @@ import {
 } from "../client/index.ts";
 import { OVERSEER } from "../contract/access.ts";
 import { nothingChanged, routesChanged } from "./demo-changes.ts";
+import { type DemoServer, landing, openSession, sessionOf } from "./demo-sessions.ts";
 
 const API = "BlueLake";
 const UI = "GreenCastle";
@@ -42,12 +43,14 @@ Please acknowledge before you build on it.`;
 
 /** Three agents that ship one feature after another, through the public API alone. */
 export class DemoAgents {
+  readonly #server: DemoServer;
   readonly #mail: AgentMail;
   readonly #speed: number;
   readonly #signal: AbortSignal;
 
-  constructor(mail: AgentMail, speed: number, signal: AbortSignal) {
-    this.#mail = mail;
+  constructor(server: DemoServer, speed: number, signal: AbortSignal) {
+    this.#server = server;
+    this.#mail = new AgentMail(server);
     this.#speed = speed;
     this.#signal = signal;
   }
@@ -56,6 +59,7 @@ export class DemoAgents {
   async join(): Promise<void> {
     await this.#call("ensure_project", {});
     await this.#takeUp("the storefront");
+    for (const name of AGENTS) await openSession(this.#mail, this.#server, name, this.#signal);
     await this.#call("define_message_type", {
       name: REVIEW,
       schema: { type: "object", required: ["branch", "files"] },
@@ -117,6 +121,10 @@ export class DemoAgents {
     await this.#reserve(API, [`src/api/${feature}.ts`, SHARED_FILE], thread_id);
     await this.#reserve(UI, [`src/ui/${feature}/**`], thread_id);
     await this.#reserve(DATABASE, ["src/db/schema.ts", "migrations/*.sql"], thread_id);
+    await this.#edit(API, `${feature}-api`, "src/api/index.ts");
+    await this.#edit(UI, `${feature}-screens`, "src/ui/app.tsx");
+    await this.#edit(DATABASE, `${feature}-schema`, "src/db/schema.ts");
+    await this.#call("report_landing", landing(DATABASE, `${feature}-schema`, false));
     await this.#pause(beats);
     const { id: message_id } = await this.#call("send_message", {
       sender_name: API,
@@ -163,6 +171,7 @@ export class DemoAgents {
       await this.#pause(3);
       await this.#serve(API, "review", { payload: { approved: true, comments: [] } });
       await this.#catchUp(API);
+      await this.#call("report_landing", landing(DATABASE, `${feature}-schema`, true));
       await this.#pause(3);
       await this.#call("report_changes", nothingChanged(UI));
       await this.#call("release_file_reservations", { agent_name: API });
@@ -186,6 +195,15 @@ export class DemoAgents {
         task_description,
       });
     }
+  }
+
+  async #edit(agent: Agent, branch: string, path: string): Promise<void> {
+    const session_id = sessionOf(agent);
+    await this.#call("update_session", { session_id, branch });
+    await this.#call("check_edit", {
+      session_id,
+      files: [{ path, checkout: session_id, stamp: "demo" }],
+    });
   }
 
   async #reserve(agent_name: Agent, paths: string[], reason: string): Promise<void> {

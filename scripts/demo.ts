@@ -6,7 +6,6 @@ import { startServer } from "../cli/serve/server.ts";
 import { signInLink } from "../cli/serve/welcome.ts";
 import { CliError } from "../cli/system/exit.ts";
 import { toldToStop } from "../cli/system/signals.ts";
-import { AgentMail } from "../client/index.ts";
 import { DemoAgents } from "./demo-agents.ts";
 
 const USAGE = `Usage: npm run demo -- [--port 0] [--speed 1]
@@ -33,8 +32,8 @@ async function demo(dataDir: string): Promise<void> {
   const stopping = new AbortController();
   toldToStop().then(() => stopping.abort());
   try {
-    const mail = new AgentMail({ url: server.url, token: server.agentKey, project: "storefront" });
-    const agents = new DemoAgents(mail, speed, stopping.signal);
+    const address = { url: server.url, token: server.agentKey, project: "storefront" };
+    const agents = new DemoAgents(address, speed, stopping.signal);
     await agents.join();
     console.log(`Three scripted agents are at work. Watch them, or write to them:
   ${signInLink(server)}

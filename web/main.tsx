@@ -1,11 +1,20 @@
+import { QueryClientProvider } from "@tanstack/preact-query";
 import { type JSX, render } from "preact";
 import { Brand } from "./parts/icon.tsx";
 import { Loaded, NotFound } from "./parts/layout.tsx";
 import { Project } from "./project.tsx";
 import { Shell } from "./shell.tsx";
 import { dropStrayClicks } from "./state/action.ts";
-import { currentKey, isTryingLink, LoginContext, openLogin, useLogin } from "./state/login.ts";
-import { useQuery } from "./state/query.ts";
+import { keepFocusNearby } from "./state/focus.ts";
+import {
+  currentKey,
+  isTryingLink,
+  LoginContext,
+  openLogin,
+  useLogin,
+  workspaceCache,
+} from "./state/login.ts";
+import { useOpened } from "./state/query.ts";
 import { route } from "./state/route.ts";
 import { Keys } from "./views/keys.tsx";
 import { Connect, Projects } from "./views/projects.tsx";
@@ -21,7 +30,7 @@ function WorkspaceView(): JSX.Element {
 }
 
 function SignedIn({ token }: { token: string }): JSX.Element {
-  const login = useQuery(token, () => openLogin(token));
+  const login = useOpened(token, () => openLogin(token));
   const { project } = route.value;
   if (!login.value) {
     return (
@@ -51,4 +60,10 @@ function App(): JSX.Element | null {
 }
 
 dropStrayClicks();
-render(<App />, document.body);
+keepFocusNearby();
+render(
+  <QueryClientProvider client={workspaceCache}>
+    <App />
+  </QueryClientProvider>,
+  document.body,
+);

@@ -1,3 +1,4 @@
+import { QueryClientProvider } from "@tanstack/preact-query";
 import type { JSX } from "preact";
 import { useEffect } from "preact/hooks";
 import { WriteButton } from "./parts/compose.tsx";
@@ -7,11 +8,10 @@ import { QueryBox } from "./parts/query-box.tsx";
 import { NavLink, Shell } from "./shell.tsx";
 import { unreadCount, useMailAlerts } from "./state/alerts.ts";
 import { Feed, FeedContext, useFeed } from "./state/feed.ts";
-import { useLogin } from "./state/login.ts";
-import { useQuery } from "./state/query.ts";
+import { useLogin, workspaceCache } from "./state/login.ts";
+import { useOpened } from "./state/query.ts";
 import { href, route } from "./state/route.ts";
 import { announce } from "./state/toast.ts";
-import { forgetKeptValues } from "./state/visit.ts";
 import { Activity } from "./views/activity.tsx";
 import { AgentView } from "./views/agents.tsx";
 import { Inbox, Search, Threads } from "./views/mail.tsx";
@@ -32,7 +32,7 @@ function View(): JSX.Element {
   if (view === "mail")
     return item ? <Thread thread={item} linkedId={Number(query.get("message"))} /> : <Threads />;
   if (view === "messages" && item) return <ToThread id={Number(item)} />;
-  if (view === "inbox" && isOverseer) return <Inbox />;
+  if (view === "inbox" && isOverseer) return <Inbox filter={item} />;
   if (view === "search") return words ? <Search query={words} /> : <Threads />;
   if (view === "agents" && item) return <AgentView name={item} />;
   if (view === "reservations") return <Reservations path={query.get("path")} />;
@@ -116,12 +116,11 @@ function Toolbar(): JSX.Element {
 export function Project({ slug }: { slug: string }): JSX.Element {
   const { client } = useLogin();
   // Views load only once the log's end is known, so that no change can fall between the two.
-  const opening = useQuery(slug, () => Feed.open(client.inProject(slug)));
+  const opening = useOpened(slug, () => Feed.open(client.inProject(slug)));
   const feed = opening.value;
   useEffect(() => {
     const leaving = new AbortController();
     feed?.follow(leaving.signal, () => {
-      forgetKeptValues();
       announce("The project was restored from a backup. This is how it now stands.");
       opening.refresh();
     });
@@ -129,9 +128,11 @@ export function Project({ slug }: { slug: string }): JSX.Element {
   }, [feed]);
   return (
     <FeedContext.Provider value={feed}>
-      <Shell nav={feed && <Nav key={feed} />} toolbar={feed && <Toolbar />}>
-        <LoadedView query={opening}>{() => <View key={feed} />}</LoadedView>
-      </Shell>
+      <QueryClientProvider client={feed?.cache ?? workspaceCache}>
+        <Shell nav={feed && <Nav key={feed} />} toolbar={feed && <Toolbar />}>
+          <LoadedView query={opening}>{() => <View key={feed} />}</LoadedView>
+        </Shell>
+      </QueryClientProvider>
     </FeedContext.Provider>
   );
 }

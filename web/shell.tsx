@@ -3,13 +3,9 @@ import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import { Overlays } from "./parts/controls.tsx";
 import { Brand, Icon, type IconName } from "./parts/icon.tsx";
 import type { Parent } from "./parts/layout.tsx";
-import { checkHealth, signOut, useLogin } from "./state/login.ts";
-import { useQuery } from "./state/query.ts";
+import { signOut, useKeyCheck, useLogin } from "./state/login.ts";
 import { route } from "./state/route.ts";
 import { nextTheme, theme } from "./state/theme.ts";
-
-/** A quiet view makes no other request, and so would not learn that its key was revoked. */
-const KEY_CHECK_MS = 15_000;
 
 export function NavLink({
   href,
@@ -38,11 +34,11 @@ interface ShellProps extends Parent {
 }
 
 export function Shell({ nav, toolbar, children }: ShellProps): JSX.Element {
-  const { client, health, isAdmin, isOverseer } = useLogin();
+  const { health, isAdmin, isOverseer } = useLogin();
   const { project, view, item, visit } = route.value;
   const main = useRef<HTMLElement>(null);
   const place = [project, view, item].join("/");
-  useQuery("health", () => checkHealth(client), { everyMs: KEY_CHECK_MS });
+  useKeyCheck();
   useLayoutEffect(() => scrollTo(0, visit.scrollY), [visit]);
   // A change of view loads no page, so a keyboard or a screen reader must be taken to it.
   useEffect(() => {

@@ -45,6 +45,10 @@ describePage("the overseer page's accessibility", () => {
     await keyboard.type("See a/b");
     await keyboard.press("Control+Enter");
     await shows(page.getByRole("article"), "overseer to Bo", "See a/b");
+    await tabTo(page, page.getByLabel("Reply"));
+    await keyboard.type("And c");
+    await keyboard.press("Control+Enter");
+    await expect.poll(() => hasFocus(page.getByRole("article").first()), PATIENCE).toBe(true);
   });
 
   it("follows the system's theme until another is chosen, and remembers that", async () => {

@@ -110,8 +110,21 @@ describePage("acting as the overseer", () => {
     await card(page, "Claimed").getByText("Every attempt").click();
     await shows(card(page, "Claimed"), "Progress: Linking", /Bo postponed.*Rate limit/);
     await button(page, "Cancel Build it").click();
+    await shows(page.getByRole("dialog"), /These tasks depend on it.*Ship it/);
+    expect((await api.call("get_message", { message_id: id })).task?.state).toBe("claimed");
+    await button(page, "Cancel the task").press("Enter");
     await shows(card(page, "Blocked"), `Waits for task ${id} cancelled`);
     await shows(card(page, "Cancelled"), "Build it");
+
+    await page.getByRole("link", { name: "Overview" }).click();
+    await shows(
+      card(page, "Needs attention"),
+      `Ship it can't start: it depends on task ${id}, which was cancelled`,
+    );
+    await button(page, `Requeue task ${id}`).press("Enter");
+    await shows(card(page, "Needs attention"), "All clear");
+    expect(await page.evaluate("document.activeElement.className")).toBe("rows attention");
+    expect((await api.call("get_message", { message_id: id })).task?.state).toBe("ready");
   });
 
   it("makes a key, shows it once, and revokes it", async () => {
@@ -152,10 +165,12 @@ describePage("acting as the overseer", () => {
       ...PATIENCE,
     });
 
+    // The person comes back from their terminal.
+    await page.evaluate(`dispatchEvent(new Event("focus"))`);
     await page.getByRole("link", { name: "open my-project" }).waitFor();
     await shows(page.getByRole("main"), "Bearer am_");
     await page.getByRole("link", { name: "open my-project" }).click();
     await isOn(page, "my-project");
-    await shows(card(page, "Agents"), "1 active", "curl");
+    await shows(card(page, "Agents"), "active", "curl");
   });
 });

@@ -8,6 +8,7 @@ import {
   PATIENCE,
   shop,
   shows,
+  untilQuiet,
   visit,
 } from "../support/page.ts";
 
@@ -40,7 +41,8 @@ describePage("the overseer page in a busy project", () => {
     await waitInLine("Newcomer", "b/999.ts");
     const { page } = await open("p/shop");
 
-    await shows(card(page, "Agents"), "Newcomer", "50+ active");
+    await shows(card(page, "Agents"), "Newcomer");
+    await shows(card(page, "The team"), "49+ working 1 blocked");
     await shows(card(page, "Reservation map"), /b\/999.ts Ada.*Blocks Newcomer/);
     for (const [view, title, text] of [
       ["", "shop", "Last 1 message"],
@@ -57,6 +59,8 @@ describePage("the overseer page in a busy project", () => {
     }
     await button(page, "Show more").click();
     await shows(card(page, "Reservation map"), "199.ts");
+    await visit(page, "p/shop/activity/message");
+    await shows(page.getByRole("main"), "Sent before the flood");
   });
 
   it("keeps up with thousands of events, on far fewer requests", async () => {
@@ -105,7 +109,8 @@ describePage("the overseer page in a busy project", () => {
     // A headless browser never hides a tab.
     const setHidden = (hidden: boolean) =>
       page.evaluate(`Object.defineProperty(document, "hidden", { value: ${hidden}, configurable: true });
-        document.dispatchEvent(new Event("visibilitychange"))`);
+        document.dispatchEvent(new Event("visibilitychange", { bubbles: true }))`);
+    await untilQuiet(requests);
     await setHidden(true);
     requests.length = 0;
     for (const path of ["a.ts", "b.ts"]) {

@@ -68,9 +68,23 @@ describePage("the overseer page's safety", () => {
 
     await isOn(page, "Queues");
     expect(await page.evaluate("localStorage.length")).toBe(0);
+    // Other tabs have copies of their own, and one of them is at another address just now.
+    const tabs = [await page.context().newPage(), await page.context().newPage()];
+    for (const tab of tabs) {
+      await visit(tab, "p/shop/queues");
+      await tab.getByLabel("Key").fill(token);
+      await button(tab, "Sign in").click();
+      await isOn(tab, "Queues");
+    }
+    await tabs[1].goto(`${server.url}/docs`);
     await button(page, "Sign out").click();
-    await isOn(page, "Sign in");
-    expect(await page.evaluate("sessionStorage.length")).toBe(0);
+    await tabs[1].goBack();
+    for (const tab of [page, ...tabs]) {
+      await isOn(tab, "Sign in");
+      expect(await tab.evaluate("JSON.stringify([sessionStorage, localStorage])")).not.toContain(
+        token,
+      );
+    }
   });
 
   it("goes back to the sign-in when its key has been revoked", async () => {

@@ -1,8 +1,20 @@
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { it, onTestFinished } from "vitest";
+import { expect, it, onTestFinished } from "vitest";
 import { SOCKET_KEY_PREFIX, SOCKET_PROTOCOL } from "../../contract/sockets.ts";
-import { button, card, describePage, isLive, isOn, server, shop, shows } from "../support/page.ts";
+import { routesChanged } from "../../scripts/demo-changes.ts";
+import {
+  button,
+  card,
+  describePage,
+  isLive,
+  isOn,
+  server,
+  shop,
+  shows,
+  untilQuiet,
+  visit,
+} from "../support/page.ts";
 
 const checkout = "checkout-1";
 
@@ -39,16 +51,23 @@ describePage("sessions on the overseer page", () => {
       paths: ["docs/a.md"],
       wait_seconds: 1,
     });
+    await project.send("Thanks", { to: ["Di"] });
     await di.call("update_session", { state: "idle", braked: true });
 
     await shows(agents, /Cy working .* feat\/users editing src\/users.ts/, "Di idle");
     await shows(
       attention,
-      /Di was refused src\/users.ts, which Cy has edited and not committed.*?Write to Cy/,
-      "Bo was refused docs/a.md, which Ada has reserved",
-      /Mail loop Di did nothing but mail.*?Write to Di/,
+      /Di (waits for|was refused) src\/users.ts: Cy has not committed it · \d+s so far Write to Cy/,
+      "Bo was refused docs/a.md: Ada has reserved docs/**",
+      /Mail loop Di did nothing but mail with Ada.*?Write to Di Write to Ada/,
     );
-    await button(attention, "Release what blocks Bo").press("Enter");
+    await shows(card(page, "The team"), "2 blocked");
+    await visit(page, "p/shop/reservations?path=src%2Fusers.ts");
+    await shows(card(page, "Who holds src/users.ts"), "Cy has not committed src/users.ts");
+    await shows(card(page, "Who blocks whom"), /Di .* src\/users.ts: Cy/, "Bo was refused");
+    await page.goBack();
+    await shows(card(page, "Reservation map"), "Blocks Bo");
+    await button(attention, "Release docs/** from Ada for Bo").press("Enter");
     await shows(page.getByRole("dialog"), "Ada holds docs/**");
     await button(page, "Force release").press("Enter");
     await attention.getByText("docs/a.md").waitFor({ state: "detached" });
@@ -59,5 +78,44 @@ describePage("sessions on the overseer page", () => {
 
     await shows(page.getByRole("main"), "offline, seen");
     await card(page, "Sessions").waitFor({ state: "detached" });
+  });
+
+  it("is told of conflicts and landings, and asks for nothing but its key check", async () => {
+    const { open, api, join } = await shop();
+    await join("Cy");
+    const { page, requests } = await open("projects");
+    await page.clock.install();
+    await page.goto(`${server.url}/?again#/p/shop`);
+    const attention = card(page, "Needs attention");
+    await isLive(page);
+    await untilQuiet(requests);
+    requests.length = 0;
+    await page.clock.fastForward("10:00");
+    await untilQuiet(requests);
+    expect(requests.map(({ url }) => new URL(url).pathname)).toEqual(["/v1/health"]);
+
+    for (const [agent, rival] of [["Ada"], ["Bo", "Ada"], ["Cy", "Ada"]]) {
+      await api.call("report_changes", routesChanged(agent, `try/${agent}`, rival));
+    }
+    await page.reload();
+    await shows(
+      attention,
+      /Conflict .*src\/routes.ts/,
+      "Write to Ada",
+      "Write to Bo",
+      "Write to Cy",
+    );
+    const queue = { queue: "clone-001", target: "main", waiting: [{ agent: "Bo", branch: "b" }] };
+    await api.call("report_landing", { ...queue, checking: [{ agent: "Ada", branch: "a" }] });
+    await shows(card(page, "Landing"), "Onto main Checking a Ada Waiting b Bo");
+    await shows(card(page, "The team"), "2 to land");
+    const last = {
+      branch: "a",
+      outcome: "target fails",
+      causes: [],
+      finished_ts: new Date().toISOString(),
+    };
+    await api.call("report_landing", { ...queue, checking: [], last });
+    await shows(attention, "The check fails by itself on main");
   });
 });

@@ -43,48 +43,88 @@ describePage("the overseer page's lists", () => {
 
     const place = await row.boundingBox();
     await row.click();
-    await isOn(page, "S30.");
+    await shows(page.getByRole("article"), "overseer: read");
     await page.goBack();
     await expect.poll(() => row.boundingBox(), PATIENCE).toMatchObject({ y: place?.y });
     await row.getByText("unread").waitFor({ state: "detached" });
   });
 
-  it("searches afresh when asked again, and shows the search's warnings", async () => {
+  it("keeps a search live, and shows the search's warnings", async () => {
     const { open, send } = await shop();
     const { page } = await open("p/shop/search?q=capacitor");
     await isLive(page);
     await shows(page.getByRole("main"), "No mail matches");
-    await send("The flux capacitor");
     // Only an index that keeps rejecting a message gives this warning, which no caller can cause.
     await page.route(/\/search\?/, async (route) => {
       const json = await (await route.fetch()).json();
       await route.fulfill({ json: { ...json, warnings: ["Search leaves out 1 message."] } });
     });
-    await page.getByRole("searchbox").press("Enter");
+    await send("The flux capacitor");
 
     await shows(page.getByRole("main"), "The flux capacitor", "Search leaves out 1 message.");
   });
 
-  it("answers a question past a thread's first page", async () => {
-    const { open, api, send } = await shop();
-    const messages = times(100, () => ({
-      to: ["Ada"],
-      subject: "Chat",
-      thread_id: "long",
-      body_md: "Hi",
-    }));
-    for (const _ of [0, 1]) await api.call("send_message_batch", { sender_name: "Bo", messages });
-    const { id } = await send("May I deploy?", { to: ["overseer"], thread_id: "long" });
-    const { page } = await open(`p/shop/messages/${id}`);
-    await page.getByLabel("Reply").fill("Yes");
-    await button(page, "Show later messages").click();
-    await isOn(page, "Chat");
-    await shows(page.getByRole("main"), "201 messages");
-    await button(page, "Send reply").click();
+  it.each([
+    ["a desktop", {}],
+    ["a phone", PHONE],
+  ])(
+    "shows a late message among its neighbours, and marks only what was seen, on %s",
+    async (_, device) => {
+      const { open, api, send } = await shop();
+      const chat = { to: ["Ada"], subject: "Chat", thread_id: "long", body_md: "Hi\n\nthere" };
+      const chatter = (count: number) =>
+        api.call("send_message_batch", { sender_name: "Bo", messages: times(count, () => chat) });
+      const ask = { to: ["overseer"], thread_id: "long" };
+      for (const count of [100, 100, 50]) await chatter(count);
+      const { id } = await send("May I deploy?", ask);
+      const folded = await send("The disk is full", { ...ask, importance: "urgent" });
+      await chatter(20);
+      const below = await send("It is on fire", { ...ask, importance: "urgent" });
+      const unread = async () =>
+        (await api.call("fetch_inbox", { agent_name: "overseer", unread_only: true })).result.map(
+          ({ id }) => id,
+        );
+      const { page } = await open(`p/shop/messages/${id}`, device);
 
-    await shows(page.locator(".toast"), "Sent to Ada.");
-    const { result } = await api.call("fetch_outbox", { agent_name: "overseer" });
-    expect(result).toMatchObject([{ reply_to: id }]);
+      await shows(
+        page.getByRole("main"),
+        "Show earlier messages",
+        "It is on fire",
+        "2 unread for you",
+      );
+      await shows(page.getByRole("button", { name: "The disk is full" }), "urgent unread");
+      await page.getByLabel("Reply").fill("Yes, go");
+      await button(page, "Send reply").click();
+      await shows(page.getByRole("article").last(), "Yes, go");
+      expect(await unread()).toEqual([below.id, folded.id]);
+      expect((await api.call("fetch_outbox", { agent_name: "overseer" })).result).toMatchObject([
+        { reply_to: id },
+      ]);
+      const fire = page.getByRole("article").filter({ hasText: "It is on fire" });
+      await fire.evaluate((node) => node.scrollIntoView({ block: "center" }));
+      await expect.poll(unread, PATIENCE).toEqual([folded.id]);
+    },
+  );
+
+  it("filters the inbox and marks all of it read, and Back closes a dialog, on a phone", async () => {
+    const { open, api, send } = await shop();
+    await send("Sign this", { to: ["overseer"], ack_required: true });
+    const messages = times(100, () => ({ to: ["overseer"], subject: "News", body_md: "Hi" }));
+    for (const _ of [0, 1]) await api.call("send_message_batch", { sender_name: "Ada", messages });
+    const { page } = await open("p/shop/inbox", PHONE);
+    await page.getByRole("link", { name: "To acknowledge" }).tap();
+    await shows(page.locator(".view .rows"), /^Sign this[^N]*$/);
+    await page.getByRole("link", { name: "Unread", exact: true }).tap();
+    await button(page, "Mark all read").tap();
+
+    await shows(page.locator("body"), "Marked 201 messages read.", "Nothing for you");
+    expect(
+      (await api.call("fetch_inbox", { agent_name: "overseer", unread_only: true })).result,
+    ).toEqual([]);
+    await button(page, "Write").tap();
+    await page.getByRole("dialog").waitFor();
+    await page.goBack();
+    await page.locator("dialog").waitFor({ state: "detached" });
   });
 
   it("ends a pipeline that was forwarded to it by answering the first sender", async () => {
@@ -121,7 +161,10 @@ describePage("the overseer page's lists", () => {
 
     await shows(card(page, "Needs attention"), "1 task in queue:z");
     await page.getByLabel("Find an agent").fill("ada");
-    await card(page, "Agents").getByRole("link", { name: "Ada" }).click();
+    await shows(card(page, "Agents"), /^Agents Ada active[^:]*$/);
+    await join("Cy", "Helping Ada");
+    await shows(card(page, "Agents"), "Helping Ada");
+    await card(page, "Agents").getByRole("link", { name: /^Ada/ }).click();
     await shows(card(page, "Mail and activity"), /Ada to Bo: Long ago.*Ada joined/);
     await send("Just now");
     await shows(card(page, "Mail and activity"), "Just now");
@@ -147,6 +190,46 @@ describePage("the overseer page's keys", () => {
     await shows(card(page, "OAuth apps"), /Chat \(app.test\) write.*approved with admin.*revoked/);
     await expect(connect(gone).call("health_check", {})).rejects.toThrow("revoked");
     await connect(kept).call("health_check", {});
+  });
+
+  it("offers no key but the one that the view made, and only while it works", async () => {
+    const { open, api } = await shop();
+    const { page } = await open("keys");
+    const slow = Promise.withResolvers<void>();
+    await page.route(/\/v1\/keys$/, (route) => slow.promise.then(() => route.continue()));
+    await button(page, "New key").click();
+    await page.getByLabel("Role").selectOption("admin");
+    await page.getByLabel("Name").fill("boss");
+    await button(page, "Make key").click();
+    await visit(page, "connect");
+    await isOn(page, "Connect an agent");
+    const answered = page.waitForResponse(/\/v1\/keys$/);
+    slow.resolve();
+    await answered;
+    await page.getByRole("link", { name: "Keys" }).click();
+    await shows(card(page, "Keys"), "boss");
+    await page.goBack();
+    await shows(page.getByRole("main"), "Put one in place of KEY");
+
+    await button(page, "Make a write key").click();
+    await shows(page.getByRole("main"), "called “agents”");
+    await page.getByRole("link", { name: "Keys" }).click();
+    await button(page, "Revoke agents").click();
+    await button(page, "Revoke key").press("Enter");
+    await shows(card(page, "Keys"), /agents write.*?revoked/);
+    expect(await page.evaluate("document.activeElement.innerText")).toMatch(/^agents/);
+    await page.goBack();
+    await button(page, "Make a write key").click();
+    await shows(page.getByRole("main"), "called “agents 2”");
+
+    await api.call("create_key", { name: "scoped", project: "shop" });
+    await api.call("delete_project", { project_key: "shop" });
+    await page.getByRole("link", { name: "Keys" }).click();
+    await shows(card(page, "Keys"), "scoped write A deleted project");
+    await button(page, "New key").click();
+    await page.getByLabel("Name").fill("x".repeat(300));
+    await button(page, "Make key").click();
+    await shows(page.getByRole("alert"), /^The name is over the limit of 256 characters\.$/);
   });
 
   it("gives a curl line that runs, whatever the key's scope", async () => {
@@ -208,6 +291,17 @@ describePage("the overseer page's failures", () => {
       /^There is no agent called Adda\. Did you mean Ada\? Nothing was sent\.$/,
     );
 
+    await page.getByLabel("Other addresses").clear();
+    for (const [text, words] of [
+      ["x".repeat(270_000), /^The message is too long\. It can have up to 262\.1 KB\.$/],
+      [" \n ", /^Reply can't be only spaces\.$/],
+    ] as const) {
+      await page.getByLabel("Reply").fill(text);
+      await button(page, "Send reply").press("Enter");
+      await shows(page.getByRole("alert"), words);
+    }
+    await page.getByLabel("Reply").fill("Thanks");
+
     await page.evaluate(`{
       const real = fetch;
       const cut = () => new ReadableStream({ pull: (stream) => stream.error(new TypeError()) });
@@ -230,7 +324,7 @@ describePage("the overseer page's failures", () => {
     await page.goto(`${server.url}/?again#/p/shop`);
 
     await shows(card(page, "Reservation map"), /a\.ts Ada (59m|1h) \d+[ms] left/);
-    await shows(card(page, "Agents"), "2 active");
+    await shows(card(page, "The team"), "2 working");
   });
 
   it("puts the answer to a path lookup on a phone's first screen", async () => {

@@ -20,7 +20,10 @@ const AS_WRITTEN = [
   "2*3*4 takes ~5 to 10~ steps",
   "Open C:\\repo\\.config\\_old",
   "| a | b |\n|-|-|\n| 1 | 2 | 3 |",
+  "Skip *.env* files",
 ];
+
+const DIFF = "- retries: 3\n+ retries: 5\n  timeout: 10";
 
 describePage("mail on the overseer page", () => {
   it("comes in files that leave room for data in a first load of 100 KB", async () => {
@@ -32,9 +35,9 @@ describePage("mail on the overseer page", () => {
     expect(files.reduce((bytes, file) => bytes + gzipSync(file).length, 0)).toBeLessThan(90_000);
   });
 
-  it("hides no text, and gives blank mail and stack traces a readable form", async () => {
+  it("hides no text, and gives a bare payload and stack traces a readable form", async () => {
     const { open, send, api } = await shop();
-    const body_md = `${AS_WRITTEN.join("\n\n")}\n\n**Bold** and _slanted_.`;
+    const body_md = `${AS_WRITTEN.join("\n\n")}\n\n**.env** and _slanted_ [](https://a.test/).\n${DIFF}`;
     const { id } = await send("Text", { body_md });
     const error = "TypeError: boom\n    at a.ts:1\n    at b.ts:2";
     await api.call("reply_message", { sender_name: "Bo", message_id: id, error });
@@ -43,20 +46,18 @@ describePage("mail on the overseer page", () => {
       to: ["Bo"],
       payload: { n: 1 },
     });
-    const blank = await send(" ", { body_md: " " });
     const { page } = await open(`p/shop/mail/${id}`);
     await isOn(page, "Text");
 
     const paragraphs = await page.locator(".markdown p").allInnerTexts();
-    expect(paragraphs).toEqual([...AS_WRITTEN, "Bold and slanted."]);
+    expect(paragraphs).toEqual([...AS_WRITTEN, ".env and slanted https://a.test/."]);
+    expect(await page.locator(".markdown pre").textContent()).toBe(DIFF);
     expect(await page.locator(".error").innerText()).toBe("TypeError: boom");
     expect(await page.locator(".trace").textContent()).toBe("    at a.ts:1\n    at b.ts:2");
     await button(page, "Source").click();
     expect(await page.locator(".source").first().textContent()).toBe(body_md);
     await visit(page, "p/shop/mail");
     await shows(page.getByRole("main"), `Message ${bare.id} (no subject)`);
-    await page.getByRole("link", { name: `Message ${blank.id} (no subject)` }).click();
-    await shows(page.getByRole("article"), "This message has no text.");
   });
 
   it("counts the overseer's mail in a hidden tab's title, and announces it", async () => {
@@ -79,7 +80,7 @@ describePage("mail on the overseer page", () => {
     await isLive(page);
     const setHidden = (hidden: boolean) =>
       page.evaluate(`Object.defineProperty(document, "hidden", { value: ${hidden}, configurable: true });
-        document.dispatchEvent(new Event("visibilitychange"))`);
+        document.dispatchEvent(new Event("visibilitychange", { bubbles: true }))`);
     await setHidden(true);
     await send("For Bo");
     await send("May I deploy?", { to: ["overseer"], thread_id: "ops" });
@@ -87,6 +88,7 @@ describePage("mail on the overseer page", () => {
     await expect.poll(() => page.title(), PATIENCE).toBe("(1) Old · Agent Mail");
     expect(await page.evaluate("shown")).toEqual([["Ada in shop", "May I deploy?"]]);
     await setHidden(false);
+    await page.getByRole("link", { name: "1 unread for you" }).click();
     await expect.poll(() => page.title(), PATIENCE).toBe("Old · Agent Mail");
   });
 });

@@ -16,6 +16,10 @@ describePage("webhooks on the page", () => {
     await button(page, "Add webhook").click();
     await shows(page.getByRole("dialog").getByRole("alert"), "task.died");
     await carries.selectOption("mail");
+    await page.getByLabel("Agent", { exact: true }).fill("  ");
+    await button(page, "Add webhook").click();
+    await shows(page.getByRole("dialog").getByRole("alert"), "Agent can't be only spaces.");
+    await page.getByLabel("Agent", { exact: true }).fill("overseer");
     await button(page, "Add webhook").click();
     await shows(page.getByRole("main"), "whsec_", "Mail to overseer");
 
@@ -25,7 +29,7 @@ describePage("webhooks on the page", () => {
     await page.goto(JSON.parse(receiver.requests[0].body).data.url);
     await isOn(page, "May I deploy?");
     await page.getByRole("link", { name: "Overview" }).click();
-    await shows(card(page, "Needs attention"), "A standard webhook is failing");
+    await shows(card(page, "Needs attention"), /The standard webhook \S+ is failing/);
     await button(page, "See webhooks").click();
     await shows(card(page, "Webhooks"), "failing", "It answered 410");
     expect(await page.content()).not.toMatch(/s3cret|whsec_/);
@@ -33,6 +37,7 @@ describePage("webhooks on the page", () => {
     receiver.answer = (response) => response.end();
     await page.getByRole("button", { name: /^Test/ }).click();
     await shows(page.locator(".toast"), "took the test message");
+    await card(page, "Webhooks").getByText("failing").waitFor({ state: "detached" });
     await page.getByRole("button", { name: /^Remove/ }).click();
     await button(page, "Remove webhook").click();
     await shows(card(page, "Webhooks"), "No webhooks yet");

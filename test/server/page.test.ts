@@ -24,7 +24,8 @@ describePage("what the overseer page shows", () => {
     await send("The schema changed");
     await reserve("Ada", ["src/api/users.ts", "src/api/orders.ts"]);
 
-    await shows(card(page, "Agents"), "3 active", "Cyd active Writing the docs", /Bo.*1 unread/);
+    await shows(card(page, "Agents"), "Cyd active Writing the docs", /Bo.*1 unread/);
+    await shows(card(page, "The team"), "Moving 3 working");
     await shows(card(page, "Activity"), "Ada to Bo: The schema changed");
     await page.getByRole("img", { name: "Ada to Bo: 1 message" }).waitFor();
     await shows(card(page, "Reservation map"), /src\/api\/ orders.ts Ada \d+[hm] \d+[ms] left/);
@@ -43,7 +44,11 @@ describePage("what the overseer page shows", () => {
     const { id } = await send("Agreed?", { ack_required: true });
 
     const attention = card(page, "Needs attention");
-    await shows(attention, "Bo waits for Ada on src/app.ts", "1 task in queue:build");
+    await shows(
+      attention,
+      /Bo waits for src\/app.ts: Ada has reserved src\/\*\* · \d+s so far/,
+      "1 task in queue:build",
+    );
     await shows(attention, "Awaited Bo has not acknowledged Agreed?");
     await shows(card(page, "Reservation map"), "Blocks Bo");
     await shows(card(page, "Queues"), "build 0 0 0 1");
@@ -53,24 +58,21 @@ describePage("what the overseer page shows", () => {
     await send("Seen this?", { to: ["overseer"], ack_required: true });
     await button(attention, "Acknowledge").press("Enter");
     await button(attention, "Requeue the dead tasks of build").press("Enter");
-    await button(attention, "Release what blocks Bo").press("Enter");
+    await button(attention, "Release src/** from Ada for Bo").press("Enter");
     await button(page, "Force release").press("Enter");
     await shows(attention, "All clear");
   });
 
-  it("calls an acknowledgement overdue once the server does", async () => {
+  it("calls an acknowledgement overdue after ten minutes", async () => {
     const { open, send } = await shop();
     await send("Agreed?", { ack_required: true });
-    const { page } = await open("projects");
-    // The server's clock can't be moved, so the question is.
-    await page.route(/older_than_seconds=600/, (route) =>
-      route.continue({ url: route.request().url().replace("=600", "=0") }),
-    );
-    await visit(page, "p/shop");
+    const { page } = await open("p/shop");
+    await shows(card(page, "Needs attention"), "Awaited");
+    await page.clock.setSystemTime(Date.now() + 601_000);
 
     await shows(
       card(page, "Needs attention"),
-      /^Needs attention Overdue Bo has not acknowledged Agreed\?[^?]*$/,
+      /^Needs attention 1 Overdue Bo has not acknowledged Agreed\?[^?]*$/,
     );
   });
 
@@ -84,7 +86,7 @@ describePage("what the overseer page shows", () => {
 
     await shows(
       card(page, "Needs attention"),
-      /^Needs attention For you Ada asks you to acknowledge Drop the database\? urgent/,
+      /^Needs attention \d+ For you Ada asks you to acknowledge Drop the database\? urgent/,
     );
   });
 

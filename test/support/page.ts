@@ -159,3 +159,14 @@ export async function isOn(page: Page, title: string): Promise<void> {
   await page.getByRole("heading", { level: 1, name: title, exact: true }).waitFor();
   await expect.poll(() => page.getByRole("status", { name: "Loading" }).count(), PATIENCE).toBe(0);
 }
+
+/** Waits until a tab has made no request for a second. */
+export async function untilQuiet(requests: unknown[]): Promise<void> {
+  let before = -1;
+  function isQuiet(): boolean {
+    const last = before;
+    before = requests.length;
+    return last === before;
+  }
+  await expect.poll(isQuiet, { ...PATIENCE, interval: 1000 }).toBe(true);
+}

@@ -77,8 +77,12 @@ export function replyTests(): void {
     await page.getByLabel("Reply").fill("Go on now");
     await button(page, "Send reply").click();
     await shows(page.getByRole("alert"), "already delivered");
+    const refused = page.waitForResponse(/replies$/);
+    await button(page, "Send reply").press("Enter");
+    expect((await refused).ok()).toBe(false);
     expect((await inbox()).result).toHaveLength(2);
-    expect(await page.getByLabel("Reply").inputValue()).toBe("Go on now");
+    await button(page, "Send this version too").press("Enter");
+    await expect.poll(async () => (await inbox()).result[0]?.body_md, PATIENCE).toBe("Go on now");
   });
 
   it("answers a typed question with a form made from its reply schema", async () => {
@@ -88,7 +92,7 @@ export function replyTests(): void {
       region: { $ref: "#/$defs/region" },
       limits: { type: "object", properties: { replicas: { type: "integer" } } },
       files: { type: "array", items: { type: "string" } },
-      extra: { anyOf: [{ type: "null" }, { type: "array" }] },
+      extra: { anyOf: [{ type: "string" }, { type: "array" }] },
       note: { type: "string" },
     };
     const $defs = { region: { enum: ["eu", "us"] } };

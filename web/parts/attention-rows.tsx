@@ -1,19 +1,24 @@
+import { useComputed } from "@preact/signals";
 import type { ComponentChildren, JSX } from "preact";
 import type { Row } from "../../client/index.ts";
 import { OVERSEER } from "../../contract/access.ts";
 import type { WebhookState } from "../../contract/webhook-state.ts";
+import { secondsSince } from "../state/clock.ts";
 import type { Queue } from "../state/lists.ts";
 import { useLogin } from "../state/login.ts";
 import { href, messageHref } from "../state/route.ts";
 import { titleOf } from "../state/titles.ts";
 import { WriteButton } from "./compose.tsx";
+import { MessageLink } from "./event-log.tsx";
 import { Badge, counted, Importance, type Parent, type Tone } from "./layout.tsx";
 import { AcknowledgeButton } from "./message.tsx";
 import { Name } from "./names.tsx";
-import { RequeueDead } from "./task.tsx";
+import { RequeueDead, TaskActions } from "./task.tsx";
 import { Ago } from "./time.tsx";
 
 export type Owed = Row<"list_unacknowledged">;
+
+const OVERDUE_SECONDS = 600;
 
 interface ItemProps extends Parent {
   tone: Tone;
@@ -36,7 +41,8 @@ export function Item({ tone, label, when, action, children }: ItemProps): JSX.El
   );
 }
 
-export function OwedRow({ owed, overdue }: { owed: Owed; overdue: boolean }): JSX.Element {
+export function OwedRow({ owed }: { owed: Owed }): JSX.Element {
+  const overdue = useComputed(() => secondsSince(owed.created_ts) > OVERDUE_SECONDS).value;
   const isOwn = useLogin().isOverseer && owed.agent === OVERSEER;
   return (
     <Item
@@ -78,7 +84,7 @@ export function UnreadRow({ message }: { message: Row<"fetch_inbox"> }): JSX.Ele
 }
 
 export function FailingWebhookRow({ hook }: { hook: WebhookState }): JSX.Element {
-  const { format, last_failure } = hook;
+  const { id, format, last_failure } = hook;
   return (
     <Item
       tone="bad"
@@ -90,7 +96,7 @@ export function FailingWebhookRow({ hook }: { hook: WebhookState }): JSX.Element
         </button>
       }
     >
-      A {format} webhook is failing. {last_failure?.error}
+      The {format} webhook <code>{id}</code> is failing. {last_failure?.error}
     </Item>
   );
 }
@@ -103,6 +109,25 @@ export function DeadRow({ queue: { name, dead } }: { queue: Queue }): JSX.Elemen
       action={<RequeueDead queue={name}>{dead > 1 ? "Requeue all" : "Requeue"}</RequeueDead>}
     >
       {counted(dead, "task")} in <a href={href("queues", name)}>queue:{name}</a> failed for good
+    </Item>
+  );
+}
+
+export function StuckRow({ task }: { task: Row<"list_stuck_tasks"> }): JSX.Element {
+  const [gone = { id: 0, state: "" }] = task.waiting_for ?? [];
+  return (
+    <Item
+      tone="bad"
+      label="Stuck"
+      action={
+        <>
+          <TaskActions task={gone} title={`task ${gone.id}`} named />
+          <TaskActions task={task} title={titleOf(task)} named />
+        </>
+      }
+    >
+      <MessageLink id={task.id}>{titleOf(task)}</MessageLink> can't start: it depends on{" "}
+      <MessageLink id={gone.id}>task {gone.id}</MessageLink>, which was {gone.state}
     </Item>
   );
 }

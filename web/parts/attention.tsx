@@ -1,76 +1,68 @@
 import type { JSX } from "preact";
 import { OVERSEER } from "../../contract/access.ts";
 import { unreadMail } from "../state/alerts.ts";
-import { type Queue, type Session, useRefusals, type Wait } from "../state/lists.ts";
-import { type List, useList } from "../state/paging.ts";
-import { allOf, SLOW_POLL_MS, useCall } from "../state/query.ts";
+import { useLandings, useQueues, useSessions, useWaits } from "../state/lists.ts";
+import { useLogin } from "../state/login.ts";
+import { useList } from "../state/paging.ts";
+import { allOf, useCall } from "../state/query.ts";
 import { useKept } from "../state/visit.ts";
-import { DeadRow, FailingWebhookRow, type Owed, OwedRow, UnreadRow } from "./attention-rows.tsx";
+import {
+  DeadRow,
+  FailingWebhookRow,
+  type Owed,
+  OwedRow,
+  StuckRow,
+  UnreadRow,
+} from "./attention-rows.tsx";
 import { ConflictRow, useConflicts } from "./conflicts.tsx";
+import { holdsUpAll, LandingRow } from "./landing.tsx";
 import { Badge, Card, Loaded, More } from "./layout.tsx";
-import { BrakedRow, RefusalRow } from "./sessions.tsx";
-import { WaitRow } from "./waits.tsx";
+import { BrakedRow } from "./sessions.tsx";
+import { isBlocked, WaitRow } from "./waits.tsx";
 
-const OVERDUE_SECONDS = 600;
 /** Of each kind, so that many of one kind can't hide the others. */
 const ROWS = 5;
 
-interface AttentionProps {
-  waits: List<Wait>;
-  queues: List<Queue>;
-  sessions: List<Session>;
-}
-
 /** The mail that the overseer has yet to read or acknowledge, the most pressing first. */
-function forOverseer(owed: Owed[]): Owed[] {
-  const unread = unreadMail.value
-    .filter(({ importance }) => importance !== "low")
-    .map((message) => ({ ...message, agent: OVERSEER }));
-  const own = [...unread, ...owed.filter(({ agent }) => agent === OVERSEER)];
+function forOverseer(owed: Omit<Owed, "agent">[]): Owed[] {
+  const unread = unreadMail.value.filter(({ importance }) => importance !== "low");
   const rank = ({ importance }: Owed): number => ["high", "urgent"].indexOf(importance);
-  return [...new Map(own.map((row) => [row.id, row])).values()].sort((a, b) => rank(b) - rank(a));
+  const own = new Map([...unread, ...owed].map((row) => [row.id, { ...row, agent: OVERSEER }]));
+  return [...own.values()].sort((a, b) => rank(b) - rank(a));
 }
 
 /** What is stuck, worst first. */
-export function Attention({ waits, queues, sessions }: AttentionProps): JSX.Element {
-  const refusals = useRefusals();
-  const waiting = new Set(waits.value?.map(({ agent }) => agent));
+export function Attention(): JSX.Element {
+  const { isOverseer } = useLogin();
   const [shown, setShown] = useKept("attention", ROWS);
-  const freshness = { on: ["message"], everyMs: SLOW_POLL_MS } as const;
-  // Asked apart, or one agent's many recent messages could hide another's overdue one.
-  const overdue = useList(
-    "list_unacknowledged",
-    { older_than_seconds: OVERDUE_SECONDS, limit: ROWS },
-    freshness,
+  const [waits, queues, sessions, landings] = [
+    useWaits(),
+    useQueues(),
+    useSessions(),
+    useLandings(),
+  ];
+  const own = useList(
+    "fetch_inbox",
+    { agent_name: OVERSEER, unacknowledged_only: true, limit: 50 },
+    { skip: !isOverseer },
   );
-  const owed = useList("list_unacknowledged", { limit: ROWS }, freshness);
-  const conflicts = useConflicts(ROWS);
-  const status = useCall("project_status", {}, { everyMs: SLOW_POLL_MS });
-  const keyOf = ({ agent, id }: Owed): string => `${agent} ${id}`;
-  const late = new Set(overdue.value?.map(keyOf));
-  const awaited = overdue.more ? [] : (owed.value ?? []).filter((row) => !late.has(keyOf(row)));
-  const owedRow = (row: Owed): JSX.Element => (
-    <OwedRow key={keyOf(row)} owed={row} overdue={late.has(keyOf(row))} />
-  );
+  const owed = useList("list_unacknowledged", { oldest_first: true, limit: 20 });
+  const stuck = useList("list_stuck_tasks", { limit: ROWS });
+  const conflicts = useConflicts();
+  const status = useCall("project_status", {});
 
   const kinds = [
-    forOverseer(owed.value ?? []).map((row) =>
+    forOverseer(own.value ?? []).map((row) =>
       row.ack_required && !row.acknowledged_at ? (
-        owedRow(row)
+        <OwedRow key={`own ${row.id}`} owed={row} />
       ) : (
         <UnreadRow key={`unread ${row.id}`} message={row} />
       ),
     ),
-    waits.value?.map((wait) => <WaitRow key={`wait ${wait.id}`} wait={wait} />),
-    refusals.value?.result
-      .filter(({ agent }) => !waiting.has(agent))
-      .reverse()
-      .map((refusal) => (
-        <RefusalRow
-          key={`${refusal.agent} ${refusal.paths} ${refusal.refused_ts}`}
-          refusal={refusal}
-        />
-      )),
+    landings.value
+      ?.filter(holdsUpAll)
+      .map((landing) => <LandingRow key={landing.queue} landing={landing} />),
+    waits.value?.filter(isBlocked).map((wait) => <WaitRow key={`wait ${wait.id}`} wait={wait} />),
     sessions.value?.flatMap(({ id, agent, braked_ts }) =>
       braked_ts ? <BrakedRow key={id} agent={agent} since={braked_ts} /> : [],
     ),
@@ -78,24 +70,36 @@ export function Attention({ waits, queues, sessions }: AttentionProps): JSX.Elem
     queues.value
       ?.filter(({ dead }) => dead > 0)
       .map((queue) => <DeadRow key={`dead ${queue.name}`} queue={queue} />),
+    stuck.value?.map((task) => <StuckRow key={`stuck ${task.id}`} task={task} />),
     status.value?.webhooks
       .filter(({ failing }) => failing)
       .map((hook) => <FailingWebhookRow key={hook.id} hook={hook} />),
-    ...[overdue.value, awaited].map((rows) =>
-      rows?.filter(({ agent }) => agent !== OVERSEER).map(owedRow),
-    ),
-  ];
-  const rows = kinds.flatMap((kind) => kind?.slice(0, shown) ?? []);
-  const loadMore = overdue.more ?? owed.more ?? waits.more ?? conflicts.more;
+    owed.value
+      ?.filter(({ agent }) => !isOverseer || agent !== OVERSEER)
+      .map((row) => <OwedRow key={`${row.agent} ${row.id}`} owed={row} />),
+  ].map((rows) => rows ?? []);
+  const rows = kinds.flatMap((kind) => kind.slice(0, shown));
+  const count = kinds.flat().length;
+  const nextPages = [own, owed, stuck, conflicts].flatMap(({ more }) => more ?? []);
   async function showMore(): Promise<void> {
-    await loadMore?.();
+    await Promise.all(nextPages.map((more) => more()));
     setShown(shown + ROWS);
   }
 
   return (
-    <Card title="Needs attention">
+    <Card
+      title="Needs attention"
+      aside={
+        count > 0 && (
+          <Badge tone="warn">
+            {count}
+            {nextPages.length > 0 && "+"}
+          </Badge>
+        )
+      }
+    >
       {/* "All clear" would be a guess while any of the lists is missing. */}
-      <Loaded query={allOf(waits, overdue, owed, queues, conflicts, sessions, refusals, status)}>
+      <Loaded query={allOf(waits, owed, stuck, queues, conflicts, sessions, landings, status)}>
         {() => (
           <ul class="rows attention">
             {rows}
@@ -103,18 +107,14 @@ export function Attention({ waits, queues, sessions }: AttentionProps): JSX.Elem
               <li class="row">
                 <Badge tone="good">All clear</Badge>
                 <p class="grow soft">
-                  Nobody is blocked, no task is dead and no acknowledgement is owed.
+                  Nobody is blocked, no task is stuck and nothing waits for you.
                 </p>
               </li>
             )}
           </ul>
         )}
       </Loaded>
-      <More
-        onClick={
-          loadMore || rows.length < kinds.flat().filter(Boolean).length ? showMore : undefined
-        }
-      />
+      <More onClick={nextPages.length > 0 || rows.length < count ? showMore : undefined} />
     </Card>
   );
 }

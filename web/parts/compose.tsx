@@ -1,14 +1,16 @@
 import type { JSX } from "preact";
+import { useMemo } from "preact/hooks";
 import type { Arguments } from "../../client/index.ts";
 import { OVERSEER } from "../../contract/access.ts";
 import type * as mail from "../../contract/mail.ts";
 import { useDraft } from "../state/drafts.ts";
+import { withoutAdvice } from "../state/failure.ts";
 import { useFeed } from "../state/feed.ts";
+import { useAgents } from "../state/lists.ts";
 import { useLogin } from "../state/login.ts";
-import { useList } from "../state/paging.ts";
 import { messageHref } from "../state/route.ts";
 import { announce } from "../state/toast.ts";
-import { FormDialog, openDialog, STAY_OPEN } from "./controls.tsx";
+import { AlreadyDelivered, FormDialog, openDialog, STAY_OPEN } from "./controls.tsx";
 import { Icon } from "./icon.tsx";
 import { type Addressed, addressesIn, EVERYONE, Recipients } from "./recipients.tsx";
 
@@ -40,8 +42,9 @@ function Compose({ to, subject = "" }: ComposeProps): JSX.Element {
     ack: false,
   });
   const { values, change } = draft;
-  // Loaded once, so that the names stay where they are while the message is written.
-  const recent = useList("list_recent_agents", { limit: MOST_OFFERED }).value ?? [];
+  const agents = useAgents().value;
+  // Chosen once, so that the names stay where they are while the message is written.
+  const recent = useMemo(() => agents?.slice(0, MOST_OFFERED) ?? [], [agents === undefined]);
 
   async function send(): Promise<unknown> {
     let id = 0;
@@ -58,7 +61,7 @@ function Compose({ to, subject = "" }: ComposeProps): JSX.Element {
         idempotency_key,
       });
       const skipped = sent.skipped?.length ? [`Skipped ${sent.skipped.join(", ")}.`] : [];
-      announce(["Sent.", ...skipped, ...(sent.warnings ?? [])].join(" "));
+      announce(["Sent.", ...skipped, ...(sent.warnings ?? []).map(withoutAdvice)].join(" "));
       id = sent.id;
     });
     if (!isDone) return STAY_OPEN;
@@ -125,6 +128,7 @@ function Compose({ to, subject = "" }: ComposeProps): JSX.Element {
           Ask for acknowledgement
         </label>
       </div>
+      <AlreadyDelivered draft={draft} />
     </FormDialog>
   );
 }

@@ -2,7 +2,6 @@ import type { JSX } from "preact";
 import type { Row } from "../../client/index.ts";
 import { extentOf } from "../../contract/changes-brief.ts";
 import { type List, useList } from "../state/paging.ts";
-import { SLOW_POLL_MS } from "../state/query.ts";
 import { Item } from "./attention-rows.tsx";
 import { WriteButton } from "./compose.tsx";
 import { Card, Rows } from "./layout.tsx";
@@ -11,9 +10,8 @@ import { Name } from "./names.tsx";
 type FileConflicts = Row<"list_conflicts">;
 type Side = FileConflicts["conflicts"][number]["between"][number];
 
-/** Changes are passing state and have no events, so the list is polled. Reservations hint at edits. */
-export function useConflicts(limit: number): List<FileConflicts> {
-  return useList("list_conflicts", { limit }, { on: ["reservation"], everyMs: SLOW_POLL_MS });
+export function useConflicts(): List<FileConflicts> {
+  return useList("list_conflicts", { limit: 20 });
 }
 
 function Author({ side: { agent, branch, state } }: { side: Side }): JSX.Element {
@@ -37,11 +35,9 @@ export function ConflictRow({ file }: { file: FileConflicts }): JSX.Element {
     <Item
       tone={certain ? "warn" : "neutral"}
       label={certain ? "Conflict" : "May conflict"}
-      action={[...authors]
-        .slice(0, 2)
-        .map((agent) => (
-          <WriteButton key={agent} to={agent} subject={`A conflict in ${file.path}`} />
-        ))}
+      action={[...authors].map((agent) => (
+        <WriteButton key={agent} to={agent} subject={`A conflict in ${file.path}`} />
+      ))}
     >
       {file.conflicts.map(({ between: [first, second], lines, certain }) => (
         <p key={`${first?.checkout} ${second?.checkout}`}>
@@ -59,7 +55,7 @@ export function Conflicts(): JSX.Element {
   return (
     <Card title="Heading for a merge conflict">
       <Rows
-        list={useConflicts(50)}
+        list={useConflicts()}
         empty={<p class="row soft">No two checkouts are known to have changed the same lines.</p>}
       >
         {(file) => <ConflictRow key={file.path} file={file} />}

@@ -17,6 +17,7 @@ function curlFor({ token, role, project, agent }: NewKey): string {
 /** Commands that run as they stand with this key, whatever its role and scope. */
 export function ConnectLines({ of }: { of: NewKey }): JSX.Element {
   const { origin } = location;
+  const scope = new URLSearchParams({ project: of.project ?? "", agent: of.agent ?? "" });
   return (
     <>
       {of.role === "admin" ? (
@@ -34,7 +35,7 @@ export function ConnectLines({ of }: { of: NewKey }): JSX.Element {
         </>
       )}
       <p>
-        Or try it from a shell. The <a href="/docs">API docs</a> have the rest.
+        Or try it from a shell. The <a href={`/docs?${scope}`}>API docs</a> have the rest.
       </p>
       <Copyable what="the curl command" text={curlFor(of)} />
     </>

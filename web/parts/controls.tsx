@@ -2,6 +2,8 @@ import { signal } from "@preact/signals";
 import type { ComponentChildren, JSX } from "preact";
 import { useId, useLayoutEffect, useRef } from "preact/hooks";
 import { useAction } from "../state/action.ts";
+import type { Draft } from "../state/drafts.ts";
+import { href, route } from "../state/route.ts";
 import { announce, toast } from "../state/toast.ts";
 import { Icon } from "./icon.tsx";
 import { Card, type Parent, Problem } from "./layout.tsx";
@@ -14,7 +16,8 @@ export function openDialog(element: JSX.Element | undefined): void {
 }
 
 export function Overlays(): JSX.Element {
-  useLayoutEffect(() => () => openDialog(undefined), []);
+  // A dialog belongs to the view that opened it, so Back closes it.
+  useLayoutEffect(() => () => openDialog(undefined), [route.value.visit]);
   return (
     <>
       {dialog.value}
@@ -27,6 +30,16 @@ export function Overlays(): JSX.Element {
 
 export function textOf(form: FormData, name: string): string {
   return String(form.get(name) ?? "").trim();
+}
+
+/** The browser takes a required field that holds only spaces for filled. */
+function filledIn(form: HTMLFormElement): FormData {
+  for (const field of form.querySelectorAll<HTMLInputElement>("[required]")) {
+    if (field.value.trim() !== "") continue;
+    field.focus();
+    throw new Error(`${field.labels?.[0]?.firstChild?.textContent?.trim()} can't be only spaces.`);
+  }
+  return new FormData(form);
 }
 
 interface FormProps extends Parent {
@@ -47,7 +60,7 @@ export function Form({ verb, danger, aside, submit, children }: FormProps): JSX.
       onSubmit={(event) => {
         event.preventDefault();
         const form = event.currentTarget;
-        action.run(() => submit(new FormData(form)));
+        action.run(() => submit(filledIn(form)));
       }}
       onKeyDown={({ key, ctrlKey, metaKey, currentTarget }) => {
         if (key === "Enter" && (ctrlKey || metaKey)) currentTarget.requestSubmit();
@@ -72,8 +85,9 @@ export function FormDialog({
   title,
   submit,
   aside,
+  back = "Cancel",
   ...form
-}: FormProps & { title: string }): JSX.Element {
+}: FormProps & { title: string; back?: string }): JSX.Element {
   const element = useRef<HTMLDialogElement>(null);
   const id = useId();
   useLayoutEffect(() => element.current?.showModal(), []);
@@ -88,7 +102,7 @@ export function FormDialog({
           <>
             {aside}
             <button type="button" onClick={close}>
-              Cancel
+              {back}
             </button>
           </>
         }
@@ -144,5 +158,53 @@ export function ShownOnce({ title, children }: Parent & { title: string }): JSX.
     <Card title={title} aside={<span class="soft">It is shown only once</span>}>
       <div class="padded">{children}</div>
     </Card>
+  );
+}
+
+/** Only this button, and no further press of Send, delivers a second version of a message. */
+export function AlreadyDelivered({
+  draft,
+}: {
+  draft: Pick<Draft<unknown>, "allowAnother">;
+}): JSX.Element | null {
+  const { allowAnother } = draft;
+  if (!allowAnother) return null;
+  return (
+    <div class="notice warn" role="alert">
+      <span class="grow">This was already delivered, as it stood before your last changes.</span>
+      <button
+        type="button"
+        class="small"
+        onClick={({ currentTarget: { form } }) => {
+          allowAnother();
+          form?.requestSubmit();
+        }}
+      >
+        Send this version too
+      </button>
+    </div>
+  );
+}
+
+/** Links to a view's other forms. The first is the view itself. */
+export function Tabs({
+  view,
+  label,
+  titles,
+  current = "",
+}: {
+  view: string;
+  label: string;
+  titles: Record<string, string>;
+  current: string | undefined;
+}): JSX.Element {
+  return (
+    <nav class="tabs" aria-label={label}>
+      {Object.entries(titles).map(([item, title]) => (
+        <a key={item} href={href(view, item)} aria-current={item === current}>
+          {title}
+        </a>
+      ))}
+    </nav>
   );
 }

@@ -2,17 +2,16 @@ import type { ComponentChildren, JSX } from "preact";
 import { useMemo } from "preact/hooks";
 import type { ProjectEvent } from "../../client/index.ts";
 import { MAIL_QUEUE } from "../../contract/task-record.ts";
-import { recipientsOf, useFeed } from "../state/feed.ts";
+import { recipientsOf } from "../state/changes.ts";
+import { useEvents } from "../state/lists.ts";
+import type { List } from "../state/paging.ts";
 import { href, messageHref } from "../state/route.ts";
 import { titleOf } from "../state/titles.ts";
-import { useKept } from "../state/visit.ts";
 import { Icon, type IconName } from "./icon.tsx";
-import { counted, Empty, More } from "./layout.tsx";
+import { counted, Empty, Loaded, More } from "./layout.tsx";
 import { Name, Names } from "./names.tsx";
 import { Paths } from "./paths.tsx";
 import { Ago } from "./time.tsx";
-
-const LINES_AT_A_TIME = 100;
 
 const ICONS: Record<string, IconName> = {
   message: "mail",
@@ -218,40 +217,32 @@ function Line({
   );
 }
 
-export function EventLog({ events }: { events: ProjectEvent[] }): JSX.Element {
+/** With `most`, it shows only that many, and no way to more. */
+export function EventLog({ list, most }: { list: List<ProjectEvent>; most?: number }): JSX.Element {
   const subjects = new Map<number, string>();
-  for (const event of [...useFeed().events.value, ...events]) {
+  for (const event of [useEvents().value ?? [], list.value ?? []].flat()) {
     if ("subject" in event) subjects.set(event.id, titleOf(event));
-  }
-  if (events.length === 0) return <Empty icon="activity" title="Nothing recent" />;
-  return (
-    <ol class="log">
-      {events.map((event) => (
-        <Line
-          key={event.seq}
-          event={event}
-          subject={"id" in event ? subjects.get(event.id) : undefined}
-        />
-      ))}
-    </ol>
-  );
-}
-
-/** Shows more of what is loaded on request, and after that reads further back. */
-export function LongLog({ events }: { events: ProjectEvent[] }): JSX.Element {
-  const feed = useFeed();
-  const [shown, setShown] = useKept("lines", LINES_AT_A_TIME);
-  const isLoaded = events.length > shown;
-  async function showEarlier(): Promise<void> {
-    if (!isLoaded) await feed.showEarlier();
-    setShown(Math.min(shown, events.length) + LINES_AT_A_TIME);
   }
   return (
     <>
-      <EventLog events={events.slice(0, shown)} />
-      <More onClick={isLoaded || feed.earlierSeq.value > 0 ? showEarlier : undefined}>
-        Show earlier
-      </More>
+      <Loaded query={list}>
+        {(events) =>
+          events.length === 0 ? (
+            <Empty icon="activity" title={list.more ? "Nothing recent" : "Nothing yet"} />
+          ) : (
+            <ol class="log">
+              {events.slice(0, most).map((event) => (
+                <Line
+                  key={event.seq}
+                  event={event}
+                  subject={"id" in event ? subjects.get(event.id) : undefined}
+                />
+              ))}
+            </ol>
+          )
+        }
+      </Loaded>
+      <More onClick={most ? undefined : list.more}>Show earlier</More>
     </>
   );
 }

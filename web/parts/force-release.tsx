@@ -4,8 +4,9 @@ import { useFeed } from "../state/feed.ts";
 import type { Reservation } from "../state/lists.ts";
 import { announce } from "../state/toast.ts";
 import { FormDialog, openDialog, textOf } from "./controls.tsx";
+import type { Parent } from "./layout.tsx";
 
-export function ForceRelease({ reservation }: { reservation: Reservation }): JSX.Element {
+function ForceRelease({ reservation }: { reservation: Reservation }): JSX.Element {
   const { client } = useFeed();
   const { id, agent, path_pattern } = reservation;
   async function release(form: FormData): Promise<void> {
@@ -34,7 +35,8 @@ export function ForceRelease({ reservation }: { reservation: Reservation }): JSX
 export function ReleaseButton({
   reservation,
   blocked,
-}: {
+  children,
+}: Parent & {
   reservation: Reservation;
   blocked?: string;
 }): JSX.Element {
@@ -43,12 +45,10 @@ export function ReleaseButton({
     <button
       type="button"
       class={blocked ? "small" : "small quiet"}
-      aria-label={
-        blocked ? `Release what blocks ${blocked}` : `Release ${path_pattern} from ${agent}`
-      }
+      aria-label={`Release ${path_pattern} from ${agent}${blocked ? ` for ${blocked}` : ""}`}
       onClick={() => openDialog(<ForceRelease reservation={reservation} />)}
     >
-      Release
+      Release {children}
     </button>
   );
 }

@@ -1,8 +1,9 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { POSTMASTER } from "../../contract/access.ts";
-import { recipientsOf } from "../state/feed.ts";
-import { type Agent, type Mail, useMail, type Wait } from "../state/lists.ts";
+import { recipientsOf } from "../state/changes.ts";
+import { type Agent, type Mail, useAgents, useWaits, type Wait } from "../state/lists.ts";
+import { useList } from "../state/paging.ts";
 import { Card, counted, Empty, Loaded } from "./layout.tsx";
 import { hueOf, initialsOf } from "./names.tsx";
 
@@ -190,21 +191,22 @@ function Picture({ agents, waits, mail }: GraphProps & { mail: Mail[] }): JSX.El
             ? `Mail among the busiest ${MOST_NODES}`
             : "Mail, thicker for more"}
         </span>
-        <span class="wait">Waits for a reservation</span>
+        <span class="wait">Blocked by</span>
       </p>
     </>
   );
 }
 
-export function MailGraph(props: GraphProps): JSX.Element {
-  const list = useMail();
+export function MailGraph(): JSX.Element {
+  const list = useList("list_messages", { limit: 100 });
+  const around = { agents: useAgents().value ?? [], waits: useWaits().value ?? [] };
   const count = list.value?.length;
   return (
     <Card
       title="Who mails whom"
       aside={!!count && <span class="soft">Last {counted(count, "message")}</span>}
     >
-      <Loaded query={list}>{(mail) => <Picture {...props} mail={mail} />}</Loaded>
+      <Loaded query={list}>{(mail) => <Picture {...around} mail={mail} />}</Loaded>
     </Card>
   );
 }

@@ -9,7 +9,18 @@ function cellsIn(row: string): number {
     .split(/(?<!\\)\|/).length;
 }
 
+/** A run of lines that each begin as a diff's lines do. */
+const DIFF_LINES = /^(?:(?:[-+ ]|@@ |diff |index ).*(?:\n|$))+/;
+
 class PlainTokenizer extends Tokenizer {
+  /** A diff with no fence would be read as two lists, whose bullets look the same. */
+  override fences(source: string): Tokens.Code | undefined {
+    const fenced = super.fences(source);
+    const [raw = ""] = DIFF_LINES.exec(source) ?? [];
+    const isDiff = /^@@ /m.test(raw) || (/^-/m.test(raw) && /^\+/m.test(raw));
+    return fenced ?? (isDiff ? { type: "code", raw, text: raw.trimEnd() } : undefined);
+  }
+
   /** A link's definition is never drawn, and a line such as `[TODO]: x` looks like one. */
   override def(): undefined {}
 

@@ -17,6 +17,12 @@ function unescaped(text: string): string {
   return text.replace(/&(\w+);/g, (whole, name: string) => ENTITIES.get(name) ?? whole);
 }
 
+function isInvisible(text: string): boolean {
+  return !/[\p{L}\p{N}\p{S}]/u.test(
+    unescaped(text).replace(/\p{Default_Ignorable_Code_Point}/gu, ""),
+  );
+}
+
 /** A link that can't be followed from here, such as a relative one, is shown as it was written. */
 function link(token: Tokens.Link | Tokens.Image, children: ComponentChildren): ComponentChildren {
   const url = URL.parse("autolink" in token && token.autolink ? token.href : unescaped(token.href));
@@ -24,7 +30,7 @@ function link(token: Tokens.Link | Tokens.Image, children: ComponentChildren): C
   return (
     <>
       <a href={url.href} title={url.href} target="_blank" rel="noopener noreferrer nofollow">
-        {children}
+        {isInvisible(token.text) && token.type === "link" ? url.href : children}
       </a>
       {token.title && ` (${token.title})`}
     </>
@@ -35,7 +41,7 @@ function link(token: Tokens.Link | Tokens.Image, children: ComponentChildren): C
 function isCode({ type, raw }: Token, before = "", after = ""): boolean {
   if (type !== "strong" && type !== "em" && type !== "del") return false;
   const touchesText = /[\w/.]$/.test(before) || /^([\w/]|\.\w)/.test(after);
-  return touchesText || /^__\w+__$|^~[^~]|^\*+[/.]|\/\*+$/.test(raw);
+  return touchesText || /^__\w+__$|^~[^~]|^\*+\/|^\*\.|\/\*+$/.test(raw);
 }
 
 function table({ header, rows }: Tokens.Table): JSX.Element {
@@ -89,7 +95,9 @@ function drawToken(token: MarkedToken): ComponentChildren {
         </pre>
       );
     case "list":
-      return token.ordered ? <ol>{draw(token.items)}</ol> : <ul>{draw(token.items)}</ul>;
+      if (token.ordered) return <ol>{draw(token.items)}</ol>;
+      // A plus may mean "added" or "for", which a bullet would hide.
+      return <ul class={/^\s*\+/.test(token.raw) ? "plus" : undefined}>{draw(token.items)}</ul>;
     case "list_item":
       return (
         <li class={token.task ? "task" : undefined} value={/^\s*(\d+)/.exec(token.raw)?.[1]}>

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { describeBytes } from "../../common/bytes.ts";
 import { OVERSEER, POSTMASTER } from "../../contract/access.ts";
 import { MAIL_QUEUE } from "../../contract/task-record.ts";
@@ -9,6 +9,7 @@ import { useFeed } from "../state/feed.ts";
 import { type Message, useMessage } from "../state/lists.ts";
 import { useLogin } from "../state/login.ts";
 import { href, messageHref } from "../state/route.ts";
+import { whenSeen } from "../state/seen.ts";
 import { ActionButton } from "./controls.tsx";
 import { ErrorText } from "./error-text.tsx";
 import { Icon } from "./icon.tsx";
@@ -78,19 +79,15 @@ export function AcknowledgeButton({ id }: { id: number }): JSX.Element {
 function OwnReceipt({ message, own }: { message: Message; own: Recipient }): JSX.Element {
   const { client } = useFeed();
   const marking = useAction();
+  const mark = useRef<HTMLSpanElement>(null);
   const args = { agent_name: OVERSEER, message_id: message.id };
   useEffect(() => {
-    // Mail that arrives in a hidden tab has not been read, and must still be announced.
-    function markIfSeen(): void {
-      if (!document.hidden) marking.run(() => client.call("mark_message_read", args));
-    }
-    if (own.read_at) return;
-    markIfSeen();
-    document.addEventListener("visibilitychange", markIfSeen);
-    return () => document.removeEventListener("visibilitychange", markIfSeen);
+    const ends = mark.current?.closest("article")?.querySelectorAll(":scope > :is(header, footer)");
+    return ends && whenSeen(ends, () => marking.run(() => client.call("mark_message_read", args)));
   }, [own.read_at]);
   return (
     <>
+      {!own.read_at && <span ref={mark} class="unread" hidden />}
       {message.ack_required && !own.acknowledged_at && <AcknowledgeButton id={message.id} />}
       <Problem failure={marking.failure} />
     </>

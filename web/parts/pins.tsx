@@ -18,7 +18,7 @@ export function PinButton({ id, pinned }: { id: number; pinned: boolean }): JSX.
 
 /** Takes no room while nothing is pinned. */
 export function Pins(): JSX.Element | null {
-  const pins = useList("list_pins", { limit: 10 }, { on: ["message.pinned", "message.unpinned"] });
+  const pins = useList("list_pins", { limit: 10 });
   if (!pins.failure && !pins.value?.length) return null;
   return (
     <Card title="Pinned decisions">

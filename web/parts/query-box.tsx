@@ -1,6 +1,5 @@
 import type { JSX } from "preact";
 import { useEffect, useRef } from "preact/hooks";
-import { useFeed } from "../state/feed.ts";
 import { href, route } from "../state/route.ts";
 import { textOf } from "./controls.tsx";
 import { Icon } from "./icon.tsx";
@@ -16,7 +15,6 @@ interface QueryBoxProps {
 
 /** A field whose text goes into a view's address, so that the answer has a link. */
 export function QueryBox({ view, name, label, shortcut }: QueryBoxProps): JSX.Element {
-  const feed = useFeed();
   const input = useRef<HTMLInputElement>(null);
   const asked = route.value.query.get(name) ?? "";
   useEffect(() => {
@@ -39,9 +37,7 @@ export function QueryBox({ view, name, label, shortcut }: QueryBoxProps): JSX.El
       onSubmit={(event) => {
         event.preventDefault();
         const text = textOf(new FormData(event.currentTarget), name);
-        // Asking again changes no address, so the view must be told.
-        if (text === asked) feed.tell(["search"]);
-        else if (text) location.hash = `${href(view)}?${new URLSearchParams({ [name]: text })}`;
+        if (text) location.hash = `${href(view)}?${new URLSearchParams({ [name]: text })}`;
         else location.hash = href(view);
       }}
     >

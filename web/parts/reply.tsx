@@ -1,23 +1,30 @@
 import type { JSX } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { OVERSEER, POSTMASTER } from "../../contract/access.ts";
+import { recipientsOf } from "../state/changes.ts";
 import { useDraft } from "../state/drafts.ts";
-import { recipientsOf, useFeed } from "../state/feed.ts";
-import type { Message } from "../state/lists.ts";
+import { withoutAdvice } from "../state/failure.ts";
+import { useFeed } from "../state/feed.ts";
+import { type Message, useMessage } from "../state/lists.ts";
 import { useCall } from "../state/query.ts";
 import { titleOf } from "../state/titles.ts";
 import { announce } from "../state/toast.ts";
-import { Form } from "./controls.tsx";
+import { AlreadyDelivered, Form } from "./controls.tsx";
 import { Loaded } from "./layout.tsx";
 import { type Addressed, addressesIn, Recipients } from "./recipients.tsx";
-import { type Entries, type Field, fieldsOf, payloadOf, SchemaForm } from "./schema-form.tsx";
+import { type Entries, fieldOf, readField, type Schema } from "./schema-fields.ts";
+import { SchemaForm } from "./schema-form.tsx";
 
 interface Answer extends Addressed {
   body: string;
   entries: Entries;
+  /** The payload is typed as JSON, which can say whatever the form has no control for. */
+  asJson: boolean;
   /** The answer is an error, which owes no payload. */
   declines: boolean;
 }
+
+const WHOLE_PAYLOAD = fieldOf({});
 
 /** With the time in it, since a restored backup can give the same id to another message. */
 export function replyDraftName({ id, created_ts }: Pick<Message, "id" | "created_ts">): string {
@@ -54,14 +61,16 @@ function ReplyForm({
   draftName,
   focused,
   close,
-  fields,
-}: ReplyProps & { fields: Field[] }): JSX.Element {
+  schema,
+}: ReplyProps & { schema?: Schema | undefined }): JSX.Element {
   const { client } = useFeed();
   const [{ offered, kinds, ticked }] = useState(() => audienceOf(message));
-  const blank = { ticked, others: "", body: "", entries: {}, declines: false };
+  const blank = { ticked, others: "", body: "", entries: {}, asJson: false, declines: false };
   const draft = useDraft<Answer>(draftName, blank);
   const { values, change } = draft;
-  const isTyped = fields.length > 0 && !values.declines;
+  const form = useMemo(() => schema && fieldOf(schema), [schema]);
+  const field = values.declines ? undefined : values.asJson ? WHOLE_PAYLOAD : form;
+  const isTyped = field !== undefined;
   const box = useRef<HTMLDivElement>(null);
   useEffect(() => {
     if (focused) box.current?.querySelector<HTMLElement>("select, textarea")?.focus();
@@ -77,10 +86,24 @@ function ReplyForm({
       ...(to ? { to, cc } : { to: cc ?? [OVERSEER] }),
       bcc,
       ...(answer.declines ? { error: text } : { body_md: text }),
-      payload: isTyped ? payloadOf(fields, answer.entries) : undefined,
+      payload: field && (readField(field, answer.entries) as Record<string, unknown>),
+      mark_read: recipientsOf(message).includes(OVERSEER),
       idempotency_key,
     });
-    announce([`Sent to ${recipientsOf(sent).join(", ")}.`, ...(sent.warnings ?? [])].join(" "));
+    announce(
+      [
+        `Sent to ${recipientsOf(sent).join(", ")}.`,
+        ...(sent.warnings ?? []).map(withoutAdvice),
+      ].join(" "),
+    );
+  }
+
+  /** The JSON starts as what the form holds. */
+  function toggleJson(): void {
+    change({ asJson: !values.asJson });
+    if (values.asJson || !form) return;
+    const start = JSON.stringify(readField(form, values.entries, { keepsInvalid: true }), null, 2);
+    change({ entries: { ...values.entries, [WHOLE_PAYLOAD.id]: start } });
   }
 
   function discard(): void {
@@ -110,9 +133,9 @@ function ReplyForm({
           <p class="notice warn">No worker has this task, so there is nobody to follow up with.</p>
         )}
         <Recipients offered={offered} notes={kinds} values={values} change={change} />
-        {isTyped && (
+        {field && (
           <SchemaForm
-            fields={fields}
+            field={field}
             entries={values.entries}
             change={(entries) => change({ entries })}
           />
@@ -127,7 +150,19 @@ function ReplyForm({
             onInput={({ currentTarget }) => change({ body: currentTarget.value })}
           />
         </label>
-        {fields.length > 0 && (
+        {!values.declines && form?.kind !== "json" && (
+          <label class="check">
+            <input type="checkbox" checked={values.asJson} onChange={toggleJson} />
+            {form ? "Write the data as JSON" : "Add data, as JSON"}
+          </label>
+        )}
+        {schema && !values.declines && (
+          <details>
+            <summary class="soft">What the data must fit</summary>
+            <pre class="source">{JSON.stringify(schema, null, 2)}</pre>
+          </details>
+        )}
+        {message.message_type && !isOwn && (
           <label class="check">
             <input
               type="checkbox"
@@ -137,33 +172,32 @@ function ReplyForm({
             I can't answer this: send my words as an error
           </label>
         )}
+        <AlreadyDelivered draft={draft} />
       </Form>
     </div>
   );
 }
 
-function TypedReply({ name, ...props }: ReplyProps & { name: string }): JSX.Element {
-  const type = useCall("get_message_type", { name, version: props.message.type_version });
+function ReplyTo(props: ReplyProps): JSX.Element {
+  const { from, message_type: name = "", type_version: version } = props.message;
+  const isTyped = name !== "" && from !== OVERSEER;
+  // A question from another project has its schemas there, where this key may not reach.
+  const [, project_key] = from.split("@");
+  const type = useCall(
+    "get_message_type",
+    { name, version, ...(project_key && { project_key }) },
+    { skip: !isTyped },
+  );
+  if (!isTyped || (project_key && type.failure)) return <ReplyForm {...props} />;
   return (
     <Loaded query={type}>
-      {({ reply_schema }) => (
-        <ReplyForm {...props} fields={reply_schema ? fieldsOf(reply_schema) : []} />
-      )}
+      {({ reply_schema }) => <ReplyForm {...props} schema={reply_schema ?? undefined} />}
     </Loaded>
   );
 }
 
-function ReplyTo(props: ReplyProps): JSX.Element {
-  const { from, message_type, type_version } = props.message;
-  if (!message_type || from === OVERSEER) return <ReplyForm {...props} fields={[]} />;
-  if (type_version) return <TypedReply {...props} name={message_type} />;
-  // Another project keeps this type's schemas, and checks the answer when it gets there.
-  const fields = fieldsOf({}).map((field) => ({ ...field, required: false }));
-  return <ReplyForm {...props} fields={fields} />;
-}
-
 function ReplyToOrigin({ id, ...props }: ReplyProps & { id: number }): JSX.Element {
-  const origin = useCall("get_message", { message_id: id });
+  const origin = useMessage(id);
   // The origin may have been purged.
   if (origin.failure?.code === "NOT_FOUND") return <ReplyTo {...props} />;
   return <Loaded query={origin}>{(message) => <ReplyTo {...props} message={message} />}</Loaded>;

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
-import type { Reservation, Wait } from "../state/lists.ts";
+import { type Reservation, useWaits, type Wait } from "../state/lists.ts";
 import { useLogin } from "../state/login.ts";
-import type { List } from "../state/paging.ts";
+import { useList } from "../state/paging.ts";
 import { ReleaseButton } from "./force-release.tsx";
 import { Icon } from "./icon.tsx";
 import { Badge, Empty, Loaded, More } from "./layout.tsx";
@@ -107,8 +107,8 @@ function blockersOf(
   return blockers;
 }
 
-export function Tree({ held, waits }: { held: Reservation[]; waits: Wait[] }): JSX.Element {
-  const blockers = blockersOf(waits);
+export function Tree({ held }: { held: Reservation[] }): JSX.Element {
+  const blockers = blockersOf(useWaits().value ?? []);
   const entries = held
     .toSorted((a, b) => a.path_pattern.localeCompare(b.path_pattern))
     .map((reservation) => ({
@@ -119,14 +119,10 @@ export function Tree({ held, waits }: { held: Reservation[]; waits: Wait[] }): J
   return <Folder entries={entries} />;
 }
 
-interface MapProps {
-  list: List<Reservation>;
-  waits: Wait[];
-  /** Set if the list has only this agent's reservations. */
-  holder?: string;
-}
-
-export function ReservationMap({ list, waits, holder }: MapProps): JSX.Element {
+/** With a `holder`, it has only that agent's reservations. */
+export function ReservationMap({ limit, holder }: { limit: number; holder?: string }): JSX.Element {
+  const list = useList("list_file_reservations", { holder, limit });
+  const waits = useWaits().value ?? [];
   // What blocks someone is on the map even if it lies beyond the pages that are loaded.
   const lastId = list.more ? list.value?.at(-1)?.id : undefined;
   const beyond = [...blockersOf(waits).values()]
@@ -142,7 +138,7 @@ export function ReservationMap({ list, waits, holder }: MapProps): JSX.Element {
           </Empty>
         ) : (
           <>
-            <Tree held={[...reservations, ...beyond]} waits={waits} />
+            <Tree held={[...reservations, ...beyond]} />
             <More onClick={list.more} />
           </>
         )

@@ -1,4 +1,5 @@
 import type { JSX } from "preact";
+import { zoneOf } from "../state/clock.ts";
 import { href } from "../state/route.ts";
 import { textOf } from "./controls.tsx";
 
@@ -7,7 +8,7 @@ const DATES = { after: "After", before: "Before" };
 
 /** The server takes a bare date for UTC's day, and a person means their own. */
 function localDay(date: string): string {
-  const zone = new Date(`${date}T00:00`).toTimeString().match(/[-+]\d{4}/)?.[0] ?? "+0000";
+  const zone = zoneOf(new Date(`${date}T00:00`));
   return zone === "+0000" ? date : `${date}T00:00${zone}`;
 }
 

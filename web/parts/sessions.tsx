@@ -1,14 +1,11 @@
 import type { JSX } from "preact";
-import type { Refusal, Session } from "../state/lists.ts";
-import { useClient } from "../state/query.ts";
+import { OVERSEER, POSTMASTER } from "../../contract/access.ts";
+import { type Session, useEvents } from "../state/lists.ts";
 import { Item } from "./attention-rows.tsx";
 import { WriteButton } from "./compose.tsx";
-import { ActionButton, openDialog } from "./controls.tsx";
-import { ForceRelease } from "./force-release.tsx";
 import { Icon } from "./icon.tsx";
 import { Badge } from "./layout.tsx";
-import { Name } from "./names.tsx";
-import { Paths } from "./paths.tsx";
+import { Name, Names } from "./names.tsx";
 import { Ago } from "./time.tsx";
 
 export function sessionsOf(name: string, sessions: Session[]): Session[] {
@@ -54,54 +51,20 @@ export function SessionRow({ session }: { session: Session }): JSX.Element {
 }
 
 export function BrakedRow({ agent, since }: { agent: string; since: string }): JSX.Element {
+  const lastMail = useEvents({ about: agent, type: "message.sent", limit: 10 }).value ?? [];
+  const senders = new Set(lastMail.flatMap((event) => ("subject" in event ? event.from : [])));
+  const others = [...senders].filter((name) => ![agent, OVERSEER, POSTMASTER].includes(name));
   return (
     <Item
       tone="warn"
       label="Mail loop"
       when={<Ago ts={since} />}
-      action={<WriteButton to={agent} subject="Your mail loop" />}
+      action={[agent, ...others].map((name) => (
+        <WriteButton key={name} to={name} subject="Your mail loop" />
+      ))}
     >
-      <Name name={agent} /> did nothing but mail, so mail no longer wakes it. Yours still does.
-    </Item>
-  );
-}
-
-/** A refusal names the file that was asked for. The reader must see the whole of what is held. */
-function ReleaseBlocker({ refusal }: { refusal: Refusal }): JSX.Element {
-  const client = useClient();
-  const { agent, paths, reservation_id } = refusal;
-  async function ask(): Promise<string> {
-    const { conflicts } = await client.call("check_file_reservations", { paths });
-    const held = conflicts
-      .flatMap(({ holders }) => holders)
-      .find(({ id }) => id === reservation_id);
-    if (!held) return "It has already been released.";
-    openDialog(<ForceRelease reservation={held} />);
-    return "";
-  }
-  return (
-    <ActionButton work={ask} label={`Release what blocks ${agent}`}>
-      Release
-    </ActionButton>
-  );
-}
-
-export function RefusalRow({ refusal }: { refusal: Refusal }): JSX.Element {
-  const { agent, paths, holder, reservation_id, refused_ts } = refusal;
-  return (
-    <Item
-      tone="warn"
-      label="Refused"
-      when={<Ago ts={refused_ts} />}
-      action={
-        <>
-          <WriteButton to={holder} subject={`${agent} needs ${paths[0]}`} />
-          {reservation_id && <ReleaseBlocker refusal={refusal} />}
-        </>
-      }
-    >
-      <Name name={agent} /> was refused <Paths paths={paths} />, which <Name name={holder} />{" "}
-      {reservation_id ? "has reserved" : "has edited and not committed"}
+      <Name name={agent} /> did nothing but mail{others.length > 0 && " with "}
+      <Names names={others} />, so mail no longer wakes it. Yours still does.
     </Item>
   );
 }

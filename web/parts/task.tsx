@@ -6,7 +6,9 @@ import { type Attempt, STUCK } from "../../contract/task-record.ts";
 import { useMessage } from "../state/lists.ts";
 import { useLogin } from "../state/login.ts";
 import { useClient } from "../state/query.ts";
-import { ActionButton } from "./controls.tsx";
+import { titleOf } from "../state/titles.ts";
+import { announce } from "../state/toast.ts";
+import { ActionButton, FormDialog, openDialog } from "./controls.tsx";
 import { ErrorText } from "./error-text.tsx";
 import { MessageLink } from "./event-log.tsx";
 import { Badge, counted, Loaded, type Tone } from "./layout.tsx";
@@ -83,27 +85,55 @@ export function AttemptsOnRequest({ id }: { id: number }): JSX.Element {
 export function TaskActions({
   task,
   title,
+  named,
 }: {
-  task: TaskDetail;
+  task: { id: number; state: string };
   title: string;
+  /** For a row about two tasks, in which a bare verb could mean either. */
+  named?: boolean;
 }): JSX.Element | null {
   const client = useClient();
   const { id: task_id, state } = task;
-  if (!useLogin().isOverseer || state === "done" || state === "forwarded") return null;
+  if (!useLogin().isOverseer || state === "done" || state === "forwarded" || state === "purged")
+    return null;
   const steer = (verb: "cancel" | "requeue") => async (): Promise<string> => {
     const now = await client.call(`${verb}_task`, { agent_name: OVERSEER, task_id });
     return `Task ${task_id} is ${now.state === "ready" ? "on offer again" : now.state}.`;
   };
+  async function cancel(): Promise<string> {
+    const asked = { if_cancelled: task_id, limit: DEPENDENCIES_SHOWN };
+    const { result, has_more } = await client.call("list_stuck_tasks", asked);
+    if (result.length === 0) return steer("cancel")();
+    const confirm = (): Promise<void> => steer("cancel")().then(announce);
+    openDialog(
+      <FormDialog
+        title={`Cancel ${title}`}
+        verb="Cancel the task"
+        back="Keep it"
+        danger
+        submit={confirm}
+      >
+        <p>These tasks depend on it. They can't start unless it is requeued.</p>
+        <ul>
+          {result.map((waiting) => (
+            <li key={waiting.id}>{titleOf(waiting)}</li>
+          ))}
+          {has_more && <li>and more</li>}
+        </ul>
+      </FormDialog>,
+    );
+    return "";
+  }
   return (
     <>
       {(state === "dead" || state === "cancelled") && (
         <ActionButton work={steer("requeue")} label={`Requeue ${title}`}>
-          Requeue
+          Requeue{named && ` task ${task_id}`}
         </ActionButton>
       )}
       {state !== "cancelled" && (
-        <ActionButton work={steer("cancel")} label={`Cancel ${title}`}>
-          Cancel
+        <ActionButton work={cancel} label={`Cancel ${title}`}>
+          Cancel{named && " this one"}
         </ActionButton>
       )}
     </>

@@ -43,3 +43,7 @@ export function Countdown({ ts }: { ts: string }): JSX.Element {
     <Ticking key={ts} ts={ts} text={(ago) => (ago < 0 ? `${span(-ago, 2)} left` : "ending")} />
   );
 }
+
+export function Since({ ts }: { ts: string }): JSX.Element {
+  return <Ticking key={ts} ts={ts} text={(ago) => `· ${span(ago)} so far`} />;
+}

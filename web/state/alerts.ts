@@ -52,7 +52,7 @@ export function useMailAlerts(): void {
   const { value: unread, more } = useList(
     "fetch_inbox",
     { agent_name: OVERSEER, unread_only: true, limit: MOST_COUNTED },
-    { on: [`agent:${OVERSEER}`], whileHidden: true },
+    { whileHidden: true },
   );
   const newestId = useRef<number | undefined>(undefined);
 

@@ -23,3 +23,9 @@ export function setClock(serverTs: string): void {
 export function secondsSince(ts: string): number {
   return (nowMs.value - Date.parse(ts)) / 1000;
 }
+
+/** This device's offset from UTC at that time, such as `+0900`. */
+export function zoneOf(date: Date, separator = ""): string {
+  const [, hours = "+00", minutes = "00"] = /([-+]\d\d)(\d\d)/.exec(date.toTimeString()) ?? [];
+  return hours + separator + minutes;
+}

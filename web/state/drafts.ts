@@ -12,6 +12,8 @@ interface Saved<Values> {
   /** The idempotency key of every try at sending it, so that it is delivered at most once. */
   key: string;
   values: Values;
+  /** An earlier version was delivered, though its answer was lost. */
+  wasDelivered?: boolean;
 }
 
 export interface Draft<Values> {
@@ -19,6 +21,8 @@ export interface Draft<Values> {
   isSaved: boolean;
   change(changes: Partial<Values>): void;
   discard(): void;
+  /** Set while an earlier version is known to be delivered. Nothing is sent until it is called. */
+  allowAnother: (() => void) | undefined;
   /** Sends it, and then keeps only what was typed meanwhile. Gives true if nothing was. */
   send(deliver: (values: Values, idempotencyKey: string) => Promise<unknown>): Promise<boolean>;
 }
@@ -73,10 +77,8 @@ export function useDraft<Values extends { body: string }>(
       await deliver(sent.values, sent.key);
     } catch (error) {
       if (!isRefusal(error, "IDEMPOTENCY_CONFLICT")) throw error;
-      save({ ...current(), key: randomKey() });
-      throw new Error(
-        "This was already delivered, as it stood before your last changes. Send again to deliver the changed message too.",
-      );
+      save({ ...current(), wasDelivered: true });
+      return false;
     }
     const { values } = draft.peek() ?? sent;
     const { body } = values;
@@ -91,6 +93,9 @@ export function useDraft<Values extends { body: string }>(
     isSaved: draft.value !== undefined,
     change: (changes) => save({ ...current(), values: { ...current().values, ...changes } }),
     discard: () => save(undefined),
+    allowAnother: draft.value?.wasDelivered
+      ? () => save({ key: randomKey(), values: current().values })
+      : undefined,
     send,
   };
 }

@@ -1,4 +1,6 @@
 import { AgentMailError } from "../../client/index.ts";
+import { routes } from "../../client/routes.ts";
+import { describeBytes } from "../../common/bytes.ts";
 
 export interface Failure {
   code?: AgentMailError["code"];
@@ -20,7 +22,42 @@ function unknownRecipients({ details, message }: AgentMailError): string {
   return `${sentences.join(" ")} Nothing was sent.`;
 }
 
-/** The server words its refusals for a model, and these ones tell it which tool to call next. */
+/** What the page's forms call the arguments that they fill. */
+const FIELD_NAMES: Record<string, string> = {
+  body_md: "The message",
+  error: "The message",
+  payload: "The data",
+  url: "The address",
+  events: "The list of event types",
+};
+
+/** The server writes for a model. This leaves out the sentences that name a tool for it to call. */
+export function withoutAdvice(text: string): string {
+  const namesTool = (sentence: string): boolean =>
+    sentence.split(/\W/).some((word) => word.includes("_") && Object.hasOwn(routes, word));
+  return text
+    .split(/(?<=\.) /)
+    .filter((sentence) => !namesTool(sentence))
+    .join(" ");
+}
+
+function withFieldName(message: string): string {
+  return message.replace(
+    /^[a-z_]+(?= (is|must|cannot) )/,
+    (name) => FIELD_NAMES[name] ?? `The ${name}`,
+  );
+}
+
+function overLimit({ message, details: { limit, max } }: AgentMailError): string {
+  const text = withFieldName(message);
+  if (/_bytes$/.test(String(limit)))
+    return text.replace(
+      /is over .*/s,
+      `is too long. It can have up to ${describeBytes(Number(max))}.`,
+    );
+  return text.replace(/ \(\w+\)\. Make it smaller.*/s, ".").replace(/(?<=characters) in .*/s, ".");
+}
+
 function wordsFor(error: AgentMailError): string {
   switch (error.code) {
     case "UNAUTHENTICATED":
@@ -33,8 +70,12 @@ function wordsFor(error: AgentMailError): string {
       return "The first try had already gone through, before your last changes.";
     case "NOT_FOUND":
       return error.message.replace(/(?<=not found\.).*/s, "");
+    case "LIMIT_EXCEEDED":
+      return overLimit(error);
+    case "INVALID_ARGUMENT":
+      return withFieldName(error.message);
     default:
-      return error.message;
+      return withoutAdvice(error.message) || error.message;
   }
 }
 

@@ -1,10 +1,11 @@
-import { signal } from "@preact/signals";
+import { effect, signal } from "@preact/signals";
 import { createContext } from "preact";
-import { useContext } from "preact/hooks";
+import { useContext, useEffect } from "preact/hooks";
 import { isToken } from "../../client/address.ts";
 import { AgentMail, AgentMailError, type Result, type Sending } from "../../client/index.ts";
 import { OVERSEER } from "../../contract/access.ts";
 
+import { markChanged, newCache } from "./cache.ts";
 import { setClock } from "./clock.ts";
 import { BAD_KEY, toFailure } from "./failure.ts";
 import { withStorage } from "./storage.ts";
@@ -12,6 +13,11 @@ import { timedFetch } from "./timed-fetch.ts";
 import { announce } from "./toast.ts";
 
 const STORED_KEY = "agent-mail.key";
+/** The device keeps the time of its last sign-out, and each tab the one that it signed in after. */
+const SIGNED_OUT = "agent-mail.signed-out";
+
+/** A quiet view makes no other request, and so would not learn that its key was revoked. */
+const KEY_CHECK_MS = 30_000;
 
 export interface Login {
   client: AgentMail;
@@ -23,10 +29,14 @@ export interface Login {
 }
 
 function storedKey(): string | undefined {
-  return (
-    withStorage(() => sessionStorage.getItem(STORED_KEY) ?? localStorage.getItem(STORED_KEY)) ??
-    undefined
-  );
+  return withStorage(() => {
+    const signedOutAt = localStorage.getItem(SIGNED_OUT);
+    if (signedOutAt && signedOutAt !== sessionStorage.getItem(SIGNED_OUT)) {
+      sessionStorage.clear();
+      sessionStorage.setItem(SIGNED_OUT, signedOutAt);
+    }
+    return sessionStorage.getItem(STORED_KEY) ?? localStorage.getItem(STORED_KEY) ?? undefined;
+  });
 }
 
 export const currentKey = signal(storedKey());
@@ -35,13 +45,22 @@ export const signOutReason = signal<string | undefined>(undefined);
 /** True while the key of a sign-in link is being tried. */
 export const isTryingLink = signal(false);
 
-/** Leaves nothing behind on this device: no key, and none of this tab's drafts. */
+/** The answers that belong to no project. */
+export const workspaceCache = newCache();
+
+effect(() => {
+  currentKey.value;
+  workspaceCache.clear();
+});
+
+/** Leaves no key and no draft in any tab. One that is asleep or closed finds out when it is back. */
 export function signOut(): void {
   withStorage(() => {
     localStorage.removeItem(STORED_KEY);
     sessionStorage.clear();
+    localStorage.setItem(SIGNED_OUT, String(Date.now()));
   });
-  currentKey.value = undefined;
+  currentKey.value = storedKey();
 }
 
 /** Forgets a key that the server refused, and only that one: other tabs may be using another. */
@@ -79,13 +98,14 @@ export async function signInByLink(key: string): Promise<void> {
   isTryingLink.value = false;
 }
 
-/** Signing out in one tab signs out the others that share its key. */
 addEventListener("storage", ({ key }) => {
-  if (key === STORED_KEY || key === null) currentKey.value = storedKey();
+  if (key === STORED_KEY || key === SIGNED_OUT || key === null) currentKey.value = storedKey();
 });
+// Back can bring a page out of the browser's memory, where it heard of no sign-out.
+addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 
 /** Asks whether the key still works, and what time it is. */
-export async function checkHealth(client: AgentMail): Promise<Login["health"]> {
+async function checkHealth(client: AgentMail): Promise<Login["health"]> {
   const health = await client.call("health_check", {});
   setClock(health.now_ts);
   return health;
@@ -115,4 +135,27 @@ export function useLogin(): Login {
   const login = useContext(LoginContext);
   if (!login) throw new Error("useLogin is for views behind the sign-in.");
   return login;
+}
+
+/**
+ * The only request that the page repeats unprompted. Any call checks the key, so a view of projects
+ * or keys, which have no socket, asks for its list instead.
+ */
+export function useKeyCheck(): void {
+  const { client } = useLogin();
+  useEffect(() => {
+    function check(): void {
+      if (document.hidden) return;
+      const lists = workspaceCache.getQueryCache().findAll({ type: "active" });
+      if (lists.some(({ meta }) => meta)) markChanged(workspaceCache, ["directory"]);
+      // A refused key signs the page out, and the feed says if the server is away.
+      else Promise.allSettled([checkHealth(client)]);
+    }
+    const timer = setInterval(check, KEY_CHECK_MS);
+    addEventListener("focus", check);
+    return () => {
+      clearInterval(timer);
+      removeEventListener("focus", check);
+    };
+  }, [client]);
 }

@@ -1,68 +1,63 @@
-import type { Arguments, OperationName, Row } from "../../client/index.ts";
+import { useInfiniteQuery } from "@tanstack/preact-query";
+import { useMemo } from "preact/hooks";
+import type { Arguments, Row } from "../../client/index.ts";
 import type { Page } from "../../contract/fields.ts";
 import { limits } from "../../contract/limits.ts";
-import { type Freshness, type Query, useClient, useQuery } from "./query.ts";
+import type { LiveName } from "./changes.ts";
+import { type Loading, liveOptions, type Query, toQuery, useClient } from "./query.ts";
 import { useKept } from "./visit.ts";
 
 /** A filtered list may answer with few rows and a cursor. After this many, the reader must ask. */
 const MOST_REQUESTS = 5;
 
+/** As a `limit`, it reads the whole list. */
+export const ALL_ROWS = Number.MAX_SAFE_INTEGER;
+
 export interface List<Item> extends Query<Item[]> {
   /** Adds the next page. Absent at the end of the list. */
-  more: (() => Promise<void>) | undefined;
+  more: (() => Promise<unknown>) | undefined;
   warnings: string[];
 }
 
-interface Pages<Item> {
-  rows: Item[];
-  /** Absent at the end of the list. */
-  next: Page<Item>["next"];
-  warnings: string[];
-}
+type Answer<Item> = Page<Item> & { warnings?: string[] };
 
-/**
- * The first `limit` rows of a list, and as many more as the reader asks for. Loading it again
- * keeps its length. A `limit` of `Infinity` reads the whole list.
- */
-export function useList<Name extends OperationName>(
+/** The first `limit` rows of a list, and as many more as the reader asks for, kept current. */
+export function useList<Name extends LiveName>(
   name: Name,
   args: Arguments<Name> & { limit: number },
-  freshness?: Freshness,
+  loading?: Loading,
 ): List<Row<Name>> {
-  type Loaded = Pages<Row<Name>>;
+  type Rows = Answer<Row<Name>>;
   const client = useClient();
-  const empty: Loaded = { rows: [], next: {}, warnings: [] };
 
-  async function grow(pages: Loaded, count: number): Promise<Loaded> {
-    let { rows, next, warnings } = pages;
-    const wanted = rows.length + count;
-    const mostRequests = MOST_REQUESTS + count / args.limit || Number.POSITIVE_INFINITY;
-    for (let requests = 1; next && rows.length < wanted && requests < mostRequests; requests++) {
-      const limit = Math.min(wanted - rows.length, limits.page_rows.max);
-      const page = (await client.call(name, { ...args, ...next, limit })) as Page<Row<Name>> &
-        Partial<Pick<Loaded, "warnings">>;
-      rows = rows.concat(page.result);
-      next = page.has_more ? page.next : undefined;
-      warnings = [...new Set([...warnings, ...(page.warnings ?? [])])];
+  async function fillPage(cursor: Rows["next"]): Promise<Rows> {
+    let page: Rows = { result: [], has_more: true, next: cursor };
+    let requestsLeft = args.limit === ALL_ROWS ? ALL_ROWS : MOST_REQUESTS;
+    while (page.has_more && page.result.length < args.limit && requestsLeft-- > 0) {
+      const limit = Math.min(args.limit - page.result.length, limits.page_rows.max);
+      const answer = (await client.call(name, { ...args, ...page.next, limit })) as Rows;
+      page = { ...page, ...answer, result: page.result.concat(answer.result) };
     }
-    return { rows, next, warnings };
+    return page;
   }
 
-  /** Rounded up to whole pages, so that the last page has room for new rows. */
-  function lengthOf(before: Loaded | undefined): number {
-    return args.limit * (Math.ceil((before?.rows.length ?? 0) / args.limit) || 1);
+  const list = useInfiniteQuery({
+    ...liveOptions(name, args, loading),
+    queryFn: ({ pageParam }) => fillPage(pageParam),
+    initialPageParam: {} as Rows["next"],
+    getNextPageParam: ({ has_more, next }: Rows) => (has_more ? next : undefined),
+  });
+  const pages = list.data?.pages;
+  async function more(): Promise<void> {
+    // The next page would cancel a load that is under way, and its news would be lost.
+    if (list.isFetching) await list.refetch({ cancelRefetch: false });
+    await list.fetchNextPage({ throwOnError: true });
   }
-
-  const { value, extend, ...query } = useQuery<Loaded>(
-    JSON.stringify([name, args]),
-    (before) => grow(empty, lengthOf(before)),
-    { ...freshness, keep: true },
-  );
   return {
-    ...query,
-    value: value?.rows,
-    warnings: value?.warnings ?? [],
-    more: value?.next && (() => extend((pages = empty) => grow(pages, args.limit))),
+    ...toQuery(list),
+    value: useMemo(() => pages?.flatMap(({ result }) => result), [pages]),
+    warnings: [...new Set(pages?.flatMap(({ warnings = [] }) => warnings))],
+    more: list.hasNextPage ? more : undefined,
   };
 }
 

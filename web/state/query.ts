@@ -1,21 +1,10 @@
-import { useContext, useEffect, useRef, useState } from "preact/hooks";
-import type { AgentMail, Arguments, OperationName, Result } from "../../client/index.ts";
+import { keepPreviousData, type UseQueryResult, useQuery } from "@tanstack/preact-query";
+import { useContext } from "preact/hooks";
+import type { AgentMail, Arguments, Result } from "../../client/index.ts";
+import { type LiveName, reloadsOn } from "./changes.ts";
 import { type Failure, toFailure } from "./failure.ts";
-import { type ChangeKind, FeedContext } from "./feed.ts";
+import { FeedContext } from "./feed.ts";
 import { useLogin } from "./login.ts";
-import { Reloader } from "./reloader.ts";
-import { keptValues } from "./visit.ts";
-
-/** For what changes with no event: presence, and what has become overdue. */
-export const SLOW_POLL_MS = 30_000;
-
-export interface Freshness {
-  /** Load again after an event about any of these, an erasure or a lost connection. */
-  on?: readonly ChangeKind[];
-  everyMs?: number | undefined;
-  /** Without this, a tab that nobody looks at asks for nothing, and catches up when it is shown. */
-  whileHidden?: boolean;
-}
 
 export interface Query<Value> {
   /** Kept while it is loaded again, and if that fails. */
@@ -24,82 +13,39 @@ export interface Query<Value> {
   refresh(): void;
 }
 
-interface Extensible<Value> extends Query<Value> {
-  /** Makes a new value from the current one, between two loads. Rejects if that fails. */
-  extend(work: Load<Value>): Promise<void>;
+export interface Loading {
+  /** It asks for nothing, and has no value. */
+  skip?: boolean;
+  whileHidden?: boolean;
+  /** When the arguments change, the last value stays until the new one has come. */
+  keepsLast?: boolean;
 }
 
-type Load<Value> = (before: Value | undefined) => Promise<Value>;
-
-/**
- * Loads a value and keeps it current, with one request at a time. A new `key` starts afresh. With
- * `keep`, Back shows the last value at once while it is loaded again, and `key` must be unique.
- */
-export function useQuery<Value>(
-  key: string,
-  load: Load<Value>,
-  { on, everyMs, whileHidden, keep }: Freshness & { keep?: boolean } = {},
-): Extensible<Value> {
-  type State = { key: string; value?: Value | undefined; failure?: Failure };
-  const feed = useContext(FeedContext);
-  const [stored, setState] = useState<State | undefined>(undefined);
-  const state: State =
-    stored?.key === key
-      ? stored
-      : { key, value: keep ? (keptValues().get(key) as Value | undefined) : undefined };
-  const latest = useRef({ load, refresh() {}, async extend(_: Load<Value>) {} });
-  latest.current.load = load;
-
-  useEffect(() => {
-    let ended = false;
-    let { value } = state;
-    let turn: Promise<unknown> = Promise.resolve();
-    function update(work: Load<Value>): Promise<void> {
-      const done = turn.then(async () => {
-        value = await work(value);
-        if (ended) return;
-        if (keep) keptValues().set(key, value);
-        setState({ key, value });
-      });
-      turn = done.catch(() => {});
-      return done;
-    }
-    const mayLoad = (): boolean => whileHidden || !document.hidden;
-    const reloader = new Reloader(async () => {
-      // The tab may have been hidden while this load waited for its turn.
-      if (value !== undefined && !mayLoad()) return changed();
-      try {
-        await update((before) => latest.current.load(before));
-      } catch (error) {
-        if (ended) return;
-        const failure = toFailure(error);
-        setState({ key, value, failure });
-        if (failure.retryable) changed();
-      }
-    });
-    function changed(): void {
-      if (mayLoad()) reloader.markStale();
-      else document.addEventListener("visibilitychange", changed, { once: true });
-    }
-    latest.current.refresh = () => reloader.loadNow();
-    latest.current.extend = update;
-    if (value !== undefined) setState({ key, value });
-    reloader.loadNow();
-    const stopListening = on && feed?.listen(on, changed);
-    const poller = everyMs && setInterval(changed, everyMs);
-    return () => {
-      ended = true;
-      reloader.stop();
-      stopListening?.();
-      clearInterval(poller);
-    };
-  }, [key, feed, everyMs, String(on)]);
-
+/** The options that make a query live. */
+export function liveOptions<Name extends LiveName>(
+  name: Name,
+  args: Arguments<Name>,
+  { skip, whileHidden, keepsLast }: Loading = {},
+) {
+  const on = reloadsOn(name, args);
   return {
-    value: state.value,
-    failure: state.failure,
-    refresh: () => latest.current.refresh(),
-    extend: (work) => latest.current.extend(work),
+    queryKey: [name, args],
+    meta: { on, whileHidden },
+    enabled: !skip,
+    // Nothing says that the directory has changed, so it is asked whenever the reader comes to it.
+    ...(on.includes("directory") && { staleTime: 0 }),
+    ...(keepsLast && { placeholderData: keepPreviousData }),
+  };
+}
+
+export function toQuery<Value>(
+  result: Pick<UseQueryResult<Value>, "data" | "error" | "failureReason"> & { refetch(): unknown },
+): Query<Value> {
+  const error = result.failureReason ?? result.error;
+  return {
+    value: result.data,
+    failure: error ? toFailure(error) : undefined,
+    refresh: () => result.refetch(),
   };
 }
 
@@ -110,14 +56,23 @@ export function useClient(): AgentMail {
 }
 
 /** The result of one operation, kept current. */
-export function useCall<Name extends OperationName>(
+export function useCall<Name extends LiveName>(
   name: Name,
   args: Arguments<Name>,
-  freshness?: Freshness,
+  loading?: Loading,
 ): Query<Result<Name>> {
   const client = useClient();
-  const key = JSON.stringify([name, args]);
-  return useQuery(key, () => client.call(name, args), { ...freshness, keep: true });
+  return toQuery(
+    useQuery<Result<Name>>({
+      ...liveOptions(name, args, loading),
+      queryFn: () => client.call(name, args),
+    }),
+  );
+}
+
+/** Opens something, such as a project's feed, for as long as the component is on show. */
+export function useOpened<Value>(key: string, open: () => Promise<Value>): Query<Value> {
+  return toQuery(useQuery({ queryKey: ["opened", key], queryFn: open, gcTime: 0 }));
 }
 
 /** Several queries as one, which has a value once they all do. */

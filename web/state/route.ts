@@ -1,4 +1,5 @@
 import { signal } from "@preact/signals";
+import { type InThread, threadOf } from "./changes.ts";
 import { signInByLink } from "./login.ts";
 import { enterVisit, type Visit } from "./visit.ts";
 
@@ -45,16 +46,6 @@ export function projectHref(slug: string, ...parts: string[]): string {
 /** The address of a view of the project on show. */
 export function href(...parts: string[]): string {
   return projectHref(route.peek().project ?? "", ...parts);
-}
-
-export interface InThread {
-  id: number;
-  thread_id: string | null;
-}
-
-/** A message with no thread starts the one that is named after it. */
-export function threadOf({ id, thread_id }: InThread): string {
-  return thread_id ?? String(id);
 }
 
 export function messageHref(message: InThread): string {

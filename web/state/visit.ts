@@ -32,21 +32,19 @@ export function keptValues(): Visit["kept"] {
   return current.kept;
 }
 
-/** For when what was loaded must not be shown again: it was erased, or was another key's. */
-export function forgetKeptValues(): void {
-  for (const { kept } of visits.values()) kept.clear();
-}
-
+// What was kept for one key, such as a key that it made, must not be shown to the next.
 effect(() => {
   currentKey.value;
-  forgetKeptValues();
+  for (const { kept } of visits.values()) kept.clear();
 });
 
 /** Like `useState`, but Back brings the value back. `name` must be unique within the view. */
 export function useKept<Value>(name: string, initial: Value): [Value, (value: Value) => void] {
-  const [value, setValue] = useState((current.kept.get(name) as Value | undefined) ?? initial);
+  // An answer may come after the reader has left, and must not turn up in the view that is then on show.
+  const { kept } = current;
+  const [value, setValue] = useState((kept.get(name) as Value | undefined) ?? initial);
   function keep(next: Value): void {
-    current.kept.set(name, next);
+    kept.set(name, next);
     setValue(next);
   }
   return [value, keep];

@@ -1,10 +1,10 @@
 import type { JSX } from "preact";
-import { useEffect } from "preact/hooks";
-import { LongLog } from "../parts/event-log.tsx";
+import { useState } from "preact/hooks";
+import { Tabs } from "../parts/controls.tsx";
+import { EventLog } from "../parts/event-log.tsx";
 import { Icon } from "../parts/icon.tsx";
 import { Heading } from "../parts/layout.tsx";
-import { useFeed } from "../state/feed.ts";
-import { href } from "../state/route.ts";
+import { useEvents } from "../state/lists.ts";
 
 const KINDS = {
   "": "All",
@@ -14,28 +14,22 @@ const KINDS = {
   agent: "Agents",
 };
 
-export function Activity({ kind = "" }: { kind: string | undefined }): JSX.Element {
-  const feed = useFeed();
-  const isPaused = feed.paused.value;
-  useEffect(() => () => feed.setPaused(false), [feed]);
-  const events = feed.events.value.filter(({ type }) => type.startsWith(kind));
+export function Activity({ kind }: { kind: string | undefined }): JSX.Element {
+  // While it is paused, the list ends before this event.
+  const [before, setBefore] = useState<number | undefined>(undefined);
+  const list = useEvents({ type: kind, before });
+  const toggle = (): void => setBefore(before ? undefined : (list.value?.[0]?.seq ?? 0) + 1);
   return (
     <>
       <Heading title="Activity" note="The project's event log, newest first.">
-        <nav class="tabs" aria-label="Kind of event">
-          {Object.entries(KINDS).map(([value, label]) => (
-            <a key={value} href={href("activity", value)} aria-current={value === kind}>
-              {label}
-            </a>
-          ))}
-        </nav>
-        <button type="button" onClick={() => feed.setPaused(!isPaused)}>
-          <Icon name={isPaused ? "play" : "pause"} />
-          {isPaused ? "Resume" : "Pause"}
+        <Tabs view="activity" label="Kind of event" titles={KINDS} current={kind} />
+        <button type="button" onClick={toggle}>
+          <Icon name={before ? "play" : "pause"} />
+          {before ? "Resume" : "Pause"}
         </button>
       </Heading>
       <div class="card">
-        <LongLog events={events} />
+        <EventLog list={list} />
       </div>
     </>
   );

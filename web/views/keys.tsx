@@ -9,8 +9,8 @@ import { Icon } from "../parts/icon.tsx";
 import { Badge, Card, Heading, Rows } from "../parts/layout.tsx";
 import { Ago } from "../parts/time.tsx";
 import { useLogin } from "../state/login.ts";
-import { type List, useList, useSomeOf } from "../state/paging.ts";
-import { SLOW_POLL_MS } from "../state/query.ts";
+import { useKeys, useMadeKey } from "../state/made-key.ts";
+import { ALL_ROWS, type List, useList, useSomeOf } from "../state/paging.ts";
 import { announce } from "../state/toast.ts";
 import { useKept } from "../state/visit.ts";
 
@@ -20,7 +20,7 @@ type Key = Row<"list_keys">;
 
 function NewKey({ made }: { made(key: Result<"create_key">): void }): JSX.Element {
   const { client } = useLogin();
-  const projects = useList("list_projects", { limit: Number.POSITIVE_INFINITY }).value ?? [];
+  const projects = useList("list_projects", { limit: ALL_ROWS }).value ?? [];
   // Pressing the button again after a lost answer must not make a second key.
   const [formKey] = useState(randomKey);
   async function create(form: FormData): Promise<void> {
@@ -30,7 +30,8 @@ function NewKey({ made }: { made(key: Result<"create_key">): void }): JSX.Elemen
         name: textOf(form, "name"),
         role: textOf(form, "role") as Arguments<"create_key">["role"],
         project: textOf(form, "project") || undefined,
-        agent: textOf(form, "agent") || undefined,
+        // Only spaces must be refused, and not read as any agent.
+        agent: String(form.get("agent")) || undefined,
       }),
     );
   }
@@ -95,7 +96,9 @@ function KeyRow({ item, revoked }: { item: Key; revoked(): void }): JSX.Element 
         <b>{name}</b> <Badge tone={role === "admin" ? "warn" : "neutral"}>{role}</Badge>{" "}
         {current && <Badge tone="accent">your key</Badge>}
         <p class="soft">
-          {item.project ?? `All projects in ${item.workspace}`} · {item.agent ?? "any agent"} ·{" "}
+          {item.project ??
+            (item.project_deleted ? "A deleted project" : `All projects in ${item.workspace}`)}{" "}
+          · {item.agent ?? "any agent"} ·{" "}
           {approved_by ? `approved with ${approved_by.name}` : "made"} <Ago ts={item.created_ts} />{" "}
           ·{" "}
           {last_used_ts ? (
@@ -104,7 +107,8 @@ function KeyRow({ item, revoked }: { item: Key; revoked(): void }): JSX.Element 
             </>
           ) : (
             "no use recorded"
-          )}
+          )}{" "}
+          · {id}
         </p>
       </div>
       {item.revoked_ts ? (
@@ -159,14 +163,12 @@ function KeyList({
 }
 
 export function Keys(): JSX.Element {
-  // The server lists them by id, which is random, so only the whole list can be put in order.
-  const all = useList("list_keys", { limit: Number.POSITIVE_INFINITY }, { everyMs: SLOW_POLL_MS });
-  const [fresh, setFresh] = useKept<Result<"create_key"> | undefined>("made key", undefined);
+  const all = useKeys();
+  const [fresh, setFresh] = useMadeKey("made key");
   const [typed, setTyped] = useKept("find", "");
   function made(key: Result<"create_key">): void {
     setFresh(key);
     setTyped("");
-    all.refresh();
   }
   return (
     <div class="narrow">

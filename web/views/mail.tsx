@@ -1,18 +1,19 @@
 import type { ComponentChildren, JSX } from "preact";
 import { OVERSEER } from "../../contract/access.ts";
-import { ActionButton } from "../parts/controls.tsx";
+import { ActionButton, Tabs } from "../parts/controls.tsx";
 import { Icon } from "../parts/icon.tsx";
 import { Badge, counted, Empty, Heading, Rows } from "../parts/layout.tsx";
 import { MailRow } from "../parts/mail-row.tsx";
 import { Names } from "../parts/names.tsx";
 import { Pins } from "../parts/pins.tsx";
 import { SearchFilters } from "../parts/search-filters.tsx";
-import { allowNotifications, notifications } from "../state/alerts.ts";
+import { allowNotifications, notifications, unreadCount } from "../state/alerts.ts";
+import { useFeed } from "../state/feed.ts";
 import { useList } from "../state/paging.ts";
 import { href, messageHref } from "../state/route.ts";
 
 export function Threads(): JSX.Element {
-  const list = useList("list_threads", { limit: 50 }, { on: ["message.sent"] });
+  const list = useList("list_threads", { limit: 50 });
   const empty = (
     <Empty icon="mail" title="No mail yet">
       Mail shows here as it is sent.
@@ -50,8 +51,37 @@ export function Threads(): JSX.Element {
   );
 }
 
-export function Inbox(): JSX.Element {
-  const inbox = useList("fetch_inbox", { agent_name: OVERSEER, limit: 50 }, { on: ["message"] });
+const FILTERS = { "": "All", unread: "Unread", owed: "To acknowledge" };
+
+/** Mail that came after `newestId` has not been on show, and stays unread. */
+function MarkAllRead({ newestId }: { newestId: number }): JSX.Element {
+  const { client } = useFeed();
+  async function markAll(): Promise<string> {
+    const unread = {
+      agent_name: OVERSEER,
+      unread_only: true,
+      before_id: newestId + 1,
+      limit: 1000,
+    };
+    let count = 0;
+    for (;;) {
+      const message_ids = (await client.call("fetch_inbox", unread)).result.map(({ id }) => id);
+      if (message_ids.length === 0) return `Marked ${counted(count, "message")} read.`;
+      await client.call("mark_message_read", { agent_name: OVERSEER, message_ids });
+      count += message_ids.length;
+    }
+  }
+  return <ActionButton work={markAll}>Mark all read</ActionButton>;
+}
+
+export function Inbox({ filter }: { filter: string | undefined }): JSX.Element {
+  const inbox = useList("fetch_inbox", {
+    agent_name: OVERSEER,
+    unread_only: filter === "unread",
+    unacknowledged_only: filter === "owed",
+    limit: 50,
+  });
+  const newestId = inbox.value?.[0]?.id;
   const empty = (
     <Empty icon="inbox" title="Nothing for you">
       Agents reach you by mailing <code>overseer</code>.
@@ -60,6 +90,8 @@ export function Inbox(): JSX.Element {
   return (
     <>
       <Heading title="Inbox" note="Mail to you, the overseer.">
+        <Tabs view="inbox" label="Which mail" titles={FILTERS} current={filter} />
+        {newestId && unreadCount.value && filter !== "owed" && <MarkAllRead newestId={newestId} />}
         {notifications.value === "default" && (
           <ActionButton work={allowNotifications}>
             <Icon name="bell" />
@@ -107,11 +139,11 @@ function marked(text: string, query: string): ComponentChildren {
 
 /** A snippet is cut from the source, where emphasis and table rules are only noise. */
 function withoutMarkup(snippet: string): string {
-  return snippet.replace(/(?<!\S)\*\*(\w[^*]*)\*\*|`|(?<!\S)(?:\||:?-{3,}:?)(?!\S)/g, "$1");
+  return snippet.replace(/(?<!\S)\*\*([\w.][^*]*)\*\*|`|(?<!\S)(?:\||:?-{3,}:?)(?!\S)/g, "$1");
 }
 
 export function Search({ query }: { query: string }): JSX.Element {
-  const hits = useList("search_messages", { query, limit: 20 }, { on: ["search"] });
+  const hits = useList("search_messages", { query, limit: 20 });
   const empty = (
     <Empty icon="search" title="No mail matches">
       Try fewer words, a <code>prefix*</code>, or <code>this OR that</code>.

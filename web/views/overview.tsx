@@ -1,12 +1,14 @@
 import type { JSX } from "preact";
 import { Attention } from "../parts/attention.tsx";
 import { EventLog } from "../parts/event-log.tsx";
+import { Landings } from "../parts/landing.tsx";
 import { Card, Heading } from "../parts/layout.tsx";
 import { MailGraph } from "../parts/mail-graph.tsx";
 import { Pins } from "../parts/pins.tsx";
 import { ReservationMap } from "../parts/reservation-map.tsx";
+import { TeamStatus } from "../parts/team-status.tsx";
 import { useFeed } from "../state/feed.ts";
-import { useAgents, useQueues, useReservations, useSessions, useWaits } from "../state/lists.ts";
+import { useEvents, useQueues } from "../state/lists.ts";
 import { useSomeOf } from "../state/paging.ts";
 import { href } from "../state/route.ts";
 import { Roster } from "./agents.tsx";
@@ -18,18 +20,13 @@ const RECENT_EVENTS = 10;
 function RecentActivity(): JSX.Element {
   return (
     <Card title="Activity" aside={<a href={href("activity")}>All activity</a>}>
-      <EventLog events={useFeed().events.value.slice(0, RECENT_EVENTS)} />
+      <EventLog list={useEvents()} most={RECENT_EVENTS} />
     </Card>
   );
 }
 
 export function Overview(): JSX.Element {
   const { project } = useFeed();
-  const agents = useAgents();
-  const reservations = useReservations({ limit: 20 });
-  const line = useWaits();
-  const waits = line.value ?? [];
-  const sessions = useSessions();
   const queues = useQueues();
   return (
     <>
@@ -37,20 +34,22 @@ export function Overview(): JSX.Element {
         title={project.slug}
         note={project.human_key !== project.slug && project.human_key}
       />
+      <TeamStatus />
       <div class="columns">
         <div>
-          <Attention waits={line} queues={queues} sessions={sessions} />
-          <Roster agents={agents} waits={waits} sessions={sessions.value ?? []} />
+          <Attention />
+          <Roster />
           <Card title="Reservation map" aside={<a href={href("reservations")}>Find a path</a>}>
-            <ReservationMap list={reservations} waits={waits} />
+            <ReservationMap limit={20} />
           </Card>
           <Card title="Queues">
             <QueueTable queues={useSomeOf("queues", queues, (all) => all, 10)} />
           </Card>
         </div>
         <div>
+          <Landings />
           <Pins />
-          <MailGraph agents={agents.value ?? []} waits={waits} />
+          <MailGraph />
           <RecentActivity />
         </div>
       </div>

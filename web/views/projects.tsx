@@ -1,24 +1,33 @@
 import type { JSX } from "preact";
-import { useEffect } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
+import { randomKey } from "../../client/retry.ts";
 import { ConnectLines, type NewKey } from "../parts/connect-lines.tsx";
 import { ActionButton, Copyable } from "../parts/controls.tsx";
 import { Icon } from "../parts/icon.tsx";
 import { Card, Heading, type Parent, Rows } from "../parts/layout.tsx";
 import { Ago } from "../parts/time.tsx";
 import { useLogin } from "../state/login.ts";
+import { useKeys, useMadeKey } from "../state/made-key.ts";
 import { useList } from "../state/paging.ts";
 import { projectHref } from "../state/route.ts";
-import { keptValues, useKept } from "../state/visit.ts";
+import { keptValues } from "../state/visit.ts";
 
-/** A workspace has no socket to say that a project is new. */
-const POLL_MS = 3000;
-const MADE_KEY = "made key";
+const MADE_KEY = "agents' key";
 
 export function Connect({ first = false, children }: Parent & { first?: boolean }): JSX.Element {
   const { client, isAdmin, health } = useLogin();
-  const [key, setKey] = useKept<NewKey | undefined>(MADE_KEY, undefined);
+  const [key, setKey] = useMadeKey(MADE_KEY);
+  const keys = useKeys().value;
+  // Pressing the button again after a lost answer must not make a second key.
+  const [order, setOrder] = useState<{ name: string; idempotency_key: string }>();
   async function makeKey(): Promise<string> {
-    setKey(await client.call("create_key", { name: "agents" }));
+    let name = "agents";
+    for (let count = 2; keys?.some((other) => other.name === name); count++)
+      name = `agents ${count}`;
+    const asked = order ?? { name, idempotency_key: randomKey() };
+    setOrder(asked);
+    setKey(await client.call("create_key", asked));
+    setOrder(undefined);
     return "The key is in the commands below. It is shown only once.";
   }
   const example: NewKey = { token: "KEY", role: "write", project: health.project, agent: null };
@@ -37,7 +46,9 @@ export function Connect({ first = false, children }: Parent & { first?: boolean 
         <div class="padded">
           <p>
             Agents need a write key of their own.{" "}
-            {key ? "Yours is in the commands below." : "Put one in place of KEY below."}
+            {key
+              ? `Yours is called “${key.name}”, and is in the commands below.`
+              : "Put one in place of KEY below."}
           </p>
           {!isAdmin && <p class="soft">An admin can make one.</p>}
           {isAdmin && !key && (
@@ -68,7 +79,7 @@ export function Connect({ first = false, children }: Parent & { first?: boolean 
 
 /** At `home`, a lone project opens at once. */
 export function Projects({ home }: { home: boolean }): JSX.Element {
-  const projects = useList("list_projects", { limit: 100 }, { everyMs: POLL_MS });
+  const projects = useList("list_projects", { limit: 100 });
   // A key is shown only once, so the page stays for as long as it shows one.
   const showsKey = keptValues().has(MADE_KEY);
   const lone =

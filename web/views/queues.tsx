@@ -110,7 +110,7 @@ const CARDS = {
 };
 
 function Tasks({ queue, state }: { queue: string; state: keyof typeof CARDS }): JSX.Element {
-  const tasks = useList("list_tasks", { queue, state, limit: 20 }, { on: ["task"] });
+  const tasks = useList("list_tasks", { queue, state, limit: 20 });
   const offersAll = useLogin().isOverseer && state === "dead" && (tasks.value?.length ?? 0) > 1;
   return (
     <Card

@@ -1,20 +1,33 @@
 import type { JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { Row } from "../../client/index.ts";
-import { counted, Heading, Loaded, LoadedView, More, NotFound } from "../parts/layout.tsx";
+import { OVERSEER } from "../../contract/access.ts";
+import {
+  Badge,
+  counted,
+  Heading,
+  Importance,
+  Loaded,
+  LoadedView,
+  More,
+  NotFound,
+} from "../parts/layout.tsx";
 import { FullMessage } from "../parts/message.tsx";
 import { Avatar } from "../parts/names.tsx";
 import { replyDraftName } from "../parts/reply.tsx";
 import { Ago } from "../parts/time.tsx";
 import { useHasDraft } from "../state/drafts.ts";
+import { useMessage } from "../state/lists.ts";
+import { useLogin } from "../state/login.ts";
 import { useList } from "../state/paging.ts";
-import { useCall } from "../state/query.ts";
+import { allOf } from "../state/query.ts";
 import { messageHref, route } from "../state/route.ts";
 import { titleOf } from "../state/titles.ts";
 import { useKept } from "../state/visit.ts";
 
 /** Each open message is a request for its body and receipts, so older ones start folded. */
 const OPEN_MESSAGES = 8;
+const PAGE_MESSAGES = 100;
 
 type Head = Row<"get_thread">;
 
@@ -39,11 +52,13 @@ interface EntryProps {
   /** What to show until it is opened. Without it, the message starts open. */
   folded?: Head | undefined;
   linked: boolean;
+  /** The overseer has yet to read it. */
+  unread: boolean;
   /** Whether it is the thread's only message. */
-  alone?: boolean;
+  alone: boolean;
 }
 
-function Entry({ id, title, folded, linked, alone = false }: EntryProps): JSX.Element {
+function Entry({ id, title, folded, linked, unread, alone }: EntryProps): JSX.Element {
   const [head] = useState(folded);
   const [isOpened, setOpened] = useKept(`opened ${id}`, false);
   const hasDraft = useHasDraft(head ? replyDraftName(head) : "");
@@ -58,10 +73,16 @@ function Entry({ id, title, folded, linked, alone = false }: EntryProps): JSX.El
   }, [hasDraft]);
   if (head && !linked && !isOpened) {
     return (
-      <button type="button" class="card row folded" onClick={() => setOpened(true)}>
+      <button
+        type="button"
+        class={unread ? "card row folded unread" : "card row folded"}
+        onClick={() => setOpened(true)}
+      >
         <Avatar name={head.from} />
         <b>{head.from}</b>
         <span class="grow clip soft">{titleOf(head)}</span>
+        <Importance of={head.importance} />
+        {unread && <Badge tone="accent">unread</Badge>}
         <span class="when">
           <Ago ts={head.created_ts} />
         </span>
@@ -76,37 +97,55 @@ function Entry({ id, title, folded, linked, alone = false }: EntryProps): JSX.El
   );
 }
 
+/** The messages around the linked one, or with no link the newest. */
 export function Thread({ thread, linkedId }: { thread: string; linkedId: number }): JSX.Element {
-  const list = useList(
-    "get_thread",
-    { thread_id: thread, include_bodies: false, limit: 200 },
-    { on: [`thread:${thread}`] },
-  );
+  const heads = { thread_id: thread, include_bodies: false, limit: PAGE_MESSAGES };
+  const start = useList("get_thread", { ...heads, limit: 1 });
+  const earlier = useList("get_thread", {
+    ...heads,
+    before_id: linkedId || Number.MAX_SAFE_INTEGER,
+  });
+  const later = useList("get_thread", { ...heads, after_id: linkedId - 1 }, { skip: !linkedId });
+  const own = { agent_name: OVERSEER, thread_id: thread, unread_only: true, limit: 1000 };
+  const unread = useList("fetch_inbox", own, { skip: !useLogin().isOverseer }).value ?? [];
+  const pressing = unread.findLast(({ importance }) => importance === "urgent") ?? unread.at(-1);
   return (
     <div class="narrow">
-      <Loaded query={list}>
-        {(heads) => {
-          const [first] = heads;
+      <Loaded query={allOf(start, earlier, linkedId ? later : { ...later, value: [] })}>
+        {([[first], before, after]) => {
           if (!first) return <NotFound>This thread has no messages.</NotFound>;
-          const isBeyond = list.more && linkedId > (heads.at(-1)?.id ?? 0);
+          const shown = [...before.toReversed(), ...after];
+          const count = counted(shown.length, "message");
           return (
             <>
               <Heading
                 title={titleOf(first)}
-                note={`Thread ${thread} · ${list.more ? "more than " : ""}${counted(heads.length, "message")}`}
+                note={
+                  <>
+                    Thread {thread} · {earlier.more || later.more ? `more than ${count}` : count}
+                    {pressing && shown.length > 1 && (
+                      <>
+                        {" · "}
+                        <a href={messageHref(pressing)}>{unread.length} unread for you</a>{" "}
+                        <Importance of={pressing.importance} />
+                      </>
+                    )}
+                  </>
+                }
               />
-              {heads.map((head, at) => (
+              <More onClick={earlier.more}>Show earlier messages</More>
+              {shown.map((head, at) => (
                 <Entry
                   key={head.id}
                   id={head.id}
                   title={first.subject}
                   linked={head.id === linkedId}
-                  alone={heads.length === 1}
-                  folded={at < heads.length - OPEN_MESSAGES ? head : undefined}
+                  unread={unread.some(({ id }) => id === head.id)}
+                  alone={shown.length === 1}
+                  folded={at < shown.length - OPEN_MESSAGES ? head : undefined}
                 />
               ))}
-              <More onClick={list.more}>Show later messages</More>
-              {isBeyond && <Entry key={linkedId} id={linkedId} title={first.subject} linked />}
+              <More onClick={later.more}>Show later messages</More>
             </>
           );
         }}
@@ -117,7 +156,7 @@ export function Thread({ thread, linkedId }: { thread: string; linkedId: number 
 
 /** Sends a link that has only a message's id on to its thread. */
 export function ToThread({ id }: { id: number }): JSX.Element {
-  const message = useCall("get_message", { message_id: id });
+  const message = useMessage(id);
   useEffect(() => message.value && location.replace(messageHref(message.value)), [message.value]);
   return <LoadedView query={message}>{() => null}</LoadedView>;
 }

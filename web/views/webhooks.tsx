@@ -12,9 +12,10 @@ import {
   textOf,
 } from "../parts/controls.tsx";
 import { Icon } from "../parts/icon.tsx";
-import { Badge, Card, Heading, Loaded } from "../parts/layout.tsx";
+import { Badge, Card, counted, Heading, Loaded, Rows } from "../parts/layout.tsx";
 import { Ago } from "../parts/time.tsx";
-import { SLOW_POLL_MS, useCall, useClient } from "../state/query.ts";
+import { useList } from "../state/paging.ts";
+import { useCall, useClient } from "../state/query.ts";
 import { announce } from "../state/toast.ts";
 import { useKept } from "../state/visit.ts";
 
@@ -32,8 +33,10 @@ function NewWebhook({ made }: { made(hook: Made): void }): JSX.Element {
         idempotency_key: formKey,
         url: textOf(form, "url"),
         format: (textOf(form, "format") || undefined) as Arguments<"create_webhook">["format"],
-        agent: textOf(form, "agent") || undefined,
-        events: textOf(form, "events").match(/[^\s,]+/g) ?? undefined,
+        // With neither, every event would be sent, so a blank one goes as it is and is refused.
+        ...(isForAgent
+          ? { agent: textOf(form, "agent") }
+          : { events: textOf(form, "events").match(/[^\s,]+/g) ?? [] }),
         include_bodies: form.has("bodies"),
         page_url: location.origin,
       }),
@@ -93,26 +96,48 @@ function carried({ agent, events }: Webhook): string {
   return `${types === "*" ? "Every event" : types}${agent ? ` for ${agent}` : ""}`;
 }
 
-function WebhookRow({ hook, changed }: { hook: Webhook; changed(): void }): JSX.Element {
+function Skipped({ hook: { id, skipped } }: { hook: Webhook }): JSX.Element {
+  const client = useClient();
+  async function resend(): Promise<string> {
+    const { queued } = await client.call("resend_skipped_events", { id });
+    return `Sending ${counted(queued, "event")} again.`;
+  }
+  return (
+    <details>
+      <summary>{skipped} skipped</summary>
+      <Rows list={useList("list_skipped_events", { id, limit: 10 })} empty={null}>
+        {({ seq, type, subject, ts, error }) => (
+          <li key={seq} class="soft">
+            <b>{subject || type}</b> <Ago ts={ts} />. {error}
+          </li>
+        )}
+      </Rows>
+      <ActionButton work={resend}>Send them again</ActionButton>
+    </details>
+  );
+}
+
+function WebhookRow({ hook }: { hook: Webhook }): JSX.Element {
   const client = useClient();
   const { id, host, failing, delivered_ts, waiting_since_ts, skipped, last_failure } = hook;
+  // Several may go to one host, and the rest of an address is never shown.
+  const name = `${host} (${id})`;
   async function test(): Promise<string> {
     const { delivered, error } = await client.call("test_webhook", { id });
-    changed();
-    return delivered ? `${host} took the test message.` : `Not delivered. ${error}`;
+    return delivered ? `${name} took the test message.` : `Not delivered. ${error}`;
   }
   async function remove(): Promise<void> {
     await client.call("delete_webhook", { id });
-    announce(`Removed the webhook to ${host}.`);
-    changed();
+    announce(`Removed the webhook to ${name}.`);
   }
   const confirm = (
     <FormDialog
-      title={`Remove the webhook to ${host}`}
+      title={`Remove the webhook to ${name}`}
       verb="Remove webhook"
       danger
       submit={remove}
     >
+      <p>It carries: {carried(hook)}.</p>
       <p>Nothing more is sent to it, not even what is waiting. This cannot be undone.</p>
     </FormDialog>
   );
@@ -120,30 +145,30 @@ function WebhookRow({ hook, changed }: { hook: Webhook; changed(): void }): JSX.
     <li class="row">
       <Icon name="plug" />
       <div class="grow">
-        <b>{host}</b> <Badge tone="neutral">{hook.format}</Badge>{" "}
+        <b>{host}</b> <code>{id}</code> <Badge tone="neutral">{hook.format}</Badge>{" "}
         {failing && <Badge tone="bad">failing</Badge>}
         <p class="soft">
           {carried(hook)}
-          {hook.include_bodies && ", with bodies"} · {id} ·{" "}
+          {hook.include_bodies && ", with bodies"} · added <Ago ts={hook.created_ts} /> ·{" "}
           {delivered_ts ? "delivered " : "nothing delivered yet"}
           {delivered_ts && <Ago ts={delivered_ts} />}
           {waiting_since_ts && " · waiting since "}
           {waiting_since_ts && <Ago ts={waiting_since_ts} />}
-          {skipped > 0 && ` · ${skipped} skipped`}
         </p>
         {last_failure && (
           <p class={failing ? undefined : "soft"}>
             Last failed <Ago ts={last_failure.ts} />. {last_failure.error}
           </p>
         )}
+        {skipped > 0 && <Skipped hook={hook} />}
       </div>
-      <ActionButton work={test} label={`Test ${host}`}>
+      <ActionButton work={test} label={`Test ${name}`}>
         Test
       </ActionButton>
       <button
         type="button"
         class="small"
-        aria-label={`Remove ${host}`}
+        aria-label={`Remove ${name}`}
         onClick={() => openDialog(confirm)}
       >
         Remove
@@ -153,12 +178,8 @@ function WebhookRow({ hook, changed }: { hook: Webhook; changed(): void }): JSX.
 }
 
 export function Webhooks(): JSX.Element {
-  const all = useCall("list_webhooks", {}, { everyMs: SLOW_POLL_MS });
+  const all = useCall("list_webhooks", {});
   const [fresh, setFresh] = useKept<Made | undefined>("made webhook", undefined);
-  function made(hook: Made): void {
-    setFresh(hook);
-    all.refresh();
-  }
   // A chat service checks no signature.
   const showsSecret =
     fresh?.format === "standard" && all.value?.result.some(({ id }) => id === fresh.id);
@@ -168,7 +189,7 @@ export function Webhooks(): JSX.Element {
         <button
           type="button"
           class="primary"
-          onClick={() => openDialog(<NewWebhook made={made} />)}
+          onClick={() => openDialog(<NewWebhook made={setFresh} />)}
         >
           New webhook
         </button>
@@ -188,7 +209,7 @@ export function Webhooks(): JSX.Element {
             ) : (
               <ul class="rows">
                 {result.map((hook) => (
-                  <WebhookRow key={hook.id} hook={hook} changed={all.refresh} />
+                  <WebhookRow key={hook.id} hook={hook} />
                 ))}
               </ul>
             )

@@ -9,7 +9,7 @@ import { operationGroups } from "../../contract/operations.ts";
 import { argumentRows, resultOutline } from "../../contract/reference.ts";
 import { hasBody, pathParameters } from "../../contract/routes.ts";
 import { publicUrl } from "../oauth/address.ts";
-import { curlFor } from "./docs-samples.ts";
+import { curlFor, type Reader } from "./docs-samples.ts";
 
 type Html = ReturnType<typeof html>;
 
@@ -25,7 +25,7 @@ summary span { float: right; opacity: 0.7; }
 table { border-collapse: collapse; width: 100%; }
 th, td { text-align: left; padding: 0.2rem 1rem 0.2rem 0; border-bottom: 1px solid var(--line); }`;
 
-function section(operation: Operation, origin: string): Html {
+function section(operation: Operation, reader: Reader): Html {
   const { name, route, description, role } = operation;
   const inPath = pathParameters(operation).map(({ field }) => field);
   const rows = argumentRows(operation).filter((row) => !inPath.includes(row.name));
@@ -42,19 +42,20 @@ function section(operation: Operation, origin: string): Html {
         )}
       </table>`
     }
-    <pre>${curlFor(operation, origin)}</pre>
+    <pre>${curlFor(operation, reader)}</pre>
     <p>Returns <code>${resultOutline(operation)}</code></p>
   </details>`;
 }
 
-const FIRST_STEPS: [string, Operation][] = [
-  ["Make the project demo, and join it as Ada.", startSession],
-  ["Add a second agent, Bo.", registerAgent],
-  ["Send Bo a message.", sendMessage],
-  ["Read it as Bo.", fetchInbox],
-];
-
-function firstMessage(origin: string): Html {
+function firstMessage(reader: Reader): Html {
+  const { project = "demo", agent } = reader;
+  const other = agent ?? "Bo";
+  const steps: [string, Operation][] = [
+    [`Join the project ${project} as ${agent ?? "Ada"}. It is made if it is new.`, startSession],
+    [`Send ${other} a message.`, sendMessage],
+    [`Read it as ${other}.`, fetchInbox],
+  ];
+  if (!agent) steps.splice(1, 0, ["Add a second agent, Bo.", registerAgent]);
   return html`<h2>Your first message</h2>
     <ol id="first-message">
       <li>
@@ -64,18 +65,26 @@ function firstMessage(origin: string): Html {
           admin key is the root token, the secret that the server was deployed with.
         </p>
         <pre>export AGENT_MAIL_TOKEN=YOUR_KEY</pre>
+        <form>
+          If the key is bound to a
+          <label>project <input name="project" value="${reader.project}" size="12"></label> or an
+          <label>agent <input name="agent" value="${agent}" size="12"></label>,
+          <button>fit the samples to it</button>
+        </form>
       </li>
-      ${FIRST_STEPS.map(([step, operation]) => html`<li><p>${step}</p><pre>${curlFor(operation, origin)}</pre></li>`)}
+      ${steps.map(([step, operation]) => html`<li><p>${step}</p><pre>${curlFor(operation, reader)}</pre></li>`)}
     </ol>
     <p>
-      If your key reaches only one project, put its slug in place of <code>demo</code>. The samples
-      below go on from here. A word in capitals stands for a value of your own.
+      The samples below go on from here. A word in capitals stands for a value of your own.
     </p>`;
 }
 
 /** Plain HTML with no script, so the page loads nothing from anywhere. */
 export function docsPage(c: Context): Response | Promise<Response> {
   const { origin } = publicUrl(c.req);
+  // These go into shell commands, so anything but a plain name is left out.
+  const named = (field: string) => /^\w[\w.-]*$/.exec(c.req.query(field)?.trim() ?? "")?.[0];
+  const reader = { origin, project: named("project"), agent: named("agent") };
   c.header("content-security-policy", "default-src 'none'; style-src 'unsafe-inline'");
   return c.html(html`<!doctype html>
     <html lang="en">
@@ -90,10 +99,10 @@ export function docsPage(c: Context): Response | Promise<Response> {
         are MCP tools at <code>${origin}/mcp</code>, and <a href="/openapi.json">openapi.json</a>
         has every schema.
       </p>
-      ${firstMessage(origin)}
+      ${firstMessage(reader)}
       ${Object.entries(operationGroups).map(
         ([heading, group]) =>
-          html`<h2>${heading}</h2>${group.map((operation) => section(operation, origin))}`,
+          html`<h2>${heading}</h2>${group.map((operation) => section(operation, reader))}`,
       )}
     </html>`);
 }

@@ -54,8 +54,23 @@ function argumentsFor(operation: Operation): JsonObject {
   return { ...Object.fromEntries(entries), ...USUAL[operation.name] };
 }
 
-export function curlFor(operation: Operation, origin: string): string {
-  const args = argumentsFor(operation);
+/** Where the reader is, and what their key is bound to. */
+export interface Reader {
+  origin: string;
+  project: string | undefined;
+  agent: string | undefined;
+}
+
+export function curlFor(operation: Operation, { origin, project, agent }: Reader): string {
+  // A key that is bound to an agent can act only as that one, so it plays both parts.
+  const cast = new Map<unknown, string | undefined>([
+    ["demo", project],
+    ["Ada", agent],
+    ["Bo", agent],
+  ]);
+  const args: JsonObject = JSON.parse(JSON.stringify(argumentsFor(operation)), (name, value) =>
+    name === "to_agent" || name === "target" ? value : (cast.get(value) ?? value),
+  );
   let [method, path]: [string, string] = [...operation.route];
   for (const { parameter, field } of pathParameters(operation)) {
     path = path.replace(`{${parameter}}`, String(args[field]));

@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { createHash, randomUUID } from "node:crypto";
 import { SESSION_HEADER } from "../../../contract/sockets.ts";
+import { kindsOf, type LiveName, reloadsOn } from "../../../web/state/changes.ts";
 import { rpc } from "../../support/requests.ts";
 import { PROJECT, type World } from "./world.ts";
 
@@ -101,46 +102,43 @@ export async function startWorker(world: World, token: string, name: string) {
   return () => done;
 }
 
-const POLL_SECONDS = 30;
-const KEY_CHECK_SECONDS = 15;
+const KEY_CHECK_SECONDS = 30;
 
-/** What a project's overview loads, the changes that make it load again, and whether it also polls. */
-const OVERVIEW: [operation: string, args: object, on: string[], polls: boolean][] = [
-  [
-    "list_recent_agents",
-    { limit: 50 },
-    ["agent", "message", "reservation", "task", "session"],
-    true,
-  ],
-  ["list_sessions", { limit: 100 }, ["session"], true],
-  ["list_refusals", {}, ["session", "reservation"], true],
-  ["list_file_reservations", { limit: 20 }, ["reservation"], false],
-  ["list_reservation_waits", { limit: 50 }, ["reservation"], false],
-  ["list_queues", { limit: 100 }, ["task"], true],
-  ["list_unacknowledged", { older_than_seconds: 600, limit: 5 }, ["message"], true],
-  ["list_unacknowledged", { limit: 5 }, ["message"], true],
-  ["list_conflicts", { limit: 5 }, ["reservation"], true],
-  ["project_status", {}, [], true],
+/** What a project's overview loads. The page's own table says what makes each load again. */
+const OVERVIEW: [operation: LiveName, args: object][] = [
+  ["list_recent_agents", { online_first: true, limit: 50 }],
+  ["list_sessions", { limit: 1000 }],
+  ["list_file_reservations", { limit: 20 }],
+  ["list_reservation_waits", { include_refused: true, limit: 1000 }],
+  ["list_queues", { limit: 1000 }],
+  ["list_stuck_tasks", { limit: 5 }],
+  ["list_unacknowledged", { oldest_first: true, limit: 20 }],
+  ["fetch_inbox", { agent_name: "overseer", unread_only: true, limit: 20 }],
+  ["fetch_inbox", { agent_name: "overseer", unacknowledged_only: true, limit: 50 }],
+  ["list_conflicts", { limit: 20 }],
+  ["list_landings", { limit: 1000 }],
+  ["list_pins", { limit: 10 }],
+  ["list_messages", { limit: 100 }],
+  ["list_recent_events", { limit: 100 }],
+  ["project_status", {}],
 ];
 
 /** The overseer page, in view for this long. */
 export async function openPage(world: World, seconds: number): Promise<void> {
   const admin = world.client();
-  const queries = OVERVIEW.map(([operation, args, on, polls]) => ({
-    on,
-    polls,
+  const queries = OVERVIEW.map(([operation, args]) => ({
+    on: reloadsOn(operation, args as never),
     load: () => admin.rest(operation, { project_key: PROJECT, ...args }),
   }));
   const closesAtMs = world.nowMs + seconds * 1000;
-  function changed(kind: string): void {
+  function changed(kinds: string[]): void {
     if (world.nowMs >= closesAtMs) return;
-    for (const { on, load } of queries) if (on.includes(kind)) world.react(load);
+    for (const { on, load } of queries)
+      if (on.some((kind) => kinds.includes(kind))) world.react(load);
   }
-  await world.socket("events", undefined, (frame) => changed(JSON.parse(frame).type.split(".")[0]));
-  await world.socket("sessions", undefined, () => changed("session"));
-  for (let at = 0; at < seconds; at += POLL_SECONDS) {
-    for (const { polls, load } of queries) if (polls) world.after(at, load);
-  }
+  await world.socket("events", undefined, (frame) => changed(kindsOf(JSON.parse(frame))));
+  await world.socket("sessions", undefined, (frame) => changed(frame.split(",")));
+  for (const { load } of queries) world.react(load);
   for (let at = 0; at < seconds; at += KEY_CHECK_SECONDS) {
     world.after(at, () => admin.rest("health_check"));
   }
