@@ -8,6 +8,7 @@ import { Outbox } from "./cross-project/outbox.ts";
 import { Dispatcher } from "./dispatcher.ts";
 import { Scrubber } from "./erasure/scrubber.ts";
 import { replays, timedJobs } from "./features.ts";
+import { hasFutureMail, mendFutureDates } from "./restore/future-dates.ts";
 import { Indexer } from "./search/indexer.ts";
 import { SessionSockets } from "./sessions/sockets.ts";
 import { EventSockets } from "./sockets/event-sockets.ts";
@@ -66,6 +67,7 @@ export function assemble(
   });
   noteRestart(store, (ticket) => waits.isConnected(ticket));
   const services = { env, history, archive, outbox, blobs, webhooks, scrubber, replays };
+  if (hasFutureMail(store)) store.write((tx) => mendFutureDates(tx, services));
   return {
     store,
     services,

@@ -1,4 +1,4 @@
-import { evictDurableObject } from "cloudflare:test";
+import { evictDurableObject, runInDurableObject } from "cloudflare:test";
 import { describe, expect, it, vi } from "vitest";
 import {
   advanceSeconds,
@@ -193,6 +193,17 @@ describe("mail that is dated years ahead", () => {
       entry.ts = new Date(Date.parse(entry.ts) + YEARS_MS + entry.seq).toISOString();
       entry.front_matter.created = entry.ts;
     });
+    await expectRightDates(project);
+  });
+
+  it("is mended when a project that already has it wakes", async () => {
+    const project = await restoredProject();
+    await runInDurableObject(project.stub(), (_, { storage: { sql } }) => {
+      sql.exec("update messages set createdAtUs = createdAtUs + ? where id > 1", YEARS_MS * 1000);
+      const imported = "type = 'message.sent' and data ->> 'id' in (2, 3)";
+      sql.exec(`update events set atMs = atMs + ? where ${imported}`, YEARS_MS);
+    });
+    await evictDurableObject(project.stub());
     await expectRightDates(project);
   });
 

@@ -4,6 +4,7 @@ import { eventField } from "../core/log.ts";
 import { selectBy, updateBy } from "../core/queries.ts";
 import { events } from "../core/schema.ts";
 import { db, type Params, statement } from "../core/statement.ts";
+import type { Store } from "../core/store.ts";
 import type { Services, Tx } from "../core/tx.ts";
 import { newestMessage } from "../mail/messages.ts";
 import { messages } from "../mail/schema.ts";
@@ -41,8 +42,9 @@ const sends = statement(() =>
 );
 const redate = updateBy(messages, ["id"], ["createdAtUs"]);
 
-export function hasFutureMail(tx: Tx): boolean {
-  return newestMessage(tx).createdAtUs > (tx.nowMs + SLACK_MS) * 1000;
+export function hasFutureMail(store: Store): boolean {
+  const tx = store.begin();
+  return !store.restoring && newestMessage(tx).createdAtUs > (tx.nowMs + SLACK_MS) * 1000;
 }
 
 /** Gives each message that is dated after its own event the time of that event. */
