@@ -120,7 +120,7 @@ const skipped = z.array(skip).optional().describe("What was asked for and not do
 export const reservePaths = defineOperation({
   name: "file_reservation_paths",
   description:
-    "Reserve repo-relative paths or globs, all or none. wait_seconds waits out a conflict.",
+    "Reserve repo-relative paths, globs or names such as issue://42, all or none. wait_seconds waits out a conflict.",
   listed: "core",
   role: "write",
   effect: "write",
