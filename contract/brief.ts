@@ -1,4 +1,5 @@
 import { OVERSEER } from "./access.ts";
+import { shortened } from "./text.ts";
 
 /** Lines of an answer. Empty ones are dropped, so a view can write `count > 0 && "..."`. */
 export type Lines = string | false | null | undefined | readonly Lines[];
@@ -31,9 +32,7 @@ export function senderOf(message: { from: string }): string {
 
 /** Someone's own words, on one line and in quotes, so that they can't pass for the server's. */
 export function words(text: string, mostCharacters = 200): string {
-  const cut =
-    text.length > mostCharacters ? `${text.slice(0, mostCharacters).toWellFormed()}…` : text;
-  return oneLineJson(cut);
+  return oneLineJson(shortened(text, mostCharacters));
 }
 
 /** One UTF-16 code unit as JSON's `\uXXXX`. */

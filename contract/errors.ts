@@ -1,3 +1,5 @@
+import { shortened } from "./text.ts";
+
 /** Every error code, with its HTTP status and whether the same call may succeed later. */
 export const errorCodes = {
   INVALID_ARGUMENT: { status: 400, retryable: false },
@@ -59,5 +61,5 @@ export class MailError extends Error {
 
 /** Quotes a caller's text for an error message, cut short so that it can't flood the reader. */
 export function quoted(text: string): string {
-  return `'${text.length > 200 ? `${text.slice(0, 200).toWellFormed()}…` : text}'`;
+  return `'${shortened(text, 200)}'`;
 }

@@ -11,6 +11,11 @@ export const importances = ["low", "normal", "high", "urgent"] as const;
 export type Importance = (typeof importances)[number];
 export const importance = z.enum(importances);
 
+export const importanceSynonyms: ReadonlyMap<string, Importance> = new Map([
+  ["medium", "normal"],
+  ["critical", "urgent"],
+]);
+
 export const recipientKinds = ["to", "cc", "bcc"] as const;
 export type RecipientKind = (typeof recipientKinds)[number];
 

@@ -1,4 +1,5 @@
 import { getTableColumns } from "drizzle-orm";
+import { inGroups } from "../common/groups.ts";
 import type { ProjectRecord } from "../contract/call.ts";
 import { databaseOf, keyOf, keysOf } from "./database.ts";
 import { periodsAt } from "./periods.ts";
@@ -125,17 +126,8 @@ function rowsOf(project: ProjectRecord, tag: string, message: Searchable) {
 
 /** JSON lists of the rows, each small enough to be one parameter. */
 function listsOf(rows: readonly string[]): string[] {
-  const groups: string[][] = [];
-  let room = 0;
-  for (const row of rows) {
-    if (row.length > room) {
-      groups.push([]);
-      room = STATEMENT_CHARACTERS;
-    }
-    groups.at(-1)?.push(row);
-    room -= row.length + 1;
-  }
-  return groups.map((group) => `[${group.join(",")}]`);
+  const groups = inGroups(rows, STATEMENT_CHARACTERS, (row) => row.length + 1);
+  return Array.from(groups, (group) => `[${group.join(",")}]`);
 }
 
 /** Stores and deletes messages in one atomic batch. Doing either twice is harmless. */

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { AgentMailError } from "../../client/error.ts";
+import { inGroups } from "../../common/groups.ts";
 import { limits } from "../../contract/limits.ts";
 import type { RestoreEntry } from "../../contract/restore.ts";
 import { parseProjectKey } from "../../directory/project-key.ts";
@@ -126,17 +127,9 @@ export async function findOrMake(server: Client, keys: (string | undefined)[]): 
   return project?.slug ?? key;
 }
 
-function* chunksOf(entries: Iterable<RestoreEntry>): Generator<RestoreEntry[]> {
-  let chunk: RestoreEntry[] = [];
-  let bytes = 0;
-  for (const entry of entries) {
-    const size = Buffer.byteLength(JSON.stringify(entry));
-    if (chunk.length === CHUNK_ENTRIES || (chunk.length > 0 && bytes + size > CHUNK_BYTES)) {
-      yield chunk;
-      [chunk, bytes] = [[], 0];
-    }
-    chunk.push(entry);
-    bytes += size;
-  }
-  yield chunk;
+function chunksOf(entries: Iterable<RestoreEntry>): Iterable<RestoreEntry[]> {
+  const leastBytes = Math.floor(CHUNK_BYTES / CHUNK_ENTRIES);
+  return inGroups(entries, CHUNK_BYTES, (entry) =>
+    Math.max(leastBytes, Buffer.byteLength(JSON.stringify(entry))),
+  );
 }

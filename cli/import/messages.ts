@@ -6,6 +6,7 @@ import { limits } from "../../contract/limits.ts";
 import {
   type Importance,
   importance,
+  importanceSynonyms,
   type RecipientKind,
   recipientKinds,
   SUBJECT_CHARACTERS,
@@ -18,11 +19,6 @@ import { contentOf } from "./files.ts";
 import type { Agent } from "./roster.ts";
 import { microsOf, type SourceRow, textOf } from "./source.ts";
 
-const SYNONYMS = new Map<string, Importance>([
-  ["medium", "normal"],
-  ["critical", "urgent"],
-]);
-
 export function kindOf(recipient: SourceRow): RecipientKind {
   return recipientKinds.find((kind) => kind === textOf(recipient.kind).toLowerCase()) ?? "to";
 }
@@ -31,7 +27,7 @@ function importanceOf({ notes }: Context, row: SourceRow): Importance {
   const given = textOf(row.importance).trim().toLowerCase() || "normal";
   const known = importance.safeParse(given).data;
   if (known) return known;
-  const nearest = SYNONYMS.get(given) ?? "normal";
+  const nearest = importanceSynonyms.get(given) ?? "normal";
   notes.add(`An unknown importance became ${nearest}`, `${quoted(given)} in message ${row.id}`);
   return nearest;
 }

@@ -3,6 +3,7 @@ import { MailError, quoted } from "../../contract/errors.ts";
 import { isObject } from "../../contract/fields.ts";
 import type { FieldSchema } from "../../contract/json-schema.ts";
 import { enforceLimit, type LimitName, limits } from "../../contract/limits.ts";
+import { importanceSynonyms } from "../../contract/mail.ts";
 import { intendedName } from "./intended.ts";
 import { enforceDepth, parseJson } from "./json.ts";
 
@@ -18,12 +19,6 @@ const SYNONYMS: readonly (readonly string[])[] = [
   ["requester", "agent_name"],
   ["target", "to_agent"],
 ];
-
-/** Other words for the values of a closed list. */
-const VALUE_SYNONYMS: ReadonlyMap<string, string> = new Map([
-  ["medium", "normal"],
-  ["critical", "urgent"],
-]);
 
 /** Free text, for which "" is a value. */
 const MAY_BE_EMPTY = /^(subject|subject_prefix|body_md|text|base64|note|.*reason|.*description)$/;
@@ -136,7 +131,7 @@ function asType(value: unknown, field: FieldSchema): unknown {
       // Half a surrogate pair, from text cut mid-emoji, can't be stored as UTF-8.
       if (!field.enum) return value.toWellFormed();
       const word = value.trim().toLowerCase();
-      return VALUE_SYNONYMS.get(word) ?? word;
+      return importanceSynonyms.get(word) ?? word;
     }
     case "integer":
       // Brief answers write an id as #12.

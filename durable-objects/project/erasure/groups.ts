@@ -1,3 +1,4 @@
+import { inGroups } from "../../../common/groups.ts";
 import type { MessageHead } from "../mail/messages.ts";
 import { indexingBytes } from "../search/searchable.ts";
 
@@ -8,15 +9,6 @@ const BYTES_PER_GROUP = 250_000;
  * holds up other work while it removes every word, which is far slower than adding it.
  */
 export function groupsOf(messages: readonly Pick<MessageHead, "id" | "size">[]): number[][] {
-  const groups: number[][] = [];
-  let room = 0;
-  for (const { id, size } of messages) {
-    if (room <= 0) {
-      groups.push([]);
-      room = BYTES_PER_GROUP;
-    }
-    groups.at(-1)?.push(id);
-    room -= indexingBytes(size);
-  }
-  return groups;
+  const groups = inGroups(messages, BYTES_PER_GROUP, ({ size }) => indexingBytes(size));
+  return Array.from(groups, (group) => group.map(({ id }) => id));
 }

@@ -1,5 +1,6 @@
 import { nameKey } from "../../../contract/access.ts";
 import type { Summary } from "../../../contract/mail-views.ts";
+import { shortened } from "../../../contract/text.ts";
 
 const ITEMS_IN_A_LIST = 10;
 const CHARACTERS_IN_AN_ITEM = 300;
@@ -15,9 +16,7 @@ const CODE_SPAN = /`([^`]*)`/g;
 const PATH_LIKE = /\/|\w\.[A-Za-z]\w{0,7}(?::\d{1,7})?$/;
 
 function keep(list: Set<string>, item: string): void {
-  if (list.size === ITEMS_IN_A_LIST || item === "") return;
-  const isLong = item.length > CHARACTERS_IN_AN_ITEM;
-  list.add(isLong ? `${item.slice(0, CHARACTERS_IN_AN_ITEM).toWellFormed()}…` : item);
+  if (list.size < ITEMS_IN_A_LIST && item !== "") list.add(shortened(item, CHARACTERS_IN_AN_ITEM));
 }
 
 /** Gathers what stands out in Markdown bodies. It only quotes, and keeps the first of each list. */

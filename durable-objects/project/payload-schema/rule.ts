@@ -1,5 +1,6 @@
 import type { Schema } from "@cfworker/json-schema";
 import { MailError } from "../../../contract/errors.ts";
+import { shortened } from "../../../contract/text.ts";
 import type { Budget } from "./budget.ts";
 import type { Choices } from "./values.ts";
 
@@ -46,5 +47,5 @@ export function badSchema(place: string, problem: string): MailError {
 export function pathTo(parent: string, key: string | number): string {
   if (typeof key === "number") return `${parent}[${key}]`;
   if (/^[A-Za-z_$][\w$]{0,63}$/.test(key)) return `${parent}.${key}`;
-  return `${parent}[${JSON.stringify(key.length > 64 ? `${key.slice(0, 64)}…` : key)}]`;
+  return `${parent}[${JSON.stringify(shortened(key, 64))}]`;
 }

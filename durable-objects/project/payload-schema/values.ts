@@ -1,4 +1,5 @@
 import { stringify } from "safe-stable-stringify";
+import { shortened } from "../../../contract/text.ts";
 import { type Budget, cost, spend } from "./budget.ts";
 
 /** The values of an `enum` or `const`. */
@@ -25,10 +26,7 @@ export function listAlternatives(alternatives: string[]): string {
 }
 
 export function toChoices(values: unknown[]): Choices {
-  const shown = values.slice(0, 11).map((value) => {
-    const text = JSON.stringify(value);
-    return text.length > 64 ? `${text.slice(0, 64).toWellFormed()}…` : text;
-  });
+  const shown = values.slice(0, 11).map((value) => shortened(JSON.stringify(value), 64));
   return {
     fingerprints: new Set(values.map(fingerprint)),
     types: new Set(values.map(typeOf)),

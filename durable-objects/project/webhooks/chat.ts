@@ -1,5 +1,6 @@
 import { facts, some } from "../../../contract/brief.ts";
 import type { Importance } from "../../../contract/mail.ts";
+import { shortened } from "../../../contract/text.ts";
 import type { Payload } from "./payload.ts";
 
 /** With the subject, at three bytes a character, this stays within ntfy's 4,096 bytes. */
@@ -15,17 +16,12 @@ export interface ChatMessage {
   importance: Importance;
 }
 
-export function cut(text: string, characters: number): string {
-  if (text.length <= characters) return text;
-  return `${text.slice(0, characters - 1).replace(/\p{Cs}$/u, "")}…`;
-}
-
 /**
  * Chat apps and phones make links of bare addresses, and no escape stops them all. So the marks that
  * links and mentions need are swapped for characters that only look like them.
  */
 function inert(text: string, characters: number): string {
-  return cut(text, characters)
+  return shortened(text, characters - 1)
     .replace(/[^\P{Cc}\n\t]|\p{Bidi_Control}/gu, "")
     .replace(/(?<=\S)[.。．｡](?=[\p{L}\p{N}\p{Cf}])/gu, "\u2024")
     .replace(/:(?=[/\\])|(?<=[a-z]):(?=\S)/gi, "\u2236")

@@ -1,6 +1,7 @@
 import type { Importance } from "../../../contract/mail.ts";
+import { shortened } from "../../../contract/text.ts";
 import type { WebhookFormat } from "../../../contract/webhook-state.ts";
-import { chatMessageOf, cut } from "./chat.ts";
+import { chatMessageOf } from "./chat.ts";
 import type { Payload } from "./payload.ts";
 
 interface Format {
@@ -60,7 +61,7 @@ export const formats: Record<WebhookFormat, Format> = {
       if (body) lines.push(`>>> ${withoutMarkdown(body)}`);
       return {
         ...json({
-          content: cut(lines.join("\n"), DISCORD_CHARACTERS),
+          content: shortened(lines.join("\n"), DISCORD_CHARACTERS - 1),
           allowed_mentions: { parse: [] },
           flags:
             DISCORD_SUPPRESS_EMBEDS | (importance === "low" ? DISCORD_SUPPRESS_NOTIFICATIONS : 0),
