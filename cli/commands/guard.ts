@@ -3,6 +3,7 @@ import { text as readAll } from "node:stream/consumers";
 import { committers } from "../guard/committer.ts";
 import { PROBE } from "../guard/script.ts";
 import { judge } from "../guard/verdict.ts";
+import { currentSession } from "../sessions/memory.ts";
 import { variable } from "../system/environment.ts";
 import { CliError, EXIT } from "../system/exit.ts";
 import { misuse, parseFlags } from "../terminal/flags.ts";
@@ -31,6 +32,7 @@ async function check(push: boolean, mend: boolean): Promise<number> {
   const { exitCode, text } = await judge({
     folder: process.cwd(),
     committers,
+    sessionId: currentSession()?.id,
     env: process.env,
     byGit: true,
     ...(push ? { action: "push", updates: await readAll(process.stdin) } : { action: "commit" }),

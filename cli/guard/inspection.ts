@@ -1,5 +1,7 @@
+import { isRefusal } from "../../client/error.ts";
 import type { Checkout } from "../checkout/checkout.ts";
 import { nameIn } from "../checkout/disk.ts";
+import { checkoutId } from "../checkout/id.ts";
 import type { Link } from "../checkout/links.ts";
 import type { Client } from "../connection/client.ts";
 import { type Blocker, findBlockers } from "./blockers.ts";
@@ -11,6 +13,8 @@ export interface Inspection {
   touched: TouchedFiles;
   links: Link[];
   committers: readonly string[];
+  /** For a commit, the session that makes it. It may commit its edits from before a reservation. */
+  sessionId: string | undefined;
   /** Each with the folder that its paths start at. */
   projects: { project: string; top: string }[];
   signal: AbortSignal;
@@ -29,6 +33,7 @@ export async function inspect(inspection: Inspection): Promise<Findings> {
   const byLink = throughLinks(touched.files, links);
   let clock: Promise<number> | undefined;
   for (const { project, top } of projects) {
+    let edits: Promise<Map<string, number>> | undefined;
     const mail = server.inProject(project);
     const prefix = top === checkout.path ? "" : `${nameIn(top, checkout.path)}/`;
     const asked = [...touched.files, ...byLink.keys()].map((file) => prefix + file);
@@ -45,8 +50,14 @@ export async function inspect(inspection: Inspection): Promise<Findings> {
         const spelled = `${prefix}${linked.link.name}/`.toLowerCase();
         return !linked.link.toFolder || pattern.startsWith(spelled) ? linked.file : [];
       });
+      edits ??= editedAtMs(mail, inspection);
+      const edited = await edits;
+      const sinceMs = edited.size > 0 ? await reservedAtMs(mail, blocker, signal) : 0;
+      const later = held.filter(
+        (file) => (edited.get((prefix + file).normalize()) ?? sinceMs) >= sinceMs,
+      );
       const reservedAt = async () => (await reservedAtMs(mail, blocker, signal)) - leadMs;
-      const own = await touched.confirm([...new Set(held)], reservedAt);
+      const own = await touched.confirm([...new Set(later)], reservedAt);
       if (own.length === 0) continue;
       findings.blockers.push({ ...blocker, paths: own.map((file) => prefix + file) });
       findings.clockLeadMs = leadMs;
@@ -75,6 +86,19 @@ async function clockLeadOf(server: Client, signal: AbortSignal): Promise<number>
   const sentMs = Date.now();
   const serverMs = Date.parse((await server.call("health_check", {}, { signal })).now_ts);
   return serverMs - Math.min(Math.max(serverMs, sentMs), Date.now());
+}
+
+/** When the session last edited each file that nobody has edited since, by the server's clock. */
+async function editedAtMs(mail: Client, { sessionId, checkout, signal }: Inspection) {
+  if (sessionId === undefined) return new Map<string, number>();
+  const query = { session_id: sessionId, checkout: checkoutId(checkout.path) };
+  const edits = await mail.call("list_edits", query, { signal }).catch((error) => {
+    // The session has ended, or is another project's.
+    if (!isRefusal(error, "NOT_FOUND") && !isRefusal(error, "FORBIDDEN")) throw error;
+  });
+  const times = new Map(edits?.own.map(({ path, edited_ts }) => [path, Date.parse(edited_ts)]));
+  for (const { path, superseded } of edits?.others ?? []) if (!superseded) times.delete(path);
+  return times;
 }
 
 async function reservedAtMs(mail: Client, { id }: Blocker, signal: AbortSignal): Promise<number> {

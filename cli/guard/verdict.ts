@@ -28,6 +28,8 @@ export interface Attempt {
   updates?: Update[] | string;
   /** The agents whose reservations it may touch, given the agent that `login` saved. */
   committers(saved: string | undefined): readonly string[];
+  /** The session that runs git, if one does. */
+  sessionId?: string | undefined;
   /** Holds AGENT_MAIL_BYPASS, AGENT_MAIL_GUARD_MODE and AGENT_MAIL_PROJECT, if they are set. */
   env: NodeJS.ProcessEnv;
   /** Git's own hook is asking, and may be in a client's sandbox. */
@@ -97,7 +99,8 @@ async function check(attempt: Attempt): Promise<GuardVerdict> {
     const late = `The server gave no answer in ${Math.round(timeoutMs / 1000)} seconds.`;
     timer = setTimeout(() => stop.abort(new CliError(late)), timeoutMs);
     const { doubt, ...asked } = await asking;
-    const findings = await inspect({ ...asked, checkout, touched, links, signal });
+    const sessionId = attempt.action === "commit" ? attempt.sessionId : undefined;
+    const findings = await inspect({ ...asked, sessionId, checkout, touched, links, signal });
     if (findings.blockers.length === 0 && !attempt.byGit) {
       await notePassed(checkout, asked.committers, touched.files).catch(logged("Noting a check"));
     }

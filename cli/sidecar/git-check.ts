@@ -24,7 +24,7 @@ const HARMLESS = new Set<GitEffect["kind"]>(["stage", "unstage", "extend"]);
 async function guardRefusal(
   { kind, folder, refs, env: lineEnv }: FileEffect,
   { edits }: View,
-  given: { files: Dirty[]; env: NodeJS.ProcessEnv },
+  given: { session: Session; files: Dirty[]; env: NodeJS.ProcessEnv },
 ): Promise<string | undefined> {
   const named = variable("AGENT_NAME", lineEnv);
   const { exitCode, text } = await judge({
@@ -33,6 +33,7 @@ async function guardRefusal(
     paths: given.files.map(({ path }) => path),
     updates: refs?.map((local) => ({ local })),
     committers: () => (named ? [named] : edits.owners),
+    sessionId: given.session.id,
     env: { ...given.env, AGENT_MAIL_GUARD_MODE: undefined },
   });
   return exitCode === EXIT.conflict ? text.replace(/^Agent Mail: /, "") : undefined;
@@ -70,7 +71,11 @@ export async function checkGit(
       if (kind === "commit" || kind === "discard")
         objection = await objectionToFiles(effect, files, view);
       if (kind === "commit" || kind === "push") {
-        findings.reserved ??= await guardRefusal(effect, view, { files, env });
+        findings.reserved ??= await guardRefusal(effect, view, {
+          session: given.session,
+          files,
+          env,
+        });
       }
       if (command === "stash" && files.length > 0) line.stashes++;
     } else if (effect.kind === "unstash" && effect.index === 0 && line.stashes > 0) {

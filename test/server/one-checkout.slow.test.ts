@@ -182,6 +182,19 @@ describe("harm to another's work", () => {
   });
 });
 
+describe("a reservation", () => {
+  it("lets an edit from before it be committed, and nothing else", async () => {
+    const { ada, user, repo, reserve, mail } = await sharedCheckout(server);
+    await mail.call("register_agent", { name: "Cy", program: "test", model: "none" });
+    await user.run(["guard", "install"], { cwd: repo });
+    await ada.edit("a.ts");
+    await reserve("Cy", ["*.ts"]);
+    await ada.shell("echo x | dd of=b.ts");
+    expect(await ada.mayRun("git commit -qam Both")).toMatch(/Cy holds .*\n {4}b\.ts\nLeave/);
+    expect(await ada.shell("git commit -qm Mine a.ts")).not.toContain("refused");
+  });
+});
+
 describe("lost work", () => {
   it("comes back after a script or another server's tool, and both sides are told", async () => {
     const { ada, bo, repo, recover, contentOf } = await sharedCheckout(server);

@@ -17,9 +17,10 @@ const CALLS_PER_ROUND = 8;
 /** A real model thinks between calls, and the sidecar's work in the background fits in there. */
 const THINKING_MS = 100;
 
-const fileName = (at: number): string => `src/part${Math.floor(at / 100)}/file${at % 100}.ts`;
+export const fileName = (at: number): string =>
+  `src/part${Math.floor(at / 100)}/file${at % 100}.ts`;
 
-async function checkoutWith(user: User, name: string, files: number): Promise<string> {
+export async function checkoutWith(user: User, name: string, files: number): Promise<string> {
   const cwd = await user.repository(name, `https://example.com/bench/${name}.git`);
   for (let at = 0; at < files; at++) {
     if (at % 100 === 0) mkdirSync(join(cwd, fileName(at), ".."), { recursive: true });
@@ -51,7 +52,7 @@ async function timeCalls(session: Session, actions: Action[]): Promise<number[]>
   return times;
 }
 
-function nodeStartMs(): number {
+export function nodeStartMs(): number {
   const times = Array.from({ length: 15 }, () => {
     const fromMs = performance.now();
     execFileSync(process.execPath, ["-e", "0"]);
@@ -101,7 +102,7 @@ export async function run(bench: Bench): Promise<void> {
         ["A command, no news", 0.5, () => shell("true")],
         [
           "An edit that goes ahead",
-          2.5 + delayMs / startMs,
+          1 + delayMs / startMs,
           (at) => edit(fileName(at), "before", "after"),
         ],
       ];
