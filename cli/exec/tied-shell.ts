@@ -1,4 +1,9 @@
-import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import {
+  type ChildProcess,
+  type ChildProcessWithoutNullStreams,
+  type IOType,
+  spawn,
+} from "node:child_process";
 import { once } from "node:events";
 import type { Writable } from "node:stream";
 import { codeOf } from "../system/exit.ts";
@@ -12,18 +17,25 @@ const WATCHED = `( (trap '' TERM; read -r _ <&3 || kill -KILL 0) >/dev/null 2>&1
 exec /bin/sh -c "$1" 3<&-`;
 
 /** Starts a shell command that ends when this process does, even by SIGKILL, which no exit hook sees. */
-export function spawnTied(command: string, env: NodeJS.ProcessEnv): ChildProcessWithoutNullStreams {
+export function spawnTied(command: string, env: NodeJS.ProcessEnv): ChildProcessWithoutNullStreams;
+export function spawnTied(command: string, env: NodeJS.ProcessEnv, stdio: "inherit"): ChildProcess;
+export function spawnTied(
+  command: string,
+  env: NodeJS.ProcessEnv,
+  stdio: IOType = "pipe",
+): ChildProcess {
   // Windows ends a Node process's children with it.
-  if (process.platform === "win32") return spawn(command, { shell: true, env });
+  if (process.platform === "win32") return spawn(command, { shell: true, env, stdio });
   const child = spawn("/bin/sh", ["-c", WATCHED, "sh", command], {
     env,
-    stdio: ["pipe", "pipe", "pipe", "pipe"],
+    stdio: [stdio, stdio, stdio, "pipe"],
     // A group of its own spares it the first Ctrl-C, and lets us end all that it has started.
     detached: true,
   });
   // A SIGKILL of the group takes the watcher too.
   const watcher = (child.stdio[3] as Writable).on("error", () => {});
-  const ended = [once(child, "exit"), once(child.stdout, "close"), once(child.stderr, "close")];
+  const closed = [child.stdout, child.stderr].map((output) => output && once(output, "close"));
+  const ended = [once(child, "exit"), ...closed];
   void Promise.allSettled(ended).then(() => watcher.end("\n"));
   return child;
 }

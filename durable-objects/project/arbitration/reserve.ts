@@ -18,6 +18,9 @@ import { isCall, removeWaiter } from "./line/waiters.ts";
 
 type Input = Omit<InputOf<typeof contract.reservePaths>, "agent_name" | "project_key">;
 
+/** A wait that has less than this left is over. */
+const LEAST_WAIT_MS = 1000;
+
 declare module "../core/tx.ts" {
   interface CallTx {
     /** It asked for a reservation, and did not get it. */
@@ -79,7 +82,8 @@ export function reservePaths(tx: CallTx, input: Input): ResultOf<typeof contract
   const taken = exclusive && input.take_over && takeable.find((some) => takeOver(tx, agent, some));
   const conflicts = taken ? [] : conflictsOf(tx, request, exclusive);
   if (exclusive && conflicts.length > 0) {
-    if (tx.wait && (tx.wait.step !== "last" || keepSeconds > 0)) {
+    const callsAgain = call?.stays && call.untilMs - tx.nowMs > LEAST_WAIT_MS;
+    if (tx.wait && (tx.wait.step !== "last" || callsAgain)) {
       waitInLine(tx, request, tx.wait, keepSeconds * 1000);
     } else {
       if (call) removeWaiter(tx, call);

@@ -106,14 +106,14 @@ function rowOf(tx: Tx, request: Request, place: Waiter | undefined) {
 export function waitInLine(tx: Tx, request: Request, wait: Wait, keepMs = 0): void {
   const circle = circleThrough(tx, request);
   if (circle) throw new MailError("DEADLOCK", deadlockSentence(circle), { cycle: circle });
-  const untilMs = Math.max(wait.untilMs, tx.nowMs + keepMs);
-  const terms = { state: "calling", untilMs, stays: Number(keepMs > 0) } as const;
   const place = placeOf(tx, request, wait);
   if (place?.ticket === wait.ticket) {
-    const change = wait.step === "first" ? terms : { state: terms.state };
-    changeWaiter(tx, place, { ...change, dueAtMs: null });
+    const untilMs = Math.max(wait.untilMs, place.untilMs);
+    changeWaiter(tx, place, { state: "calling", untilMs, dueAtMs: null });
     return;
   }
+  const untilMs = Math.max(wait.untilMs, tx.nowMs + keepMs);
+  const terms = { state: "calling", untilMs, stays: Number(keepMs > 0) } as const;
   const told = tellHolders(tx, request, refusalsOf(tx, request));
   leaveLineFor(tx, request, request.patterns);
   const row = { ...rowOf(tx, request, place), ...terms, ticket: wait.ticket, told };

@@ -1,0 +1,28 @@
+import { once } from "node:events";
+import { constants } from "node:os";
+import { warn } from "../terminal/print.ts";
+import { type Hold, STOPPING_MS } from "./hold.ts";
+import { signalGroup, spawnTied } from "./tied-shell.ts";
+
+/** Runs a command with our own input and output, releases the hold, and gives the exit code. */
+export async function runHolding(command: string, hold: Hold & { held: true }): Promise<number> {
+  const env = { ...process.env, AGENT_MAIL_RESERVED: hold.paths.join("\n") };
+  const child = spawnTied(command, env, "inherit");
+  // The command has a process group of its own, which the terminal's signals don't reach.
+  process.on("SIGINT", () => signalGroup(child.pid, "SIGINT"));
+  for (const ending of ["SIGTERM", "SIGHUP"]) {
+    process.on(ending, () => signalGroup(child.pid, "SIGTERM"));
+  }
+  hold.lost.addEventListener("abort", () => {
+    warn("Ending the command, because it no longer has its reservation.");
+    signalGroup(child.pid, "SIGTERM");
+    setTimeout(signalGroup, STOPPING_MS / 2, child.pid, "SIGKILL");
+  });
+  try {
+    await once(child, "exit");
+    hold.lost.throwIfAborted();
+    return child.exitCode ?? 128 + constants.signals[child.signalCode ?? "SIGKILL"];
+  } finally {
+    await hold.release();
+  }
+}
