@@ -124,7 +124,7 @@ export class AgentMail<Reply extends Answer = Response> {
     return streamEvents({ ...this.#dialer(), status, upTo, url }, options);
   }
 
-  /** Calls `changed` whenever `list_sessions` or `list_refusals` may have, until `signal` aborts. */
+  /** Calls `changed` with the kinds of passing state that have changed, until `signal` aborts. */
   async watchSessions(
     changed: (kinds: readonly PassingKind[]) => void,
     { signal }: { signal: AbortSignal },

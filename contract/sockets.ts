@@ -26,5 +26,6 @@ export const passingKinds = [
   "landing",
   "webhook",
   "activity",
+  "worker",
 ] as const;
 export type PassingKind = (typeof passingKinds)[number];

@@ -252,6 +252,7 @@ export const listQueues = defineOperation({
       claimed: z.int(),
       dead: z.int(),
       oldest_age_seconds: z.int().nullable(),
+      oldest_ts: timestamp.nullable(),
       last_worker_ts: timestamp.nullable(),
     }),
   ),

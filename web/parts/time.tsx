@@ -25,7 +25,13 @@ export function span(seconds: number, parts = 1): string {
 const FULL = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
 
 /** The text is a signal, so that each tick changes it without drawing any component again. */
-function Ticking({ ts, text }: { ts: string; text(secondsAgo: number): string }): JSX.Element {
+export function Ticking({
+  ts,
+  text,
+}: {
+  ts: string;
+  text(secondsAgo: number): string;
+}): JSX.Element {
   const shown = useComputed(() => text(secondsSince(ts)));
   return (
     <time dateTime={ts} title={FULL.format(Date.parse(ts))}>

@@ -26,7 +26,13 @@ const ABOUT_READING = [...NEW_MAIL, "message.read", "message.acknowledged"] as c
 const RELOADS = {
   check_file_reservations: () => ["reservation"],
   fetch_inbox: ({ agent_name = "" }) => [agentKind(agent_name)],
-  get_message: ({ message_id }) => [`message:${message_id}`],
+  // A blocked task shows the states of those that it waits for.
+  get_message: ({ message_id }) => [
+    `message:${message_id}`,
+    "task.cancelled",
+    "task.died",
+    "task.offered",
+  ],
   get_message_type: () => ["type"],
   get_thread: ({ thread_id }) => [`thread:${thread_id}`],
   list_conflicts: () => ["conflict"],
@@ -37,7 +43,7 @@ const RELOADS = {
   list_messages: () => ["message.sent"],
   list_pins: () => ["message.pinned", "message.unpinned"],
   list_projects: () => ["directory"],
-  list_queues: () => ["task"],
+  list_queues: () => ["task", "worker"],
   list_recent_agents: () => ["agent", "session", "activity", ...ABOUT_READING],
   // The feed adds new events to the other lists of events itself.
   list_recent_events: ({ about }) => (about ? [agentKind(about)] : []),

@@ -6,7 +6,7 @@ import { MessageLink } from "../parts/event-log.tsx";
 import { Badge, Card, Empty, Heading, Importance, Loaded, More, Rows } from "../parts/layout.tsx";
 import { Name } from "../parts/names.tsx";
 import { AttemptsOnRequest, RequeueDead, TaskActions, TaskStanding } from "../parts/task.tsx";
-import { Ago, Countdown, span } from "../parts/time.tsx";
+import { Ago, Countdown, span, Ticking } from "../parts/time.tsx";
 import { type Queue, useQueues } from "../state/lists.ts";
 import { useLogin } from "../state/login.ts";
 import { type List, useList } from "../state/paging.ts";
@@ -54,7 +54,11 @@ export function QueueTable({ queues }: { queues: List<Queue> }): JSX.Element {
                       {queue.blocked + queue.delayed}
                     </td>
                     <td>
-                      {queue.oldest_age_seconds === null ? "–" : span(queue.oldest_age_seconds)}
+                      {queue.oldest_ts ? (
+                        <Ticking key={queue.oldest_ts} ts={queue.oldest_ts} text={span} />
+                      ) : (
+                        "–"
+                      )}
                     </td>
                   </tr>
                 ))}

@@ -8,7 +8,7 @@ import type { Complete } from "../core/complete.ts";
 import { emit } from "../core/log.ts";
 import { excluded, selectBy, upsertInto } from "../core/queries.ts";
 import { db, type Params, statement } from "../core/statement.ts";
-import { scheduleAt, type Tx } from "../core/tx.ts";
+import { scheduleAt, showChange, type Tx } from "../core/tx.ts";
 import { recordAttempt } from "./attempts.ts";
 import { addDependencies, type Dependency } from "./dependencies.ts";
 import { queues, type TaskRow, tasks } from "./schema.ts";
@@ -203,7 +203,9 @@ function lastWorkedAtMs(tx: Tx, queue: string): number | undefined {
 }
 
 export function recordWorker(tx: Tx, queue: string, stepMs = ACTIVITY_STEP_MS): void {
-  if (tx.nowMs - (lastWorkedAtMs(tx, queue) ?? 0) < stepMs) return;
+  const workedAtMs = lastWorkedAtMs(tx, queue);
+  if (tx.nowMs - (workedAtMs ?? 0) < stepMs) return;
+  if (workedAtMs === undefined) showChange(tx, "worker");
   saveWorked.run(tx, { queue, nowMs: tx.nowMs });
 }
 

@@ -70,6 +70,7 @@ export function listQueues(
         claimed,
         dead,
         oldest_age_seconds,
+        oldest_ts: toTimestampOrNull(ageMs === undefined ? null : Math.round(tx.nowMs - ageMs)),
         last_worker_ts,
       };
     },
