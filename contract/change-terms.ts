@@ -5,27 +5,31 @@ export const CHANGE_LIFE_SECONDS = 7 * 24 * 3600;
 
 /** The source of a change that is in the working tree, and not on a branch left behind. */
 export const WORKING_TREE = "";
-/** The source of a change that has reached the target. No branch can have this name. */
-export const MERGED = ":merged";
+/** Stands where a checkout's id would, for a change that is on the target. */
+export const THE_TARGET = "";
 
 /** A checkout keeps within these by itself, so that a huge change is never an error. */
 export const CHANGE_LIMITS = {
-  /** Past any of these four, a change counts as the whole file. */
+  /** Past any of these three, a change counts as the whole file. */
   bytesPerFile: 1024 * 1024,
-  hunksPerFile: 200,
   hunks: 20_000,
   filesWithLines: 1000,
   /** A checkout with more reports those that it changed last. */
   files: 5000,
-  /** How many earlier versions of a file a change is described against. */
-  diffsPerFile: 4,
-  /** How many of the target's versions from before those, for checkouts that have not fetched. */
-  earlierPerFile: 4,
-  rivalsPerFile: 100,
+  rivalsPerFile: 20,
   filesCompared: 100,
+  /** How many hashes a pushed change is known by. */
+  marks: 20,
+  /** How many of the target's latest commits a checkout tells of. */
+  moves: 200,
 } as const;
 
 /** Tells one change of a checkout from its others. */
 export function changeKey({ path, source }: { path: string; source: string }): string {
   return `${source}\0${path}`;
+}
+
+/** A name that git could give a file. Any other could lead out of a checkout, or split a line of git's input. */
+export function isGitPath(path: string): boolean {
+  return !/[\0\n\r\uFFFD]|(^|\/)(\.{0,2}|\.git)(\/|$)/i.test(path);
 }

@@ -1,4 +1,4 @@
-import { type Lines, term } from "./brief.ts";
+import { type Lines, some, term } from "./brief.ts";
 
 // The parts of the contract's shapes that these views read.
 interface Author {
@@ -24,6 +24,16 @@ export function authorOf({ agent, branch, state }: Author): string {
   return `${agent ?? "someone"} (${state}${where})`;
 }
 
+const RANGES_SHOWN = 5;
+
+/** Such as "3-7, 20". `start` counts from 0. An insertion is shown at the line that it follows. */
+export function describeLines(hunks: readonly { start: number; removed: number }[]): string {
+  const ranges = hunks.map(({ start, removed }) =>
+    removed > 1 ? `${start + 1}-${start + removed}` : `${Math.max(start + removed, 1)}`,
+  );
+  return some([...new Set(ranges)], RANGES_SHOWN);
+}
+
 export function extentOf(lines: string): string {
   if (lines === "") return "the whole file";
   return /^\d+$/.test(lines) ? `line ${lines}` : `lines ${lines}`;
@@ -34,7 +44,8 @@ export function noteLines({ changes = [], more_changes }: Notes): Lines {
     changes.length > 0 && "Changed in other checkouts. Pull what is merged, and avoid the rest:",
     changes.map((note) => {
       const commit = note.commit ? `, in ${note.commit.slice(0, 10)}` : "";
-      return `${term(note.path)}, ${extentOf(note.lines)}: ${authorOf(note)}${commit}`;
+      const extent = note.state === "merged" ? "" : `, ${extentOf(note.lines)}`;
+      return `${term(note.path)}${extent}: ${authorOf(note)}${commit}`;
     }),
     more_changes && "Other checkouts may have more changes there. Check fewer paths to see them.",
   ];

@@ -1,27 +1,32 @@
+// Of work that no remote has, these calls carry only names and line numbers. Every id and hash in
+// them is of something that has been pushed, so none can confirm a guess at a file.
 import { z } from "zod";
+import { presence } from "./agents.ts";
 import { rows, term } from "./brief.ts";
-import { CHANGE_LIMITS } from "./change-terms.ts";
+import { CHANGE_LIMITS, isGitPath } from "./change-terms.ts";
 import { authorOf, extentOf } from "./changes-brief.ts";
 import { inProject, label, limited, maybeAsAgent, pageOf, pageSize, timestamp } from "./fields.ts";
 import { defineOperation } from "./operation.ts";
 
 const count = z.int().min(0);
 const path = limited(z.string().min(1), "file_characters");
-const checkout = label.min(1).describe("Names one working tree.");
-const objectId = z.string().regex(/^([0-9a-f]{40}|[0-9a-f]{64})?$/, "must be a git object's id");
-const blob = objectId.describe("Empty if there is no such file.");
+const gitPath = path.refine(isGitPath, "must be a file's name in git");
+const checkout = label.describe("Names one working tree. Empty for the target itself.");
+const proof = limited(z.string().min(1), "label_characters").describe(
+  "Only a checkout has it. Its SHA-256 begins with the id.",
+);
+const objectId = z.string().regex(/^([0-9a-f]{40}|[0-9a-f]{64})$/, "must be a git object's id");
 
 /** `removed` lines from line `start` on, counted from 0, give way to `added` lines. */
-const hunk = z.object({ start: count, removed: count, added: count, hash: z.string().max(16) });
+const hunk = z.object({ start: count, removed: count, added: count });
 export type Hunk = z.output<typeof hunk>;
 
+/** How a file differs from its version in one commit. */
 const diff = z.object({
-  base: blob,
-  hunks: z
-    .array(hunk)
-    .max(CHANGE_LIMITS.hunksPerFile)
-    .optional()
-    .describe("Left out for the whole file."),
+  commit: objectId.optional(),
+  from: gitPath.optional().describe("Its name there. Left out if it is new."),
+  blob: objectId.optional(),
+  hunks: z.array(hunk).max(CHANGE_LIMITS.hunks).optional().describe("Left out for the whole file."),
 });
 export type Diff = z.output<typeof diff>;
 
@@ -30,33 +35,31 @@ const state = z
   .describe("merged means that it is on the target branch.");
 export type ChangeState = z.output<typeof state>;
 
-const contents = {
-  path,
-  result: blob,
-  diffs: z
-    .array(diff)
-    .min(1)
-    .max(CHANGE_LIMITS.diffsPerFile)
-    .describe(
-      "From each earlier version to result, oldest first. A stacked branch has a later one.",
-    ),
-  earlier: z
-    .array(diff)
-    .max(CHANGE_LIMITS.earlierPerFile)
+const contents = z.object({
+  to: gitPath.optional().describe("The file's name now. Left out if it is deleted."),
+  diff: diff.describe("From where the checkout's own work began."),
+  since_push: diff.optional().describe("From the last of that work that it has pushed."),
+  marks: z
+    .array(label)
+    .max(CHANGE_LIMITS.marks)
     .optional()
-    .describe("The same from the target's versions before those, newest first."),
-};
-const fileEdit = z.object(contents);
-export type FileEdit = z.output<typeof fileEdit>;
+    .describe("Once it is all pushed, hashes to know it by."),
+});
+export type Contents = z.output<typeof contents>;
 
 const source = label.describe(
-  "Empty for the working tree, a branch that the checkout has left, or ':merged'.",
+  "Empty for the working tree, or a branch that the checkout has left.",
 );
 
-const place = z.object({ path, source });
-export type Place = z.output<typeof place>;
+/** Names one change of a checkout. A renamed file has one under each of its names. */
+const changeName = z.object({ path: gitPath, source });
+export type ChangeName = z.output<typeof changeName>;
 
-const fileChange = z.object({ ...contents, source, state, age_seconds: count.default(0) });
+/** Names one change of another checkout. */
+export const othersName = changeName.extend({ checkout });
+export type OthersName = z.output<typeof othersName>;
+
+const fileChange = changeName.extend({ ...contents.shape, state, age_seconds: count.default(0) });
 export type FileChange = z.output<typeof fileChange>;
 
 const commit = z.object({ id: objectId, time: count.describe("In seconds, as git has it.") });
@@ -75,11 +78,25 @@ const position = z.object({
 });
 export type Position = z.output<typeof position>;
 
-/** An edit that a session is about to make in one checkout. Each file is as it will then be. */
-export const plannedEdit = z.object({
+const plannedFile = z.object({
+  path: gitPath,
+  stamp: label.describe("Stands for the file's dates before the edit."),
+  action: z.enum(["add", "edit", "delete"]),
+  hunk: hunk.optional().describe("In the file as it is now. Left out for the whole file."),
+});
+export type PlannedFile = z.output<typeof plannedFile>;
+
+const comparison = {
   checkout,
   position,
-  files: z.array(fileEdit).max(CHANGE_LIMITS.filesCompared),
+  paths: z.array(gitPath).max(2 * CHANGE_LIMITS.filesCompared),
+};
+
+/** An edit that a session is about to make in one checkout. */
+export const plannedEdit = z.object({
+  ...comparison,
+  commit: diff.shape.commit.describe("Where the checkout's own work began."),
+  files: z.array(plannedFile).max(CHANGE_LIMITS.filesCompared),
 });
 export type PlannedEdit = z.output<typeof plannedEdit>;
 
@@ -91,7 +108,10 @@ const author = z.object({
 });
 
 export const othersChange = author.extend({
-  ...contents,
+  ...changeName.shape,
+  ...contents.shape,
+  presence: presence.optional().describe("Left out for an active agent that has no hooks."),
+  planned: plannedFile.optional().describe("An edit of it that is under way."),
   changed_ts: timestamp,
   commit: commit.optional().describe("For a merged change, a commit of the target that has it."),
 });
@@ -109,13 +129,18 @@ export const changeNotes = {
 };
 export type ChangeNote = NonNullable<z.output<typeof changeNotes.changes>>[number];
 
-const clash = z.object({
-  checkout,
-  result: blob,
+const clash = othersName.extend({
   lines,
-  certain: z.boolean().describe("False if the checkout lacks the version that the other began at."),
+  certain: z.boolean().describe("False if the checkout lacks what it needs to compare lines."),
 });
 export type Clash = z.output<typeof clash>;
+
+/** A commit of the target, with the files that it was the last to change. */
+const move = commit.extend({
+  own: z.boolean().describe("This checkout made it."),
+  files: limited(z.array(z.object({ path: gitPath, added: z.boolean() })), "paths"),
+});
+export type Move = z.output<typeof move>;
 
 export const reportChanges = defineOperation({
   name: "report_changes",
@@ -129,53 +154,54 @@ export const reportChanges = defineOperation({
   actor: "agent_name",
   input: {
     ...maybeAsAgent,
-    checkout,
+    proof,
     position,
     digest: label.describe("Stands for all of the checkout's changes after this report."),
     previous: label.optional().describe("The digest that it builds on. Without one, it is whole."),
     changed: z.array(fileChange).max(CHANGE_LIMITS.files).default([]),
-    ended: z.array(place).max(CHANGE_LIMITS.files).default([]),
+    ended: z.array(changeName).max(CHANGE_LIMITS.files).default([]),
+    touched: z
+      .array(gitPath)
+      .max(CHANGE_LIMITS.files)
+      .default([])
+      .describe("Files that it will compare, if others have changed them."),
     conflicts: z
-      .array(place.extend({ with: z.array(clash).max(CHANGE_LIMITS.rivalsPerFile) }))
+      .array(changeName.extend({ with: z.array(clash).max(2 * CHANGE_LIMITS.rivalsPerFile) }))
       .max(CHANGE_LIMITS.files)
       .default([])
       .describe("What the checkout found when it compared its changes with others'."),
-    settled: limited(z.array(z.object({ path, result: blob })), "paths")
+    settled: limited(z.array(plannedFile.pick({ path: true, stamp: true })), "paths")
       .default([])
       .describe("Planned edits that have been made or given up."),
-    removed: limited(z.array(z.object({ checkout, commits_too: z.boolean() })), "paths")
+    removed: limited(z.array(z.object({ proof, commits_too: z.boolean() })), "paths")
       .default([])
-      .describe(
-        "Worktrees of the same clone that are gone, and their uncommitted changes with them.",
-      ),
-    landed: limited(z.array(z.object({ checkout, path, result: blob })), "paths")
+      .describe("Checkouts on this machine that are gone. What they pushed still counts."),
+    moves: z
+      .array(move)
+      .max(CHANGE_LIMITS.moves)
       .default([])
-      .describe("Other checkouts' changes that the target has at position.tip."),
-    went_ahead: limited(z.array(z.object({ path, checkout })), "paths")
+      .describe("The target's latest commits, if it has moved."),
+    landed: limited(z.array(othersName), "paths")
       .default([])
-      .describe("Edits made in spite of a warning. The other agent is told."),
+      .describe("Other checkouts' changes that the target has."),
+    went_ahead: limited(z.array(othersName.extend({ stacked: z.boolean() })), "paths")
+      .default([])
+      .describe("Changes that an edit has conflicted with. Their authors are told."),
   },
   output: z.object({
     resend: z.literal(true).optional().describe("previous did not match. Send a whole report."),
-    contested: z.array(place).describe("Changes of this report that others' may conflict with."),
+    contested: z.array(path).describe("The touched and moved files that others have changed."),
   }),
 });
 
 export const compareChanges = defineOperation({
   name: "compare_changes",
-  description:
-    "Get other checkouts' changes to these files, less those that can't conflict with the edits given.",
+  description: "Get other checkouts' changes to these files, and to numbered files beside them.",
   listed: "never",
   role: "read",
   effect: "read",
   route: ["POST", "/v1/projects/{project}/changes/compare"],
-  input: {
-    ...inProject,
-    ...plannedEdit.shape,
-    unmerged_in: limited(z.array(path), "paths")
-      .default([])
-      .describe("Also gives every change to these files that is not known to be merged."),
-  },
+  input: { ...inProject, ...comparison },
   output: z.object({ changes: z.array(othersChange) }),
 });
 

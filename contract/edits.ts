@@ -95,6 +95,21 @@ export const settleEdits = defineOperation({
   output: z.object({ reverted: ownedFiles.describe("Those that were others' edits.") }),
 });
 
+export const waitForChange = defineOperation({
+  ...sessionWrite,
+  name: "wait_for_change",
+  description:
+    "Have a session woken when another checkout's change is pushed, merged or undone, or its author leaves.",
+  route: ["POST", "/v1/projects/{project}/sessions/{session_id}/changes/wait"],
+  input: {
+    ...inSession,
+    checkout: label,
+    path: file,
+    wait: z.boolean().default(true).describe("False leaves the line."),
+  },
+  output: z.object({ waiting: z.boolean().describe("False if nothing could end the wait.") }),
+});
+
 export const listEdits = defineOperation({
   ...sessionOperation,
   name: "list_edits",

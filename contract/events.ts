@@ -33,6 +33,7 @@ const summary = z.object({
   message_type: z.string().optional(),
 });
 const aboutMessage = z.object({ id, agent });
+const aboutBranch = z.object({ branch: z.string(), agent: agent.optional() });
 const aboutReservation = z.object({
   id,
   agent,
@@ -93,6 +94,8 @@ export const eventData = {
   "reservation.forced": aboutReservation,
   "reservation.wait_started": z.object({ agent, paths: names, until_ts: timestamp }),
   "reservation.wait_ended": z.object({ agent }),
+  "branch.dismissed": aboutBranch,
+  "branch.restored": aboutBranch,
   "type.defined": z.object({
     name: z.string(),
     version: z.int(),

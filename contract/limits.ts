@@ -32,6 +32,7 @@ export const limits = {
   query_repeats: { max: 32, of: "uses of one word in a search query" },
   label_characters: { max: 256, of: "characters in a label, such as a model or idempotency key" },
   note_characters: { max: 2000, of: "characters in a reason, note or task description" },
+  dismissals: { max: 200, of: "dismissed branches and patterns in a project" },
   webhooks: { max: 20, of: "webhooks in a project" },
   webhook_events: { max: 100, of: "event types given to a webhook" },
   url_characters: { max: 2000, of: "characters in a webhook's address" },

@@ -6,7 +6,7 @@ import { conflict } from "./reservations.ts";
 
 // Who is waiting for which files.
 
-const wants = z.enum(["reservation", "edit"]);
+const wants = z.enum(["reservation", "edit", "change"]);
 export type Wants = z.output<typeof wants>;
 
 const obstacle = z.object({

@@ -3,6 +3,7 @@ import * as attachments from "./attachments.ts";
 import * as changes from "./changes.ts";
 import * as checkouts from "./checkouts.ts";
 import * as contacts from "./contacts.ts";
+import * as dismissals from "./dismissals.ts";
 import { listEditedFiles } from "./edited-files.ts";
 import * as edits from "./edits.ts";
 import * as erasure from "./erasure.ts";
@@ -53,6 +54,7 @@ const projectGroups = {
     sessions.updateSession,
     edits.checkEdit,
     edits.settleEdits,
+    edits.waitForChange,
     edits.listEdits,
     listEditedFiles,
     news.takeNews,
@@ -121,6 +123,8 @@ const projectGroups = {
   ],
   "Conflicts between checkouts": [
     changes.listConflicts,
+    dismissals.dismissBranch,
+    dismissals.listDismissedBranches,
     changes.reportChanges,
     changes.compareChanges,
   ],

@@ -1,77 +1,12 @@
-import { CHANGE_LIFE_SECONDS } from "../../contract/change-terms.ts";
-import { gitFields, gitLines } from "./git.ts";
+// Which commits are a checkout's own work, and which of them a remote has.
+import { CHANGE_LIFE_SECONDS, CHANGE_LIMITS, isGitPath } from "../../contract/change-terms.ts";
+import type { Move } from "../../contract/changes.ts";
+import { limits } from "../../contract/limits.ts";
+import { gitFields, gitLines } from "../system/git.ts";
 
-/** What a commit, or a range of commits, did to one file. An absent file's blob is empty. */
-export interface Step {
-  path: string;
-  old: string;
-  new: string;
-  commit: string;
-}
-
-// Every one of these overrides a setting that the user may have.
-const RAW = "--raw -z -r --no-abbrev --no-renames --no-relative --ignore-submodules=all".split(" ");
-const LOG = [
-  ..."-c log.diffMerges=separate log --format=%H --root --no-show-signature --no-follow".split(" "),
-  ...RAW,
-];
-
-/** How far back a checkout looks for a change that it may contain. */
-const COMMITS_SEARCHED = 500;
-
-async function stepsFrom(top: string, args: string[], input?: string): Promise<Step[]> {
-  const fields = await gitFields(top, ["--literal-pathspecs", ...args], { input });
-  const steps: Step[] = [];
-  let commit = "";
-  for (let at = 0; at < fields.length; at++) {
-    const field = fields[at]?.trim() ?? "";
-    if (!field.startsWith(":")) {
-      commit = field;
-      continue;
-    }
-    const [, , old = "", result = ""] = field.split(" ").map((id) => id.replace(/^0+$/, ""));
-    const path = fields[++at] ?? "";
-    if (old !== result) steps.push({ path, old, new: result, commit });
-  }
-  return steps;
-}
-
-export function stepsBetween(top: string, from: string, to: string): Promise<Step[]> {
-  return stepsFrom(top, ["diff-tree", ...RAW, from, to, "--"]);
-}
-
-/** The steps of the latest commits that `revisions` select, newest first. Merges have none. */
-export function stepsOf(top: string, revisions: string[], input?: string): Promise<Step[]> {
-  const args = [...LOG, "--no-merges", `--max-count=${COMMITS_SEARCHED}`, ...revisions, "--"];
-  return stepsFrom(top, args, input);
-}
-
-/** What the target went through while a change lasts, newest first. A merge is one step. */
-export function recentSteps(top: string, tip: string): Promise<Step[]> {
-  const since = `--max-age=${Math.floor(Date.now() / 1000) - CHANGE_LIFE_SECONDS}`;
-  // A shallow clone's oldest commit has no parent, and would seem to add every file.
-  const walk = ["-m", "--first-parent", "--min-parents=1", `--max-count=${COMMITS_SEARCHED}`];
-  return stepsFrom(top, [...LOG, ...walk, since, tip, "--"]);
-}
-
-/** For each path, the blobs that it has had in the history of `heads`, newest first. */
-export async function pastVersions(top: string, heads: string[], paths: string[]) {
-  // With --sparse, every commit counts towards the limit, and not only those that change a path.
-  const walk = ["-m", "--full-history", "--sparse", `--max-count=${COMMITS_SEARCHED}`];
-  const args = [...LOG, ...walk, ...heads, "--", ...paths];
-  const steps = heads.length > 0 && paths.length > 0 ? await stepsFrom(top, args) : [];
-  const byPath = Map.groupBy(steps, ({ path }) => path);
-  return new Map(
-    paths.map((path) => {
-      const own = byPath.get(path) ?? [];
-      return [path, [...new Set([...own.map((step) => step.new), ...own.map(({ old }) => old)])]];
-    }),
-  );
-}
-
-/** What one working tree has done lately, each with the time of it, newest first. */
+/** What one working tree has done lately. Each map gives the time of it, newest first. */
 export interface Doings {
-  commits: Map<string, number>;
+  made: Map<string, number>;
   leftBranches: Map<string, number>;
 }
 
@@ -81,15 +16,105 @@ const MADE_A_COMMIT =
 /** Git keeps HEAD's reflog for each working tree, so nothing has to be watched or remembered. */
 export async function recentDoings(top: string): Promise<Doings> {
   const format = ["--format=%H %gd %gs", "--date=unix", "--no-show-signature"];
-  const lines = await gitLines(top, ["log", "-g", "--max-count=1000", ...format, "HEAD", "--"]);
-  const doings: Doings = { commits: new Map(), leftBranches: new Map() };
-  for (const line of lines) {
+  const walk = ["-g", "--max-count=1000", "--ignore-missing", "HEAD", "--"];
+  const doings: Doings = { made: new Map(), leftBranches: new Map() };
+  for (const line of await gitLines(top, ["log", ...format, ...walk])) {
     const [, id = "", seconds, subject = ""] = /^(\w+) \S*@\{(\d+)\} (.*)/.exec(line) ?? [];
     const atMs = Number(seconds) * 1000;
     if (!(atMs > Date.now() - CHANGE_LIFE_SECONDS * 1000)) continue;
     const left = /^checkout: moving from (\S+) to /.exec(subject)?.[1];
     if (left && !doings.leftBranches.has(left)) doings.leftBranches.set(left, atMs);
-    if (MADE_A_COMMIT.test(subject) && !doings.commits.has(id)) doings.commits.set(id, atMs);
+    if (MADE_A_COMMIT.test(subject) && !doings.made.has(id)) doings.made.set(id, atMs);
   }
   return doings;
+}
+
+/** Gives each of these commits' files, against its first parent. `added` says if a file is new. */
+async function filesOf(top: string, commits: string[]) {
+  const files = new Map<string, Move["files"]>(commits.map((id) => [id, []]));
+  if (commits.length === 0) return files;
+  const flags = "--stdin -z -r --root --name-status --diff-merges=first-parent --ignore-submodules";
+  const input = `${commits.join("\n")}\n`;
+  const fields = (await gitFields(top, ["diff-tree", ...flags.split(" ")], { input })).values();
+  let list: Move["files"] | undefined;
+  for (const field of fields) {
+    if (field.length > 1) list = files.get(field);
+    else list?.push({ path: fields.next().value ?? "", added: field === "A" });
+  }
+  return files;
+}
+
+/** The part of a branch that one checkout made. */
+export interface OwnCommits {
+  /** The commit under it: on the target, or on the branch that it is stacked on. */
+  start: string | undefined;
+  /** A remote has `start`, so its ids may be sent. */
+  isStartPushed: boolean;
+  /** The newest of its commits that a remote has. */
+  pushed: string | undefined;
+  /** The files that its commits changed, each with the time of the last. */
+  files: Map<string, number>;
+}
+
+export interface Branch {
+  heads: string[];
+  tip: string | undefined;
+  /** The newest commit of the target that the branch contains. */
+  base: string | undefined;
+  remote: string | undefined;
+}
+
+/** A reviewer or a CI job has made no commits, so all that it has checked out lies under its work. */
+export async function ownCommits(
+  top: string,
+  { heads, tip, base, remote }: Branch,
+  made: Doings["made"],
+): Promise<OwnCommits> {
+  const list = async (...args: string[]): Promise<string[]> =>
+    heads.length > 0 ? gitLines(top, ["rev-list", ...args, "--"]) : [];
+  const [lines, unpushed] = await Promise.all([
+    list("--parents", "--topo-order", "--max-count=1000", ...heads, ...(tip ? [`^${tip}`] : [])),
+    remote ? list(...heads, "--not", `--remotes=${remote}`).then((ids) => new Set(ids)) : undefined,
+  ]);
+  const isPushed = (id: string | undefined): boolean => !!id && unpushed?.has(id) === false;
+  const own: string[] = [];
+  const [aboveOwn, aboveBase] = [new Set<string>(), new Set([base])];
+  let start = base;
+  for (const [id = "", ...parents] of lines.toReversed().map((line) => line.split(" "))) {
+    if (made.has(id) && parents.length < 2) own.push(id);
+    if (made.has(id) || parents.some((each) => aboveOwn.has(each))) aboveOwn.add(id);
+    if (!base || parents.some((each) => aboveBase.has(each))) aboveBase.add(id);
+    if (!aboveOwn.has(id) && aboveBase.has(id) && (isPushed(id) || !start)) start = id;
+  }
+  const files = [...(await filesOf(top, own))].flatMap(([id, changed]) =>
+    changed.map(({ path }) => [path, made.get(id) ?? 0] as const),
+  );
+  const pushed = [...aboveOwn].findLast(isPushed);
+  return { start, isStartPushed: isPushed(start), pushed, files: new Map(files) };
+}
+
+/** The target's latest commits. Those after `seen` have the files that they were the last to change. */
+export async function movesOf(top: string, tip: string, seen: string | undefined, doings: Doings) {
+  // A shallow clone's oldest commit has no parent, and would seem to add every file.
+  const walk = ["--first-parent", "--min-parents=1", `--max-count=${CHANGE_LIMITS.moves}`];
+  const lines = await gitLines(top, ["rev-list", "--timestamp", ...walk, tip, "--"]);
+  const commits = lines.map((line) => ({ id: line.split(" ")[1] ?? "", time: parseInt(line, 10) }));
+  const seenAt = commits.findIndex(({ id }) => id === seen);
+  const oldest = Date.now() / 1000 - CHANGE_LIFE_SECONDS;
+  const unseen = commits.filter(({ time }, at) => (seenAt < 0 ? time > oldest : at < seenAt));
+  const changed = await filesOf(
+    top,
+    unseen.map(({ id }) => id),
+  );
+  const told = new Set<string>();
+  const isUntold = ({ path }: { path: string }): boolean =>
+    isGitPath(path) && told.size < limits.paths.max && !told.has(path) && !!told.add(path);
+  return commits.map(
+    ({ id, time }): Move => ({
+      id,
+      time,
+      own: doings.made.has(id),
+      files: changed.get(id)?.filter(isUntold) ?? [],
+    }),
+  );
 }

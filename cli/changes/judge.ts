@@ -1,190 +1,157 @@
-import { LRUCache } from "lru-cache";
-import { describeLines, touchedBy, without } from "../../common/hunks.ts";
-import type { Diff, Hunk, OthersChange } from "../../contract/changes.ts";
-import { pastVersions } from "./history.ts";
-import type { Pair } from "./line-diff.ts";
-import type { Scanner } from "./scan.ts";
-import type { Version } from "./versions.ts";
+// Decides which changes conflict with one of this checkout's, by having git merge them.
+import { posix } from "node:path";
+import { THE_TARGET } from "../../contract/change-terms.ts";
+import type { OthersChange } from "../../contract/changes.ts";
+import { describeLines } from "../../contract/changes-brief.ts";
+import type { Work } from "./describe.ts";
+import { landedAmong } from "./landed.ts";
+import { type Conflict, conflictsCaused, type Passage, without } from "./merge.ts";
+import { Scratch } from "./scratch.ts";
+import { namesIn, type Side, STAND_IN, sidesOf } from "./sides.ts";
+import type { Standing } from "./standing.ts";
 
-/** What this checkout does to a file: one edit, or all of its change. */
+/** What this checkout does: one edit, or all of some work. */
 export interface Subject {
-  path: string;
-  before: Version;
-  after: Version;
-  /** The version whose line numbers the finding gives. */
-  shown: Version;
-  /** The blob that the file has where the checkout left its target. */
-  base: string;
-  heads: string[];
-  whole: boolean;
-}
-
-/** A file as it stands, with no change in mind. */
-export function subjectAt(path: string, now: Version, base: string, heads: string[]): Subject {
-  return { path, before: now, after: now, shown: now, base, heads, whole: true };
+  work: Work;
+  /** Each name that its files have or had, with the name that the file has now. */
+  names: Map<string, string>;
+  /** Makes the commits from before and after it. */
+  commit(scratch: Scratch): Promise<{ before: string; after: string }>;
 }
 
 export interface Finding {
-  other: OthersChange;
-  /** Empty for the whole file. */
-  lines: string;
-  /** The rest of the lines that the other checkout has changed in the file, if there are any. */
-  otherLines: string;
-  /** False if this checkout lacks the version that the other change began at. */
+  /** The file's name here. */
+  path: string;
+  /** The other change. Undefined if it is on the target, as this clone has fetched it. */
+  other: OthersChange | undefined;
+  /** False if this clone lacks what git needs to compare the two. */
   certain: boolean;
-  /** The blob that the file has where this checkout left its target. */
-  base: string;
+  /** In this checkout's copy. Empty for the whole file. */
+  lines: string;
+  passages: Passage[];
+  /** Both sides only add lines, so keeping both settles it. */
+  onlyAdds: boolean;
+  /** The other change is built on commits that this checkout made. */
+  stacked: boolean;
+  /** A commit that has the other change, and where to fetch it from if this clone lacks it. */
+  commit: Side["parent"];
 }
 
-const WHOLE_FILE = { lines: "", otherLines: "" };
-
-/** How many of a file's past versions are searched for another's hunks. */
-const VERSIONS_SEARCHED = 10;
-
-/** The versions that came after `base` here. If this history never had `base`, that may be any. */
-function since(past: string[], base: string): string[] {
-  return past.includes(base) ? past.slice(0, past.indexOf(base)) : past;
+function findingOf(path: string, other: OthersChange | undefined, conflict?: Conflict): Finding {
+  const passages = conflict?.passages ?? [];
+  const hasLines = !!conflict?.hasBase && passages.length > 0;
+  const ranges = passages.map(({ start, ours }) => ({ start, removed: ours.length }));
+  return {
+    path,
+    other,
+    certain: !!conflict,
+    lines: hasLines ? describeLines(ranges) : "",
+    passages,
+    onlyAdds: hasLines && passages.every(({ base }) => base.length === 0),
+    stacked: false,
+    commit: undefined,
+  };
 }
 
-/** The latest version that both sides have had, which is where git's merge would start. */
-function commonDiff(other: OthersChange, past: string[]): Diff | undefined {
-  return other.diffs.findLast(({ base }) => past.includes(base)) ?? other.diffs[0];
+export function checkoutOf({ other }: Finding): string {
+  return other?.checkout ?? THE_TARGET;
 }
 
-/** Whether the file has been here as the other change leaves it. */
-function hasResult(other: OthersChange, past: string[]): boolean {
-  const base = other.diffs[0]?.base ?? "";
-  // Every file was absent once, which does not make this checkout the later one.
-  if (other.result === "" && !past.includes(base)) return false;
-  return since(past, base).includes(other.result);
+/** The subject's files that a merge with the target has to look at. A new file may be in a moved folder. */
+function touchedByTarget({ incoming, heads }: Standing, { work, names }: Subject): string[] {
+  if (!work.tip || !work.base || work.base === work.tip) return [];
+  if (work.heads !== heads) return [...names.values()];
+  const emptied = new Set(
+    [...incoming].flatMap(([path, blob]) => (blob ? [] : posix.dirname(path))),
+  );
+  const isTouched = (name: string): boolean =>
+    incoming.has(name) || emptied.has(posix.dirname(name));
+  return [...names].flatMap(([name, path]) => (isTouched(name) ? path : []));
 }
 
-/** Decides which of other checkouts' changes would conflict with this one's, as git's merge would. */
-export class Judge {
-  readonly #scanner: Scanner;
-  readonly #past = new LRUCache<string, string[]>({ max: 2000 });
+/** The commit with a change, if it is all committed, and is pushed or on this machine. */
+function commitWith(other: OthersChange, { remote }: Standing, side?: Side): Finding["commit"] {
+  if (other.state !== "committed") return undefined;
+  const pushed = other.marks && other.since_push?.commit;
+  if (side?.parent && (pushed || side.parent.id !== other.since_push?.commit)) return side.parent;
+  return pushed && remote ? { id: pushed, from: remote } : undefined;
+}
 
-  constructor(scanner: Scanner) {
-    this.#scanner = scanner;
-  }
+async function isBuiltOnOwn(scratch: Scratch, { tip, doings }: Standing, side: Side) {
+  if (doings.made.size === 0) return false;
+  const walk = ["rev-list", "--max-count=1000", side.commit, ...(tip ? [`^${tip}`] : []), "--"];
+  return (await scratch.lines(walk)).some((id) => doings.made.has(id));
+}
 
-  /** Gives each subject's findings. */
-  async compare(subjects: Subject[], others: OthersChange[]): Promise<Finding[][]> {
-    const byPath = Map.groupBy(others, ({ path }) => path);
-    const contested = subjects.filter(({ path }) => byPath.has(path));
-    const bases = others.flatMap(({ diffs, earlier = [] }) =>
-      [...diffs, ...earlier].map(({ base }) => base),
-    );
-    const [stored] = await Promise.all([
-      this.#scanner.versions.find(bases),
-      this.#recall(contested),
+/** What would conflict with the subject. `others` is what the server has for its files. */
+export async function judge(standing: Standing, subject: Subject, others: OthersChange[]) {
+  const { names, work } = subject;
+  const pathOf = (other: OthersChange): string => names.get(other.path) ?? other.path;
+  const relevant = others.filter(({ path }) => names.has(path));
+  const moved = relevant.flatMap((other) => (other.commit && work.tip ? other : []));
+  const unmerged = relevant.filter(({ state }) => state !== "merged");
+  const onTarget = touchedByTarget(standing, subject);
+  if (moved.length + unmerged.length + onTarget.length === 0) return [];
+
+  return Scratch.use(standing, async (scratch): Promise<Finding[]> => {
+    const [commits, fetched] = await Promise.all([
+      subject.commit(scratch),
+      scratch.find(moved.map(({ commit }) => commit?.id ?? "")),
     ]);
-    const cases = contested.flatMap((subject) => {
-      const past = this.#pastOf(subject);
-      return (byPath.get(subject.path) ?? []).flatMap((other) => {
-        const diff = commonDiff(other, past);
-        const { id } = subject.after;
-        const agree = other.result === id || diff?.base === id || hasResult(other, past);
-        const certain = diff?.base === "" || stored.has(diff?.base ?? "");
-        if (!diff || agree) return [];
-        const usable = certain ? diff : other.earlier?.find(({ base }) => stored.has(base));
-        return [{ subject, other, diff: usable ?? { base: diff.base }, past, certain }];
+    const unfetched = moved.filter(({ commit }) => !fetched.has(commit?.id ?? ""));
+    const [withTarget, sides] = await Promise.all([
+      work.tip && onTarget.length > 0 ? conflictsCaused(scratch, commits, work.tip) : [],
+      sidesOf(scratch, standing, unmerged),
+    ]);
+
+    async function against(side: Side): Promise<Finding[]> {
+      const caused = await conflictsCaused(scratch, commits, side.commit);
+      // A side that has more of the target than we do brings the target's conflicts with it.
+      const conflicts = caused && without(caused, withTarget ?? []);
+      const found = side.changes.flatMap((other) => {
+        const itsNames = [pathOf(other), ...namesIn(other)];
+        const conflict = conflicts?.find(({ path }) => itsNames.includes(path));
+        return conflicts && !conflict
+          ? []
+          : { ...findingOf(pathOf(other), other, conflict), other };
       });
-    });
-    // One run of git prepares what most cases need.
-    await this.#scanner.diff.between(
-      cases.flatMap(({ subject, diff }): Pair[] =>
-        diff.hunks ? [subject.before, subject.after].map((version) => [diff.base, version]) : [],
-      ),
-    );
-    const findings = new Map(subjects.map((subject) => [subject, [] as Finding[]]));
-    for (const { subject, other, diff, past, certain } of cases) {
-      const met = await this.#linesInConflict(subject, diff, past);
-      // A diff from an earlier version can clear an edit. Its lines may be anyone's, so it names none.
-      const lines = certain ? met : WHOLE_FILE;
-      if (met && lines)
-        findings.get(subject)?.push({ other, ...lines, certain, base: subject.base });
+      if (found.length === 0) return [];
+      const [landed, stacked] = await Promise.all([
+        landedAmong(scratch, work.tip, side),
+        isBuiltOnOwn(scratch, standing, side),
+      ]);
+      return found
+        .filter(({ other }) => !landed.includes(other))
+        .map((each) => ({ ...each, stacked, commit: commitWith(each.other, standing, side) }));
     }
-    return [...findings.values()];
-  }
 
-  async #linesInConflict(subject: Subject, { base, hunks }: Diff, past: string[]) {
-    if (!hunks || subject.whole) return WHOLE_FILE;
-    const { diff } = this.#scanner;
-    const [before = [], after, shown] = await diff.between(
-      [subject.before, subject.after, subject.shown].map((version) => [base, version]),
+    const placed = new Set(sides.flatMap(({ changes }) => changes));
+    const all = [
+      ...unfetched.map((other) => findingOf(pathOf(other), other)),
+      ...(withTarget?.map((each) =>
+        findingOf(names.get(each.path) ?? each.path, undefined, each),
+      ) ?? onTarget.map((path) => findingOf(path, undefined))),
+      ...(await Promise.all(sides.map(against))).flat(),
+      ...unmerged.filter((each) => !placed.has(each)).map((each) => findingOf(pathOf(each), each)),
+    ];
+    // A renamed file is met under both of its names.
+    const byFile = Map.groupBy(
+      all,
+      ({ path, other }) => `${other?.checkout} ${other?.source} ${path}`,
     );
-    // Both sides are now hunks of the other's base, however far this copy's lines have moved.
-    const theirs = without(hunks, [...before, ...(after ?? [])]);
-    const met = await this.#neverHad(
-      after ? touchedBy(theirs, without(after, before)) : theirs,
-      base,
-      past,
-    );
-    if (met.length === 0) return undefined;
-    const rest = await this.#neverHad(without(theirs, met), base, past);
-    return { lines: describeLines(met, shown), otherLines: describeLines(rest, shown) };
-  }
+    return Array.from(byFile.values(), ([first]) => first ?? []).flat();
+  });
+}
 
-  /** A squash, a rebase or a cherry-pick brings a hunk here without the file that it was made in. */
-  async #neverHad(hunks: Hunk[], base: string, past: string[]): Promise<Hunk[]> {
-    if (hunks.length === 0) return hunks;
-    const versions = since(past, base).slice(0, VERSIONS_SEARCHED);
-    const had = await this.#scanner.diff.between(versions.map((id) => [base, { id }]));
-    return without(
-      hunks,
-      had.flatMap((each = []) => each),
-    );
-  }
-
-  /** The changes of which the checkout lacks some part. Each subject's `after` is its copy now. */
-  async lacked(subjects: Subject[], others: OthersChange[]): Promise<OthersChange[]> {
-    await this.#recall(subjects);
-    const byPath = new Map(subjects.map((subject) => [subject.path, subject]));
-    const cases = others.flatMap((other) => {
-      const subject = byPath.get(other.path);
-      const past = subject ? this.#pastOf(subject) : [];
-      const diff = commonDiff(other, past);
-      if (!subject || !diff || other.result === subject.after.id) return [];
-      return hasResult(other, past) ? [] : [{ other, now: subject.after, diff, past }];
-    });
-    const own = await this.#scanner.diff.between(
-      cases.map(({ diff, now }) => [diff.hunks ? diff.base : "", now]),
-    );
-    const lacked: OthersChange[] = [];
-    for (const [at, { other, diff, past }] of cases.entries()) {
-      const rest = diff.hunks && without(diff.hunks, own[at] ?? []);
-      if (!rest || (await this.#neverHad(rest, diff.base, past)).length > 0) lacked.push(other);
-    }
-    return lacked;
-  }
-
-  /** The changes that the subjects' history has gone through, from their beginning to their end. */
-  async passedThrough(subjects: Subject[], others: OthersChange[]): Promise<OthersChange[]> {
-    const lacked = new Set(await this.lacked(subjects, others));
-    const pasts = new Map(subjects.map((subject) => [subject.path, this.#pastOf(subject)]));
-    return others.filter(
-      (other) => !lacked.has(other) && pasts.get(other.path)?.includes(other.diffs[0]?.base ?? ""),
-    );
-  }
-
-  #pastOf({ heads, path, before, base }: Subject): string[] {
-    const committed = this.#past.get(`${heads} ${path}`) ?? [];
-    const uncommitted = before.read && !committed.includes(before.id) ? [before.id] : [];
-    return [...uncommitted, ...committed, base];
-  }
-
-  async #recall(subjects: Subject[]): Promise<void> {
-    const unknown = subjects.filter(({ heads, path }) => !this.#past.has(`${heads} ${path}`));
-    for (const [key, group] of Map.groupBy(unknown, ({ heads }) => `${heads}`)) {
-      const paths = group.map(({ path }) => path);
-      for (const [path, past] of await pastVersions(
-        this.#scanner.top,
-        group[0]?.heads ?? [],
-        paths,
-      )) {
-        this.#past.set(`${key} ${path}`, past);
-      }
-    }
-  }
+/** The whole of another change to a file, as a patch. Undefined if this machine does not have it. */
+export function patchOf(standing: Standing, path: string, other: OthersChange | undefined) {
+  return Scratch.use(standing, async (scratch) => {
+    const theirs = other ? (await sidesOf(scratch, standing, [other]))[0]?.commit : standing.tip;
+    const [head] = standing.heads;
+    if (!theirs || !head || other?.commit) return undefined;
+    const names = other ? namesIn(other) : [path];
+    const { stdout } = await scratch.git(["diff", "-M", `${head}...${theirs}`, "--", ...names]);
+    const patch = stdout.toString();
+    return patch.includes(`\n+${STAND_IN}`) ? undefined : patch;
+  });
 }

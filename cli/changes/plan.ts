@@ -1,13 +1,16 @@
-import { createHash, randomUUID } from "node:crypto";
+// Works out what an edit will do. It runs before every edit, so it starts no git.
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { CHANGE_LIMITS } from "../../contract/change-terms.ts";
-import type { PlannedEdit } from "../../contract/changes.ts";
-import { countedPaths } from "../checkout/counted.ts";
+import { CHANGE_LIMITS, isGitPath } from "../../contract/change-terms.ts";
+import type { Hunk, PlannedEdit, PlannedFile } from "../../contract/changes.ts";
+import { entryIfReadable } from "../checkout/disk.ts";
 import { ANYWHERE, type ToolEdit, UNFORESEEN } from "../clients/edits.ts";
+import { type Change, workingTreeOf } from "./describe.ts";
 import type { Subject } from "./judge.ts";
-import { editOf } from "./reporter.ts";
-import { canReport, type Scanner } from "./scan.ts";
-import { readLatin1, type Version } from "./versions.ts";
+import { asStored, onDisk, unread } from "./overlay.ts";
+import { namesOf } from "./patches.ts";
+import { planStamp } from "./sides.ts";
+import type { Standing } from "./standing.ts";
 
 /** What a tool will do to one file, named as git names it. */
 export interface NamedEdit extends Pick<ToolEdit, "apply"> {
@@ -18,48 +21,88 @@ export interface NamedEdit extends Pick<ToolEdit, "apply"> {
 export interface Plan {
   /** What the server needs in order to record it. */
   request: PlannedEdit;
-  subjects: Subject[];
+  standing: Standing;
+  subject: Subject;
 }
 
-/** Differs from every version, and has no lines to compare. */
-function unknownVersion(): Version {
-  return { id: createHash("sha1").update(randomUUID()).digest("hex"), read: () => undefined };
-}
+type Outcome = ReturnType<ToolEdit["apply"]>;
 
-export async function planOf(
-  scanner: Scanner,
-  checkout: string,
-  edits: NamedEdit[],
-): Promise<Plan> {
-  const { top, versions } = scanner;
-  const byPath = Map.groupBy(edits, ({ path }) => path);
-  const paths = [...byPath.keys()].filter(canReport).slice(0, CHANGE_LIMITS.filesCompared);
-  const standing = await scanner.standing();
-  const [units, bases, onDisk] = await Promise.all([
-    countedPaths(top, paths),
-    scanner.blobsAt(standing.from, paths),
-    versions.onDisk(paths),
-  ]);
-  const subjects: Subject[] = [];
-  for (const [at, path] of paths.entries()) {
-    const [before, base] = [onDisk.get(path), bases[at] ?? ""];
-    if (!before || !units.has(path)) continue;
-    const text = (byPath.get(path) ?? []).reduce<ReturnType<ToolEdit["apply"]>>(
-      (sofar, { apply }) => (typeof sofar === "symbol" ? sofar : apply(sofar)),
-      readLatin1(join(top, path)),
-    );
-    if (text === UNFORESEEN) continue;
-    const after = text === ANYWHERE ? unknownVersion() : await versions.of(path, text);
-    // Putting a file back as it was can't cause a conflict.
-    if (after.id === before.id || after.id === base) continue;
-    const whole = units.get(path) === "file";
-    subjects.push({ path, before, after, shown: before, base, heads: standing.heads, whole });
+/** Each name that these files have or had, with the one that they have now. */
+export function namesFor(paths: string[], changes: Change[]): Map<string, string> {
+  const names = new Map(paths.map((path) => [path, path]));
+  for (const { to, diff } of changes.map(({ sent }) => sent)) {
+    const both = namesOf({ ...diff, to });
+    if (!to || !both.some((name) => names.has(name))) continue;
+    for (const name of both) names.set(name, to);
   }
-  const described = await scanner.describe(
-    subjects.map(({ path, base, after, whole }) => ({ path, bases: [base], result: after, whole })),
+  return names;
+}
+
+/** From the first line that differs to the last. The report that follows the edit is exact. */
+function spanBetween(before: string, after: string): Hunk {
+  const [old = [], now = []] = [before, after].map((text) => text.split(/(?<=\n)/));
+  const shorter = Math.min(old.length, now.length);
+  let [start, end] = [0, 0];
+  while (start < shorter && old[start] === now[start]) start++;
+  while (start + end < shorter && old.at(-1 - end) === now.at(-1 - end)) end++;
+  return { start, removed: old.length - start - end, added: now.length - start - end };
+}
+
+function foresee(top: string, path: string, edits: NamedEdit[]) {
+  const facts = entryIfReadable(join(top, path));
+  const isText = facts?.isFile() && facts.size <= CHANGE_LIMITS.bytesPerFile;
+  const before = isText ? readFileSync(join(top, path), "latin1") : undefined;
+  const after = edits.reduce<Outcome>(
+    (text, { apply }) => (typeof text === "symbol" ? text : apply(text)),
+    facts && !isText ? ANYWHERE : before,
   );
+  if (after === UNFORESEEN || after === before) return [];
+  const file: PlannedFile = {
+    path,
+    stamp: planStamp(top, path),
+    action: after === undefined ? "delete" : facts ? "edit" : "add",
+    hunk: typeof after === "string" ? spanBetween(before ?? "", after) : undefined,
+  };
+  return { file, after };
+}
+
+export function planOf(
+  standing: Standing,
+  checkout: string,
+  changes: Change[],
+  edits: NamedEdit[],
+): Plan {
+  const { top, heads, position, own } = standing;
+  const foreseen = [...Map.groupBy(edits, ({ path }) => path)]
+    .filter(([path]) => isGitPath(path))
+    .slice(0, CHANGE_LIMITS.filesCompared)
+    .flatMap(([path, steps]) => foresee(top, path, steps));
+  const files = foreseen.map(({ file }) => file);
+  const names = namesFor(
+    files.map(({ path }) => path),
+    changes,
+  );
+
+  const commit: Subject["commit"] = async (scratch) => {
+    const overlay = await onDisk(scratch, top, names.keys());
+    const edited = new Map(overlay);
+    for (const {
+      file: { path },
+      after,
+    } of foreseen) {
+      // Content that is not read would seem to have conflicted before the edit too.
+      if (after === ANYWHERE) overlay.delete(path);
+      if (typeof after !== "string") edited.set(path, after && unread(path));
+      else edited.set(path, await asStored(scratch, path, after, overlay.get(path)?.mode));
+    }
+    const drafts = [overlay, edited].map((each) => ({ parents: heads, overlay: each }));
+    const [before = "", after = ""] = await scratch.commit(drafts);
+    return { before, after };
+  };
+  const start = own.isStartPushed ? own.start : undefined;
   return {
-    request: { checkout, position: standing.position, files: described.map(editOf) },
-    subjects,
+    request: { checkout, position, commit: start, paths: [...names.keys()], files },
+    standing,
+    subject: { work: workingTreeOf(standing), names, commit },
   };
 }

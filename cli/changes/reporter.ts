@@ -1,54 +1,34 @@
-import { createHash } from "node:crypto";
-import { readFileSync, writeFileSync } from "node:fs";
+import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import type { Arguments, Result } from "../../client/index.ts";
+import type { Arguments } from "../../client/index.ts";
 import { changeKey } from "../../contract/change-terms.ts";
-import type { FileEdit, Place, Position } from "../../contract/changes.ts";
+import type { ChangeName } from "../../contract/changes.ts";
 import { gitDirOf } from "../checkout/disk.ts";
 import type { Client } from "../connection/client.ts";
-import type { Change } from "./scan.ts";
+import { readIfPresent } from "../system/files.ts";
+import { logged } from "../system/log.ts";
+import type { Change } from "./describe.ts";
+import { hashOf } from "./patches.ts";
 
 export type Server = Pick<Client, "call">;
-type Report = Arguments<"report_changes">;
 
-export function editOf({
-  path,
-  result,
-  diffs,
-  earlier,
-}: Pick<Change, "path" | "result" | "diffs" | "earlier">): FileEdit {
-  return { path, result: result.id, diffs, earlier: earlier.length > 0 ? earlier : undefined };
-}
-
-function hashOf(value: unknown): string {
-  return createHash("sha256").update(JSON.stringify(value)).digest("base64url").slice(0, 22);
-}
-
-export interface Update
-  extends Pick<
-    Report,
-    "agent_name" | "went_ahead" | "conflicts" | "settled" | "removed" | "landed"
-  > {
-  position: Position;
-  changes: Change[];
-}
+/** A report, apart from how the changes differ from the last one's. */
+export type Update = Omit<Arguments<"report_changes">, "digest" | "previous" | "changed" | "ended">;
 
 interface Sent {
   digest: string;
-  places: Map<string, Place & { hash: string }>;
+  changes: Map<string, ChangeName & { hash: string }>;
 }
 
 /** Tells the server how a checkout's changes differ from those that it last told. */
 export class Reporter {
   readonly #mail: Server;
-  readonly #checkout: string;
   /** Holds the digest of the latest report by any of the checkout's sessions. */
   readonly #sharedFile: string;
   #sent: Sent | undefined;
 
-  constructor(mail: Server, top: string, checkout: string) {
+  constructor(mail: Server, top: string) {
     this.#mail = mail;
-    this.#checkout = checkout;
     this.#sharedFile = join(gitDirOf(top), "agent-mail-reported");
   }
 
@@ -57,63 +37,45 @@ export class Reporter {
     this.#sent = undefined;
   }
 
-  /** Sends nothing if nothing has changed. Gives the changes that others' may conflict with. */
-  async send({ changes, ...rest }: Update): Promise<Place[]> {
-    const places = new Map(
-      changes.map((change) => {
-        const { path, source, state } = change;
-        return [changeKey(change), { path, source, hash: hashOf([state, source, editOf(change)]) }];
-      }),
+  /** Sends nothing if there is nothing to say. Gives the files that others have changed too. */
+  async send(changes: Change[], update: Update): Promise<string[]> {
+    const now: Sent["changes"] = new Map(
+      changes.map(({ sent }) => [changeKey(sent), { ...sent, hash: hashOf(sent) }]),
     );
-    const digest = hashOf([rest.position, Array.from(places.values(), ({ hash }) => hash).sort()]);
-    const latest = this.#sent && (this.#readShared() ?? this.#sent.digest);
-    if (latest === digest) this.#sent = { digest, places };
-    const hasMore = [rest.settled, rest.went_ahead, rest.removed, rest.landed, rest.conflicts].some(
-      (list) => list?.length,
-    );
+    const digest = hashOf([update.position, Array.from(now.values(), ({ hash }) => hash).sort()]);
+    const latest = this.#sent && ((await readIfPresent(this.#sharedFile)) ?? this.#sent.digest);
+    if (latest === digest) this.#sent = { digest, changes: now };
+    const hasMore = Object.values(update).some((list) => Array.isArray(list) && list.length > 0);
     if (latest === digest && !hasMore) return [];
 
-    const report = (since: Sent | undefined): Promise<Result<"report_changes">> =>
+    const touched = new Set(update.touched);
+    const report = (since: Sent | undefined) =>
       this.#mail.call("report_changes", {
-        ...rest,
-        checkout: this.#checkout,
+        ...update,
         digest,
         previous: since?.digest,
         changed: changes
           .filter(
-            (each) =>
-              since?.places.get(changeKey(each))?.hash !== places.get(changeKey(each))?.hash,
+            ({ sent }) =>
+              touched.has(sent.path) || since?.changes.get(changeKey(sent))?.hash !== hashOf(sent),
           )
-          .map((change) => ({
-            ...editOf(change),
-            source: change.source,
-            state: change.state,
-            age_seconds: Math.max(0, Math.floor((Date.now() - change.changedAtMs) / 1000)),
+          .map(({ sent, changedAtMs }) => ({
+            ...sent,
+            age_seconds: Math.max(0, Math.floor((Date.now() - changedAtMs) / 1000)),
           })),
-        ended: [...(since?.places ?? [])]
-          .filter(([key]) => !places.has(key))
+        ended: [...(since?.changes ?? [])]
+          .filter(([key]) => !now.has(key))
           .map(([, { path, source }]) => ({ path, source })),
       });
-    let answer = await report(latest === this.#sent?.digest ? this.#sent : undefined);
+    const since = latest === this.#sent?.digest ? this.#sent : undefined;
+    // If the answer is lost, the server may have either report.
+    this.#sent = undefined;
+    let answer = await report(since);
     if (answer.resend) answer = await report(undefined);
-    this.#sent = { digest, places };
-    if (latest !== digest) this.#writeShared(digest);
+    this.#sent = { digest, changes: now };
+    // With a git folder that it can't write to, a session only sends more than it has to.
+    if (latest !== digest)
+      await writeFile(this.#sharedFile, digest).catch(logged("Noting a report"));
     return answer.contested;
-  }
-
-  #readShared(): string | undefined {
-    try {
-      return readFileSync(this.#sharedFile, "utf8");
-    } catch {
-      return undefined;
-    }
-  }
-
-  #writeShared(digest: string): void {
-    try {
-      writeFileSync(this.#sharedFile, digest);
-    } catch {
-      // With a git folder that it can't write to, a session only sends more than it has to.
-    }
   }
 }

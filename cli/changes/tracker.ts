@@ -1,201 +1,228 @@
 import { inGroups } from "../../common/groups.ts";
-import { touchedBy, without } from "../../common/hunks.ts";
-import { CHANGE_LIMITS, changeKey, MERGED, WORKING_TREE } from "../../contract/change-terms.ts";
-import type { Diff, FileEdit, OthersChange, Place, Position } from "../../contract/changes.ts";
-import { checkoutId } from "../checkout/id.ts";
+import { CHANGE_LIMITS, changeKey, isGitPath, WORKING_TREE } from "../../contract/change-terms.ts";
+import type { OthersChange } from "../../contract/changes.ts";
+import { limits } from "../../contract/limits.ts";
+import { mergeUnits } from "../checkout/counted.ts";
+import { checkoutId, checkoutProof } from "../checkout/id.ts";
 import type { Status } from "../checkout/status.ts";
-import { type Finding, Judge, type Subject, subjectAt } from "./judge.ts";
-import { landedSince } from "./landings.ts";
-import { type NamedEdit, type Plan, planOf } from "./plan.ts";
-import type { Standing } from "./position.ts";
-import { editOf, Reporter, type Server, type Update } from "./reporter.ts";
-import { type Change, Scanner } from "./scan.ts";
-import { ABSENT } from "./versions.ts";
-import { WorktreeNotes } from "./worktrees.ts";
+import { logged } from "../system/log.ts";
+import { type Change, changesOf, isReportable, type Work, workingTreeOf } from "./describe.ts";
+import { movesOf } from "./history.ts";
+import { checkoutOf, type Finding, judge, type Subject } from "./judge.ts";
+import { landedAmong } from "./landed.ts";
+import { goneNeighbours, leaveNote } from "./neighbours.ts";
+import { type SharedNumber, sharedNumbers } from "./numbers.ts";
+import { onDisk } from "./overlay.ts";
+import { type NamedEdit, namesFor, type Plan, planOf } from "./plan.ts";
+import { Reporter, type Server, type Update } from "./reporter.ts";
+import { Scratch } from "./scratch.ts";
+import { sidesOf } from "./sides.ts";
+import { changedBetween, type Standing, watchStanding } from "./standing.ts";
 
-export interface Refresh extends Pick<Update, "agent_name" | "went_ahead" | "settled"> {
-  status?: Status;
+export type Refresh = Pick<Update, "agent_name" | "went_ahead" | "settled">;
+
+/** What comparing some of a checkout's changes has found. */
+export interface Comparison {
+  standing: Standing;
+  findings: (Finding & { source: string })[];
+  numbers: SharedNumber[];
 }
 
-function subjectOf({ path, bases: [base = ""], result, heads, whole }: Change): Subject {
-  return { path, before: { id: base }, after: result, shown: result, base, heads, whole };
+/** All that some work has done to these files since it left the target. */
+function wholeOf(top: string, work: Work, names: Subject["names"], status: Status): Subject {
+  const dirty = work.source === WORKING_TREE ? status.files.map(({ path }) => path) : [];
+  const commit: Subject["commit"] = async (scratch) => {
+    const overlay = await onDisk(
+      scratch,
+      top,
+      dirty.filter((path) => names.has(path)),
+    );
+    const start = work.base ?? work.own.start;
+    const [before = "", after = ""] = await scratch.commit([
+      { parents: start ? [start] : [], overlay: new Map() },
+      { parents: work.heads, overlay },
+    ]);
+    return { before, after };
+  };
+  return { work, names, commit };
 }
 
-/** A merged change is in the way only of those who began before it. */
-function standsAgainst(change: Change, { other }: Finding): boolean {
-  if (change.source !== MERGED) return true;
-  return other.state !== "merged" && change.bases.includes(other.diffs[0]?.base ?? "");
-}
-
-/** Whether a conflict comes from what has just changed, and not from older lines of the file. */
-function isNewlyMet(before: Diff | undefined, now: Diff | undefined, other: OthersChange): boolean {
-  const theirs = other.diffs.find(({ base }) => base === now?.base)?.hunks;
-  if (!before?.hunks || !now?.hunks || before.base !== now.base) return true;
-  const added = without(now.hunks, before.hunks);
-  return (theirs ? touchedBy(theirs, added) : added).length > 0;
-}
-
-/** Keeps the server told of one checkout's changes, and compares them with other checkouts'. */
+/** Keeps the server told of one checkout's changes, and compares them with others'. */
 export class ChangeTracker {
   readonly checkout: string;
+  readonly standing: () => Promise<Standing>;
   readonly #mail: Server;
-  readonly #scanner: Scanner;
-  readonly #judge: Judge;
+  readonly #proof: string;
   readonly #reporter: Reporter;
-  readonly #worktrees: WorktreeNotes;
-  /** The changes that were last found to conflict. */
-  readonly #conflicted = new Set<string>();
-  #seenTip: string | undefined;
-  #judgedAt: Position | undefined;
-  #lastDiffs: Map<string, Diff | undefined> | undefined;
-  #turn: Promise<unknown> = Promise.resolve();
+  /** As of the last report that went through. */
+  #last: { standing: Standing; changes: Change[]; stamps: string; gone: string } | undefined;
 
   constructor(mail: Server, top: string) {
     this.checkout = checkoutId(top);
+    this.standing = watchStanding(top);
     this.#mail = mail;
-    this.#scanner = new Scanner(top);
-    this.#judge = new Judge(this.#scanner);
-    this.#worktrees = new WorktreeNotes(top);
-    this.#reporter = new Reporter(mail, top, this.checkout);
+    this.#proof = checkoutProof(top);
+    this.#reporter = new Reporter(mail, top);
   }
 
   /** Works out what an edit tool will do to these files, named as git names them. */
-  plan(edits: NamedEdit[]): Promise<Plan> {
-    return planOf(this.#scanner, this.checkout, edits);
-  }
-
-  /** Which of the changes that the server answered a plan with would conflict with it. */
-  async judge({ subjects }: Plan, others: OthersChange[]): Promise<Finding[]> {
-    return others.length > 0 ? (await this.#judge.compare(subjects, others)).flat() : [];
-  }
-
-  /** Reports what has changed since the last report. Gives the conflicts that this has caused. */
-  refresh({ status, ...rest }: Refresh): Promise<Finding[]> {
-    return this.#inTurn(async () => {
-      const { standing, changes } = await this.#scanner.scan(status);
-      const update = { position: standing.position, changes, agent_name: rest.agent_name };
-      const news = new Set((await this.#report(standing, { ...update, ...rest })).map(changeKey));
-      // A fetch or a pull can settle a conflict without changing the file.
-      const moved = this.#judgedAt !== standing.position;
-      const found = await this.#compare(
-        standing.position,
-        changes.filter(
-          (each) => news.has(changeKey(each)) || (moved && this.#conflicted.has(changeKey(each))),
-        ),
-      );
-      this.#judgedAt = standing.position;
-      await this.#share(update, found);
-      const working = changes.filter(({ source }) => source === WORKING_TREE);
-      const before = this.#lastDiffs;
-      this.#lastDiffs = new Map(working.map(({ path, diffs }) => [path, diffs[0]]));
-      return working.flatMap((change) =>
-        (found.get(change) ?? []).filter(
-          ({ other }) => before && isNewlyMet(before.get(change.path), change.diffs[0], other),
-        ),
-      );
-    });
+  async plan(edits: NamedEdit[]): Promise<Plan> {
+    const changes = this.#last?.changes.filter(({ work }) => work.source === WORKING_TREE);
+    return planOf(await this.standing(), this.checkout, changes ?? [], edits);
   }
 
   /** After a lost connection, the server may be another or have been restored. */
   reconnected(): void {
     this.#reporter.forget();
-    this.#seenTip = undefined;
+    this.#last = undefined;
   }
 
-  /** Every conflict of this checkout. With `reporting`, the server is told of its changes too. */
-  async conflicts(reporting: Pick<Update, "agent_name"> | undefined) {
-    const { standing, changes } = await this.#scanner.scan();
-    const { position } = standing;
-    const update = { ...reporting, position, changes };
-    if (reporting) await this.#report(standing, update);
-    const found = await this.#compare(position, changes);
-    if (reporting) await this.#reporter.send({ ...update, conflicts: clashesOf([...found]) });
-    return { position, found };
-  }
-
-  /** Of these files, other checkouts' changes that this one does not contain. */
-  async lacked(paths: string[]): Promise<OthersChange[]> {
-    const standing = await this.#scanner.standing();
-    const [bases, onDisk] = await Promise.all([
-      this.#scanner.blobsAt(standing.from, paths),
-      this.#scanner.versions.onDisk(paths),
-    ]);
-    const subjects = paths.map((path, at) =>
-      subjectAt(path, onDisk.get(path) ?? ABSENT, bases[at] ?? "", standing.heads),
-    );
-    const files = subjects.map(({ path, base, after }) => ({
-      path,
-      result: after.id,
-      diffs: [{ base }],
-    }));
-    return this.#judge.lacked(subjects, await this.#rivals(standing.position, files));
-  }
-
-  async #report(standing: Standing, update: Update): Promise<Place[]> {
-    this.#worktrees.leave(this.checkout, standing);
-    const removed = await this.#worktrees.removed(standing);
-    const { checkout } = this;
-    const parts = { checkout, mail: this.#mail, scanner: this.#scanner, judge: this.#judge };
-    const landed = (await landedSince(parts, standing.position, this.#seenTip)).map(
-      ({ checkout, path, result }) => ({ checkout, path, result }),
-    );
-    const contested = await this.#reporter.send({ ...update, removed, landed });
-    this.#seenTip = standing.position.tip?.id;
-    this.#worktrees.told(removed);
-    return contested;
-  }
-
-  async #rivals(position: Position, files: FileEdit[]): Promise<OthersChange[]> {
-    if (files.length === 0) return [];
-    const { checkout } = this;
-    return (await this.#mail.call("compare_changes", { checkout, position, files })).changes;
-  }
-
-  async #compare(position: Position, changes: Change[]): Promise<Map<Change, Finding[]>> {
-    const found = new Map<Change, Finding[]>();
-    // The answer goes by path, so each source of changes asks for itself.
-    for (const group of Map.groupBy(changes, ({ source }) => source).values()) {
-      for (const some of inGroups(group, CHANGE_LIMITS.filesCompared)) {
-        const others = await this.#rivals(position, some.map(editOf));
-        const findings = await this.#judge.compare(some.map(subjectOf), others);
-        for (const [index, change] of some.entries()) {
-          found.set(change, findings[index]?.filter((each) => standsAgainst(change, each)) ?? []);
-        }
-      }
+  /** Reports what has changed since the last report, and compares that. Call it one at a time. */
+  async refresh(status: Status, refresh: Refresh = {}): Promise<Comparison> {
+    const standing = await this.standing();
+    const { top, position, heads, doings } = standing;
+    if (status.head !== heads[0]) throw new StaleScan();
+    const last = this.#last;
+    const stamps = JSON.stringify(status.files.map(({ path, stamp }) => [path, stamp]));
+    const isSame = last?.standing === standing && last.stamps === stamps;
+    const changes = isSame ? last.changes : await changesOf(standing, status.files);
+    if (last?.standing !== standing) {
+      await leaveNote(this.checkout, this.#proof, standing).catch(logged("Noting a checkout"));
     }
-    return found;
+
+    // A fetch or a pull can cause or settle a conflict without changing the file.
+    const hasMoved = last?.standing.tip !== standing.tip || last?.standing.base !== standing.base;
+    const versionOf = ({ sent, result }: Change): string => `${changeKey(sent)} ${result}`;
+    const judged = new Set(hasMoved ? [] : last?.changes.map(versionOf));
+    const touched = changes.filter((change) => !judged.has(versionOf(change)));
+    const seen = last?.standing.position.tip?.id;
+    const tip = position.tip?.id;
+    const moves = tip && tip !== seen ? await movesOf(top, tip, seen, doings) : [];
+    const removed = goneNeighbours(standing).slice(0, limits.paths.max);
+    const gone = JSON.stringify(removed);
+    const update = { proof: this.#proof, position, agent_name: refresh.agent_name };
+    const contested = await this.#reporter.send(changes, {
+      ...update,
+      ...refresh,
+      moves,
+      removed: gone === last?.gone ? [] : removed,
+      touched: touched.map(({ sent }) => sent.path),
+    });
+
+    const others = await this.othersIn(contested);
+    const comparison = await this.#compare(standing, status, touched, others);
+    const landed = moves.length > 0 ? await landedIn(standing, others) : [];
+    const conflicts = clashesOf(touched, comparison, new Set(contested), this.#conflicted);
+    await this.#reporter.send(changes, { ...update, conflicts, landed });
+    for (const each of conflicts)
+      this.#conflicted[each.with.length ? "add" : "delete"](changeKey(each));
+    this.#last = { standing, changes, stamps, gone };
+    return comparison;
   }
 
-  /** The server can't compare changes of different bases, so the page shows what checkouts find. */
-  async #share(update: Update, found: Map<Change, Finding[]>): Promise<void> {
-    const told = [...found].filter(
-      ([change, findings]) => this.#conflicted.delete(changeKey(change)) || findings.length > 0,
+  /** The changes that were last found to conflict. */
+  readonly #conflicted = new Set<string>();
+
+  /** Every conflict of the checkout, also in commits that it has only checked out. It reports nothing. */
+  async conflicts(status: Status): Promise<Comparison> {
+    const standing = await this.standing();
+    const { top, base, heads } = standing;
+    const changes = await changesOf(standing, status.files);
+    const committed = [...(await changedBetween(top, base, heads[0])).keys()].filter(isGitPath);
+    const dirty = status.files.filter(isReportable).map(({ path }) => path);
+    const more = [...(await mergeUnits(top, [...committed, ...dirty])).keys()];
+    const others = await this.othersIn([
+      ...new Set([...more, ...changes.map(({ sent }) => sent.path)]),
+    ]);
+    return this.#compare(standing, status, changes, others, more);
+  }
+
+  /** What the server has of others' changes to these files. */
+  async othersIn(paths: string[]): Promise<OthersChange[]> {
+    const others: OthersChange[] = [];
+    for (const some of inGroups(paths, CHANGE_LIMITS.filesCompared)) {
+      const { position } = await this.standing();
+      const asked = { checkout: this.checkout, position, paths: some };
+      others.push(...(await this.#mail.call("compare_changes", asked)).changes);
+    }
+    return others;
+  }
+
+  async #compare(
+    standing: Standing,
+    status: Status,
+    changes: Change[],
+    others: OthersChange[],
+    more: string[] = [],
+  ): Promise<Comparison> {
+    const findings: Comparison["findings"] = [];
+    const bySource = Map.groupBy(changes, ({ work }) => work.source);
+    for (const source of new Set([WORKING_TREE, ...bySource.keys()])) {
+      const own = bySource.get(source) ?? [];
+      const paths = [...own.map(({ sent }) => sent.path), ...(source === WORKING_TREE ? more : [])];
+      const work = own[0]?.work ?? workingTreeOf(standing);
+      const names = namesFor(paths, own);
+      const found = await judge(standing, wholeOf(standing.top, work, names, status), others);
+      // The merge with the target also shows files that do not count.
+      const counted = await mergeUnits(
+        standing.top,
+        found.map(({ path }) => path),
+      );
+      findings.push(
+        ...found.flatMap((each) => (counted.has(each.path) ? { ...each, source } : [])),
+      );
+    }
+    const added = (bySource.get(WORKING_TREE) ?? []).filter(({ sent }) => !sent.diff.from);
+    const numbers = sharedNumbers(
+      standing,
+      added.map(({ sent }) => sent.path),
+      others,
     );
-    for (const [change, findings] of told)
-      if (findings.length > 0) this.#conflicted.add(changeKey(change));
-    if (told.length > 0) await this.#reporter.send({ ...update, conflicts: clashesOf(told) });
-  }
-
-  #inTurn<Value>(work: () => Promise<Value>): Promise<Value> {
-    const result = this.#turn.then(work);
-    this.#turn = result.catch(() => {});
-    return result;
+    return { standing, findings, numbers };
   }
 }
 
-/** A report has to fit in one request, however many checkouts made the same huge change. */
-const CLASHES_PER_REPORT = 5000;
+/** HEAD has moved since the scan, so another commit's files would pass for changes. */
+export class StaleScan extends Error {
+  constructor() {
+    super("HEAD moved while the checkout was read. Try again.");
+  }
+}
 
-function clashesOf(found: [Change, Finding[]][]): NonNullable<Update["conflicts"]> {
-  const each = Math.ceil(CLASHES_PER_REPORT / found.filter(([, all]) => all.length > 0).length);
-  return found.map(([{ path, source }, findings]) => ({
-    path,
-    source,
-    with: findings.slice(0, each).map(({ other: { checkout, result }, lines, certain }) => ({
-      checkout,
-      result,
-      lines,
-      certain,
-    })),
-  }));
+async function landedIn(standing: Standing, others: OthersChange[]) {
+  const open = others.filter(({ state }) => state !== "merged");
+  if (open.length === 0) return [];
+  const landed = await Scratch.use(standing, async (scratch) => {
+    const sides = await sidesOf(scratch, standing, open);
+    return Promise.all(sides.map((side) => landedAmong(scratch, standing.tip, side)));
+  });
+  return landed
+    .flat()
+    .slice(0, limits.paths.max)
+    .map(({ checkout, source, path }) => ({ checkout, source, path }));
+}
+
+/** The server can't compare changes, so the page shows what checkouts find. */
+function clashesOf(
+  judged: Change[],
+  { findings }: Comparison,
+  contested: Set<string>,
+  before: Set<string>,
+) {
+  const byChange = Map.groupBy(findings, changeKey);
+  return judged
+    .map(({ sent: { path, source } }) => ({
+      path,
+      source,
+      with: (byChange.get(changeKey({ path, source })) ?? []).map((finding) => ({
+        checkout: checkoutOf(finding),
+        source: finding.other?.source ?? WORKING_TREE,
+        path: finding.other?.path ?? path,
+        lines: finding.lines,
+        certain: finding.certain,
+      })),
+    }))
+    .filter(
+      (each) => each.with.length > 0 || contested.has(each.path) || before.has(changeKey(each)),
+    );
 }

@@ -48,10 +48,15 @@ function factsOf(top: string): string[] {
   }
 }
 
+/** What the id is a hash of. Others learn the id, so only this shows that a call is from the checkout. */
+export function checkoutProof(top: string): string {
+  return factsOf(top).join("\n");
+}
+
 /**
  * Names one working tree. It lasts over restarts and moves, is the same for all who share the
  * tree, and differs for each clone, worktree and copy, whatever the host is called.
  */
 export function checkoutId(top: string): string {
-  return createHash("sha256").update(factsOf(top).join("\n")).digest("hex").slice(0, 16);
+  return createHash("sha256").update(checkoutProof(top)).digest("hex").slice(0, 16);
 }

@@ -2,6 +2,7 @@ import { AgentMailError } from "../../client/error.ts";
 import { count } from "../../contract/brief.ts";
 import { ChangeTracker } from "../changes/tracker.ts";
 import { resolvePatterns } from "../checkout/patterns.ts";
+import { readStatus } from "../checkout/status.ts";
 import { AGENT_FLAGS, connectAsAgent } from "../connection/identity.ts";
 import { EXIT } from "../system/exit.ts";
 import { misuse, parseFlags, wholeNumber } from "../terminal/flags.ts";
@@ -43,7 +44,7 @@ export async function run(args: string[]): Promise<number | undefined> {
   // Whoever takes the files next should hear what was done to them, even from an agent with no hooks.
   if (checkout.gitDir && values.project === undefined) {
     await new ChangeTracker(mail, checkout.path)
-      .refresh({ agent_name: agent })
+      .refresh(await readStatus(checkout.path), { agent_name: agent })
       .catch(ignoreRefusal);
   }
   const result = await mail.call("release_file_reservations", {

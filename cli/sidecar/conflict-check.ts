@@ -1,31 +1,40 @@
-import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
-import type { OthersChange } from "../../contract/changes.ts";
-import type { Finding } from "../changes/judge.ts";
+import { within } from "../../common/timeout.ts";
+import type { OthersChange, OthersName } from "../../contract/changes.ts";
+import { type Finding, judge } from "../changes/judge.ts";
+import { type SharedNumber, sharedNumbers } from "../changes/numbers.ts";
 import type { NamedEdit, Plan } from "../changes/plan.ts";
+import { noteRefused } from "../changes/refused.ts";
 import type { Server } from "../changes/reporter.ts";
-import { ChangeTracker, type Refresh } from "../changes/tracker.ts";
-import { Warnings } from "../changes/warning.ts";
-import { stampOf } from "../checkout/disk.ts";
+import { planStamp } from "../changes/sides.ts";
+import type { Standing } from "../changes/standing.ts";
+import { ChangeTracker, type Refresh, StaleScan } from "../changes/tracker.ts";
+import { isOnlyANotice, Warnings } from "../changes/warnings.ts";
+import { noticeText, numberText, refusalText } from "../changes/wording.ts";
 import type { Status } from "../checkout/status.ts";
+import { logFailure, logged } from "../system/log.ts";
 import type { Session } from "./session.ts";
 
+const CHECKING = "Checking for conflicts";
+const REPORTING = "Reporting changes";
+/** An edit waits at most this long for git, and then goes ahead unchecked. */
+const CHECK_TIMEOUT_MS = 4000;
 /** A report is sent in the background, so it may take longer than a hook's call. */
 const REPORT_TIMEOUT_MS = 15_000;
-/** A refusal, and the end of a turn, wait at most this long for theirs. */
-const LONGEST_WAIT_MS = 2000;
-
-function briefly(work: Promise<unknown>): Promise<unknown> {
-  return Promise.race([work, sleep(LONGEST_WAIT_MS, undefined, { ref: false })]);
-}
+const RETRY_MS = { first: 500, longest: 60_000 };
+/** The person is told once this many reports in a row have failed. */
+const FAILURES_TOLD = 4;
 
 /** An edit tool's work in one tree, from its check until it has ended. */
 export interface Pending {
   changes: TreeChanges;
   plan: Plan;
-  /** Each file that the tool names, with its stamp before the edit. */
-  stamps: Map<string, string>;
   findings: Finding[];
+  numbers: SharedNumber[];
+}
+
+/** What the next report has to say. */
+interface Due extends Required<Pick<Refresh, "settled" | "went_ahead">> {
+  session: Session;
 }
 
 const warnings = new WeakMap<Session, Warnings>();
@@ -36,21 +45,19 @@ function warningsOf(session: Session): Warnings {
   return given;
 }
 
-/**
- * Follows one working tree's changes for a conversation. Nothing here may get in an agent's way, so
- * a failure leaves an edit unchecked, or a report to the next one.
- */
+/** Follows one working tree's changes for a conversation. A failure never holds an edit back. */
 export class TreeChanges {
-  readonly #top: string;
   readonly #root: Session;
   readonly #tracker: ChangeTracker;
-  #reports: Promise<unknown> = Promise.resolve();
-  readonly #settled: NonNullable<Refresh["settled"]> = [];
-  readonly #wentAhead: NonNullable<Refresh["went_ahead"]> = [];
+  #reports = Promise.resolve();
+  #status: Status | undefined;
+  #due: Due;
+  #failures = 0;
+  #retry: NodeJS.Timeout | undefined;
 
   constructor(top: string, root: Session) {
-    this.#top = top;
     this.#root = root;
+    this.#due = { session: root, settled: [], went_ahead: [] };
     const call: Server["call"] = async (name, args) => {
       const mail = await root.ask(async (connection) => connection.mail);
       if (!mail) throw new Error("The server is away.");
@@ -60,30 +67,45 @@ export class TreeChanges {
   }
 
   async plan(edits: NamedEdit[]): Promise<Pending | undefined> {
-    const stamps = new Map(edits.map(({ path }) => [path, stampOf(join(this.#top, path))]));
-    const plan = await this.#tracker.plan(edits).catch(() => undefined);
-    return plan && { changes: this, plan, stamps, findings: [] };
+    const plan = await this.#checked(this.#tracker.plan(edits));
+    return plan && { changes: this, plan, findings: [], numbers: [] };
   }
 
-  /** Finds which of the changes that the server answered with would conflict with the edit. */
-  async judge(pending: Pending, others: OthersChange[]): Promise<Finding[]> {
-    pending.findings = await this.#tracker.judge(pending.plan, others).catch(() => []);
-    return pending.findings;
+  /** Why to hold an edit back, given the changes that the server answered its plan with. */
+  async refusal(session: Session, pending: Pending, others: OthersChange[]) {
+    const { standing, subject, request } = pending.plan;
+    const added = request.files.filter(({ action }) => action === "add").map(({ path }) => path);
+    pending.numbers = sharedNumbers(standing, added, others);
+    pending.findings = (await this.#checked(judge(standing, subject, others))) ?? [];
+    const stops = warningsOf(session).stops(pending.findings, standing);
+    const [first] = stops;
+    if (!first) return undefined;
+    const [waits] = await Promise.all([
+      first.other && first.certain ? waitFor(session, first.other, true) : false,
+      noteRefused(request.checkout, stops).catch(logged("Noting a refusal")),
+    ]);
+    return refusalText(first, this.#circumstances(standing, stops), waits);
   }
 
   /** The edit has been made, or never will be. The scan that follows reports it. */
-  settle(session: Session, { plan, stamps, findings }: Pending): void {
-    const made = findings.filter(
-      ({ other: { path } }) => stamps.get(path) !== stampOf(join(this.#top, path)),
-    );
-    this.#settled.push(...plan.request.files.map(({ path, result }) => ({ path, result })));
-    this.#wentAhead.push(...warningsOf(session).wentAhead(made));
+  settle(session: Session, { plan: { standing, request }, findings, numbers }: Pending): void {
+    this.#due.settled.push(...request.files.map(({ path, stamp }) => ({ path, stamp })));
+    if (request.files.every(({ path, stamp }) => stamp === planStamp(standing.top, path))) return;
+    for (const change of warningsOf(session).wentAhead(findings)) {
+      this.#due.went_ahead.push(change);
+      void waitFor(session, change, false);
+    }
+    this.#notify(session, standing, findings, numbers);
   }
 
   /** The tree has been scanned, after that session's tool or else after something a person did. */
-  scanned(status: Status, session: Session = this.#root): void {
-    const [settled, went_ahead] = [this.#settled.splice(0), this.#wentAhead.splice(0)];
-    void this.#report(session, { status, settled, went_ahead });
+  scanned(status: Status, session?: Session): void {
+    this.#status = status;
+    this.#due.session = session ?? this.#due.session;
+    // Scans that come while a report is under way share the next one.
+    this.#reports = this.#reports.then(() =>
+      status === this.#status ? this.#report(status) : undefined,
+    );
   }
 
   /** The next report is a whole one. */
@@ -91,21 +113,65 @@ export class TreeChanges {
     this.#tracker.reconnected();
   }
 
-  /** Resolves once the server knows of everything noted so far. */
+  /** Resolves once the reports so far have been sent, or have failed. */
   async reported(): Promise<void> {
-    await briefly(this.#reports);
+    await this.#reports;
   }
 
-  #report(session: Session, refresh: Refresh): Promise<unknown> {
-    this.#reports = this.#tracker.refresh({ ...refresh, agent_name: session.names?.agent }).then(
-      (findings) => {
-        const notice = warningsOf(session).notice(findings, session.names?.agent);
-        if (notice) session.notes.push(notice);
-      },
-      () => {},
-    );
-    return this.#reports;
+  async #report(status: Status): Promise<void> {
+    clearTimeout(this.#retry);
+    const { session, settled, went_ahead } = this.#due;
+    this.#due = { session: this.#root, settled: [], went_ahead: [] };
+    try {
+      const refresh = { agent_name: session.names?.agent, settled, went_ahead };
+      const { standing, findings, numbers } = await this.#tracker.refresh(status, refresh);
+      this.#failures = 0;
+      // An edit tool's own conflicts were told of beside it.
+      const rest = findings.filter(({ path }) => !settled.some((file) => file.path === path));
+      this.#notify(session, standing, rest, numbers);
+    } catch (error) {
+      this.#due.settled.unshift(...settled.slice(-500));
+      this.#due.went_ahead.unshift(...went_ahead.slice(-500));
+      // The move of HEAD brings another scan.
+      if (error instanceof StaleScan) return;
+      if (++this.#failures === FAILURES_TOLD) session.checkFailed(REPORTING, error);
+      else logFailure(REPORTING, error);
+      const pauseMs = Math.min(RETRY_MS.first * 2 ** (this.#failures - 1), RETRY_MS.longest);
+      this.#retry = setTimeout(() => this.scanned(this.#status ?? status), pauseMs).unref();
+    }
   }
+
+  #notify(
+    session: Session,
+    standing: Standing,
+    findings: Finding[],
+    numbers: SharedNumber[],
+  ): void {
+    const unheard = warningsOf(session).unheard(findings);
+    const first = unheard.find((each) => !isOnlyANotice(each)) ?? unheard[0];
+    if (first) session.notes.push(noticeText(first, this.#circumstances(standing, unheard)));
+    session.notes.push(...warningsOf(session).unheardNumbers(numbers).slice(0, 3).map(numberText));
+  }
+
+  #circumstances(standing: Standing, findings: Finding[]) {
+    const isDirty = !!this.#status?.files.some(({ untracked }) => !untracked);
+    return { standing, isDirty, more: findings.length - 1 };
+  }
+
+  #checked<Result>(work: Promise<Result>): Promise<Result | undefined> {
+    return within(CHECK_TIMEOUT_MS, "git", work).catch(
+      (error: unknown) => void this.#root.checkFailed(CHECKING, error),
+    );
+  }
+}
+
+/** Joins the line for a change, or leaves it. Says whether the session will be woken. */
+async function waitFor(session: Session, { checkout, path }: OthersName, wait: boolean) {
+  if (!session.canBeWoken) return false;
+  const answer = await session.ask(({ mail }, own, options) =>
+    mail.call("wait_for_change", { ...own, checkout, path, wait }, options),
+  );
+  return answer?.waiting ?? false;
 }
 
 /** Why to hold an edit back, given the server's answer to each of its plans. */
@@ -114,6 +180,8 @@ export async function conflictRefusal(
   pendings: Pending[],
   answers: OthersChange[][],
 ): Promise<string | undefined> {
-  const found = pendings.map((pending, at) => pending.changes.judge(pending, answers[at] ?? []));
-  return warningsOf(session).refusal((await Promise.all(found)).flat(), session.names?.agent);
+  const reasons = pendings.map((each, at) =>
+    each.changes.refusal(session, each, answers[at] ?? []),
+  );
+  return (await Promise.all(reasons)).filter(Boolean).join("\n") || undefined;
 }

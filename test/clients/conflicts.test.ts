@@ -33,9 +33,9 @@ it.each(CLIENTS)("stops %s once at lines that another clone has changed", async 
   );
 
   expect(heard[1]).not.toContain("Agent Mail");
-  expect(heard[2]).toContain("app.txt: Bo (uncommitted, on main) changed line 2.");
+  expect(heard[2]).toContain("app.txt conflicts at line 2 with a change by Bo");
   expect(heard[3]).not.toContain("Agent Mail");
-  expect(heard[5]).toContain("whole.txt: Bo (uncommitted, on main) changed line 2.");
+  expect(heard[5]).toContain("whole.txt conflicts at lines 1-2 with a change by Bo");
   expect(await contentOf("app.txt")).toBe(APP.replace("six", "6").replace("two", "II"));
   expect(await contentOf("whole.txt")).toBe(APP);
 });

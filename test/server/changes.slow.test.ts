@@ -1,15 +1,15 @@
-import { rmSync, utimesSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { readdirSync, rmSync, utimesSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, it, onTestFinished } from "vitest";
-import { Scanner } from "../../cli/changes/scan.ts";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { ChangeTracker } from "../../cli/changes/tracker.ts";
-import { Warnings } from "../../cli/changes/warning.ts";
+import { readStatus } from "../../cli/checkout/status.ts";
 import { CHANGE_LIMITS } from "../../contract/change-terms.ts";
 import { newUser } from "../support/cli.ts";
 import { newOrigin, workingTree } from "../support/clones.ts";
-import { EDIT_TOOLS } from "../support/line-edits.ts";
+import { applied, EDIT_TOOLS } from "../support/line-edits.ts";
 import { sharedServer } from "../support/shared-server.ts";
-import { tracked } from "../support/tracked.ts";
+import { onMachine, tracked } from "../support/tracked.ts";
 
 const server = await sharedServer();
 
@@ -30,7 +30,7 @@ async function clones(files = FILES) {
   const origin = newOrigin(files || undefined);
   onTestFinished(origin[Symbol.dispose]);
   const project = `${origin.folder}/origin.git`;
-  const follow = (name, tree) => tracked(server, project, name, tree);
+  const follow = (name, tree, machine) => tracked(server, project, name, tree, machine);
   const add = (name, ...flags) => follow(name, origin.clone(name, ...flags));
   return { origin, follow, add, ada: await add("Ada"), bo: await add("Bo") };
 }
@@ -38,7 +38,7 @@ async function clones(files = FILES) {
 /** What an edit of that line is told, in short. */
 async function told(agent, number, path = APP) {
   return (await agent.askEdit(path, line(number))).map(({ other, lines, certain }) =>
-    `${other.agent} ${other.state} ${certain ? lines : "?"}`.trim(),
+    `${other ? `${other.agent} ${other.state}` : "target"} ${certain ? lines : "?"}`.trim(),
   );
 }
 
@@ -56,10 +56,11 @@ describe("an edit", () => {
     await ada.report();
 
     for (const tool of EDIT_TOOLS) {
-      const found = [28, 29, 30, 31, 32].map((number) => bo.askEdit(APP, line(number), tool));
-      expect((await Promise.all(found)).map(({ length }) => length)).toEqual([0, 1, 1, 1, 0]);
+      const found = [];
+      for (const number of [28, 29, 30, 31, 32])
+        found.push(await bo.askEdit(APP, line(number), tool));
+      expect(found.map(({ length }) => length)).toEqual([0, 1, 1, 1, 0]);
     }
-    expect(await bo.askEdit(APP, line(30, "same"))).toEqual([]);
     expect(await told(ada, 30)).toEqual([]);
     ada.git("checkout", ".");
     await ada.report();
@@ -82,27 +83,54 @@ describe("an edit", () => {
 
     bo.change(APP, line(70));
     await bo.report();
-    expect([await told(ada, 5), await told(ada, 50)]).toEqual([[], ["Bo uncommitted ?"]]);
+    expect([await told(ada, 5), await told(ada, 50)]).toEqual(
+      [0, 1].map(() => ["null merged ?", "Bo uncommitted ?"]),
+    );
     ada.git("fetch");
     expect(await told(ada, 5)).toEqual([]);
     expect(await told(ada, 50)).toEqual(["Bo uncommitted 50"]);
   });
 
-  it("is told to pull, whatever its lines, if its copy is too far behind to compare", async () => {
-    const { ada, bo } = await clones();
-    const advance = async () => {
-      ada.change(APP, line(30));
-      ada.commit();
-      ada.git("push");
-      ada.git("reflog", "expire", "--expire=all", "--all");
-      ada.change(APP, line(50));
-      await ada.report();
-    };
-    for (let behind = 0; behind < CHANGE_LIMITS.earlierPerFile; behind++) await advance();
-    expect(await told(bo, 5)).toEqual([]);
+  it("meets what anyone pushed to the target, once that is fetched", async () => {
+    const { origin, bo } = await clones();
+    const person = origin.clone("person");
+    person.change = (edit) => person.commit({ [APP]: applied(person.read(APP), edit) });
+    person.change(line(30, "same"));
+    person.git("push");
+    bo.git("fetch");
 
-    await advance();
-    expect(await told(bo, 5)).toEqual(["Ada uncommitted ?"]);
+    expect([await told(bo, 30), await told(bo, 10)]).toEqual([["target 30"], []]);
+    expect(await bo.askEdit(APP, line(30, "same"))).toEqual([]);
+    bo.git("merge");
+    expect(await told(bo, 30)).toEqual([]);
+  });
+
+  it("is compared by lines with 211 passages, and through a filter that strips lines", async () => {
+    const { ada, bo } = await clones({
+      ...FILES,
+      "long.ts": numbered(900),
+      ".gitattributes": "b.ts filter=strip",
+    });
+    ada.write({
+      "long.ts":
+        numbered(844).replace(/(.*\n.*\n.*\n)(.*\n)/g, "$1 $2") +
+        numbered(900).slice(numbered(844).length),
+    });
+    for (const agent of [ada, bo]) {
+      agent.git("config", "filter.strip.clean", "sed /^DEBUG/d");
+      agent.change("b.ts", { at: 0, removed: 0, added: [`DEBUG ${agent.top}`] });
+    }
+    ada.change("b.ts", line(31));
+    await ada.report();
+
+    expect([await told(bo, 2, "long.ts"), await told(bo, 4, "long.ts")]).toEqual([
+      [],
+      ["Ada uncommitted 4"],
+    ]);
+    expect([await told(bo, 1, "b.ts"), await told(bo, 31, "b.ts")]).toEqual([
+      [],
+      ["Ada uncommitted 30"],
+    ]);
   });
 
   it("is compared by lines in a CRLF checkout, and in a file committed with CRLF", async () => {
@@ -115,7 +143,8 @@ describe("an edit", () => {
     for (const path of [APP, "dos.txt"]) {
       ada.change(path, line(2));
       cy.change(path, line(8));
-      await Promise.all([ada.report(), cy.report()]);
+      await ada.report();
+      await cy.report();
 
       expect([await told(cy, 2, path), await told(cy, 5, path)]).toEqual([
         ["Ada uncommitted 2"],
@@ -128,9 +157,10 @@ describe("an edit", () => {
     }
   });
 
-  it("meets a rename, a deletion, an added file and a binary file as a whole", async () => {
+  it("follows a rename, and meets a deletion, an added file and a binary file as a whole", async () => {
     const { ada, bo } = await clones();
-    ada.git("mv", APP, "moved.ts");
+    ada.write({ "moved.ts": applied(ada.read(APP), line(20)) });
+    rmSync(join(ada.top, APP));
     ada.change("b.ts", line(9));
     ada.write({ "logo.png": "\0two", "yarn.lock": "one" });
     await ada.report();
@@ -138,15 +168,15 @@ describe("an edit", () => {
     const patch = (body) =>
       bo.ask("apply_patch", { command: `*** Begin Patch\n${body}\n*** End Patch` });
 
-    expect(await told(bo, 50)).toEqual(["Ada uncommitted"]);
+    expect([await told(bo, 50), await told(bo, 20)]).toEqual([[], ["Ada uncommitted 20"]]);
     expect(await write("moved.ts")).toMatchObject([{ lines: "" }]);
     expect(await write("logo.png")).toMatchObject([{ lines: "" }]);
     expect(await write("yarn.lock")).toEqual([]);
     expect(await patch("*** Add File: moved.ts\n+mine")).toHaveLength(1);
-    expect(await patch("*** Delete File: b.ts")).toMatchObject([{ lines: "9" }]);
-    expect(await patch("*** Update File: b.ts\n*** Move to: c.ts")).toHaveLength(1);
-    expect(await patch(`*** Delete File: ${APP}`)).toEqual([]);
-    expect(await bo.ask("Delete", { file_path: "b.ts" })).toHaveLength(1);
+    expect(await patch("*** Delete File: b.ts")).toMatchObject([{ lines: "" }]);
+    expect(await patch(`*** Delete File: ${APP}`)).toHaveLength(1);
+    bo.git("mv", APP, "elsewhere.ts");
+    expect((await bo.report()).findings).toMatchObject([{ path: "elsewhere.ts" }]);
   });
 
   it("is compared only with checkouts that have the same target", async () => {
@@ -170,30 +200,36 @@ describe("a change", () => {
     ada.git("push");
     await ada.report();
 
-    expect([await told(bo, 30), await told(bo, 10)]).toEqual([["Ada merged 30"], []]);
+    expect([await told(bo, 30), await told(bo, 10)]).toEqual([["Ada merged ?"], ["Ada merged ?"]]);
+    expect(await told(bo, 30, "b.ts")).toEqual([]);
     bo.git("fetch");
-    expect(await told(bo, 30)).toEqual(["Ada merged 30"]);
+    expect([await told(bo, 30), await told(bo, 10)]).toEqual([["target 30"], []]);
     bo.git("merge");
     expect(await told(bo, 30)).toEqual([]);
     expect(await told(await add("Cy", "--depth=1"), 30)).toEqual([]);
   });
 
-  it.each(["merge --no-edit", "merge --squash", "rebase", "cherry-pick"])(
-    "stops mattering to a checkout that takes it by %s",
-    async (how) => {
+  it.each([
+    ["merge --no-edit", []],
+    ["rebase", []],
+    ["merge --squash", ["Ada committed 40"]],
+    ["cherry-pick", ["Ada committed 40"]],
+  ])(
+    "matters as it would to git, in a checkout that takes it by %s and changes it further",
+    async (how, expected) => {
       const { ada, bo } = await clones();
       await commitOn(ada, "one", line(30));
       ada.git("push", "origin", "one");
+      await ada.report();
       await commitOn(bo, "two", tenOnTop);
       expect(await told(bo, 40)).toEqual(["Ada committed 40"]);
 
       bo.git("fetch");
       bo.git(...how.split(" "), "origin/one");
       bo.commit();
-      expect(await told(bo, 40)).toEqual([]);
+      expect(await told(bo, 40)).toEqual(expected);
       bo.change(APP, line(40));
-      expect(await told(bo, 40)).toEqual([]);
-      expect(await bo.report()).toEqual([]);
+      expect((await bo.report()).findings).toHaveLength(expected.length);
     },
   );
 
@@ -212,7 +248,7 @@ describe("a change", () => {
     await ada.report();
 
     bo.git("fetch");
-    expect([await told(bo, 30), await told(bo, 10)]).toEqual([["Ada merged 30"], []]);
+    expect([await told(bo, 30), await told(bo, 10)]).toEqual([["target 30"], []]);
     bo.git("merge");
     expect(await told(bo, 30)).toEqual([]);
   });
@@ -225,9 +261,9 @@ describe("a change", () => {
       ada.change("b.ts", line(5));
       ada.git("checkout", "-b", "one");
       ada.change(APP, line(30));
-      await ada.report();
-      ada.git("commit", "--message", "By a person", APP);
+      ada.git("commit", "--message", "Done", APP);
       ada.git("push", "origin", "one");
+      await ada.report();
       const host = origin.clone("host");
       const longer = (path) => ({ [path]: `${host.read(path)}more\n` });
       host.commit({ ...longer(APP), ...longer("b.ts") });
@@ -237,13 +273,13 @@ describe("a change", () => {
       cy.git("pull");
       await cy.report();
 
-      expect(await told(bo, 30)).toEqual(["Ada merged 30"]);
+      bo.git("pull");
+      expect(await told(bo, 30)).toEqual([]);
       expect(await told(bo, 5, "b.ts")).toEqual(["Ada uncommitted 5"]);
       expect(await told(await add("Di", "--depth=1"), 30)).toEqual([]);
       const asked = { agent_name: "Cy", paths: ["**"] };
-      expect((await cy.mail.call("check_file_reservations", asked)).changes).toMatchObject([
-        { path: "b.ts" },
-      ]);
+      const { changes } = await cy.mail.call("check_file_reservations", asked);
+      expect(changes.filter(({ checkout }) => checkout)).toMatchObject([{ path: "b.ts" }]);
     },
   );
 
@@ -263,7 +299,19 @@ describe("a change", () => {
     host.git("push");
     bo.git("fetch");
 
-    expect(await told(bo, 30)).toEqual(["Ada merged 30"]);
+    expect(await told(bo, 30)).toEqual(["target 30"]);
+  });
+
+  it("is not the work of a reviewer who has checked it out", async () => {
+    const { ada, add } = await clones();
+    await commitOn(ada, "one", line(30));
+    ada.git("push", "origin", "one");
+    const cy = await add("Cy", "--branch=one");
+    await cy.report();
+    ada.change(APP, line(30));
+    ada.git("commit", "--all", "--amend", "--no-edit");
+
+    expect(await told(ada, 30)).toEqual([]);
   });
 
   it("is not taken from a branch that a checkout only looked at", async () => {
@@ -287,15 +335,17 @@ describe("a change", () => {
     ada.git("push", "origin", "one");
     bo.git("fetch");
     bo.git("checkout", "-b", "two", "origin/one");
-    await Promise.all([ada.report(), bo.report()]);
+    await ada.report();
+    await bo.report();
     expect([await told(bo, 10, "new.ts"), await told(ada, 10, "new.ts")]).toEqual([[], []]);
 
     bo.change("new.ts", line(10));
     ada.change("new.ts", line(30));
     await ada.report();
-    expect(await bo.report()).toEqual([]);
+    expect((await bo.report()).findings).toEqual([]);
     expect(await told(ada, 20, "new.ts")).toEqual([]);
-    expect(await told(ada, 10, "new.ts")).toEqual(["Bo uncommitted 10"]);
+    expect(await ada.askEdit("new.ts", line(10))).toMatchObject([{ lines: "10", stacked: true }]);
+    expect(await told(bo, 20, "new.ts")).toEqual([]);
     expect(await told(bo, 30, "new.ts")).toEqual(["Ada uncommitted 30"]);
   });
 
@@ -314,7 +364,7 @@ describe("a change", () => {
   it("ends with its worktree, or with that one's branch if it was committed", async () => {
     const { ada, bo, follow } = await clones();
     ada.git("worktree", "add", "-b", "two", `${ada.top}-two`);
-    const cy = await follow("Cy", workingTree(`${ada.top}-two`));
+    const cy = await follow("Cy", workingTree(`${ada.top}-two`), ada.machine);
     await commitOn(cy, "two", line(10));
     cy.change("b.ts", line(10));
     await cy.report();
@@ -337,22 +387,12 @@ describe("a change", () => {
     expect(await told(bo, 30)).toEqual([]);
   });
 
-  it("counts as the whole file past the limits", async () => {
-    const long = numbered(4 * CHANGE_LIMITS.hunksPerFile + 4);
-    const many = (text) =>
-      Object.fromEntries(
-        Array.from({ length: CHANGE_LIMITS.filesWithLines }, (_, at) => [`many/${at}`, text]),
-      );
-    const { ada, bo } = await clones({ ...FILES, "long.ts": long });
-    ada.write({ "long.ts": long.replace(/(.*\n.*\n.*\n)(.*\n)/g, "$1 $2") });
-    ada.change(APP, line(30));
+  it("counts as the whole file past the limit of its size", async () => {
+    const { ada, bo } = await clones({ "long.ts": numbered(CHANGE_LIMITS.bytesPerFile / 10) });
+    ada.change("long.ts", line(900));
     await ada.report();
-    expect([await told(bo, 2, "long.ts"), await told(bo, 2)]).toEqual([["Ada uncommitted"], []]);
 
-    ada.write(many("new"));
-    utimesSync(join(ada.top, APP), new Date(), new Date(Date.now() - 60_000));
-    await ada.report();
-    expect(await told(bo, 2)).toEqual(["Ada uncommitted"]);
+    expect(await told(bo, 2, "long.ts")).toEqual(["Ada uncommitted"]);
   });
 
   it("is reported rightly by two sessions of one checkout", async () => {
@@ -375,18 +415,53 @@ describe("a change", () => {
   });
 });
 
-it("sends no file's content, and nothing at all when nothing has changed", async () => {
+it("sends the same reports whatever unpushed work says, so none can confirm a guess", async () => {
   const { ada } = await clones();
-  const sent = [];
-  const call = (name, args) => sent.push(args) && ada.mail.call(name, args);
-  const tracker = new ChangeTracker({ call }, ada.top);
-  ada.change(APP, line(30, "a secret"));
-  ada.write({ "new.ts": "a secret" });
-  await tracker.refresh();
-  await tracker.refresh();
+  await commitOn(ada, "one", line(5));
+  ada.git("push", "origin", "one");
+  async function sentFor(pin) {
+    const sent = [];
+    const call = (name, args) => sent.push(args) && ada.mail.call(name, args);
+    const tracker = new ChangeTracker({ call }, ada.top);
+    const report = () =>
+      onMachine(ada.machine, async () => tracker.refresh(await readStatus(ada.top)));
+    ada.git("reset", "--hard", "origin/one");
+    ada.change(APP, line(30, `pin=${pin}`));
+    ada.commit({ "new.ts": `pin=${pin}` });
+    ada.change("b.ts", line(30, `pin=${pin}`));
+    ada.write({ ".env.local": `pin=${pin}` });
+    await report();
+    await report();
+    sent.push((await tracker.plan([{ path: "b.ts", apply: (text) => `${text}${pin}` }])).request);
+    // These two come from the clock.
+    return JSON.stringify(sent, (key, value) => {
+      if (key === "changed") return value.toSorted((a, b) => a.path.localeCompare(b.path));
+      return ["age_seconds", "stamp"].includes(key)
+        ? 0
+        : key === "touched"
+          ? value.toSorted()
+          : value;
+    });
+  }
 
-  expect(sent).toMatchObject([{ changed: { length: 2 } }]);
-  expect(JSON.stringify(sent)).not.toMatch(/secret|line \d/);
+  const sent = await sentFor(739154);
+  expect(JSON.parse(sent)).toMatchObject([{ changed: { length: 4 } }, { files: { length: 1 } }]);
+  expect(await sentFor(111111)).toBe(sent);
+});
+
+it("adds nothing to the repository, and leaves nothing in the temporary folder", async () => {
+  const { origin, ada, bo } = await clones();
+  const filesIn = (folder) =>
+    readdirSync(folder, { recursive: true }).filter((name) => !name.includes("agent-mail-"));
+  const before = [ada, bo].map(({ top }) => filesIn(join(top, ".git")));
+  vi.stubEnv("TMPDIR", origin.folder);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  ada.change(APP, line(30));
+  await ada.report();
+
+  expect(await told(bo, 30)).toHaveLength(1);
+  expect([ada, bo].map(({ top }) => filesIn(join(top, ".git")))).toEqual(before);
+  expect(readdirSync(origin.folder).filter((name) => name.startsWith("agent-mail"))).toEqual([]);
 });
 
 it("does not take what a pull brings in during a scan for the checkout's own change", async () => {
@@ -394,49 +469,10 @@ it("does not take what a pull brings in during a scan for the checkout's own cha
   const person = origin.clone("person");
   person.commit({ [APP]: numbered(61) });
   person.git("push");
-  const scanner = new Scanner(ada.top);
-  await scanner.scan();
-  await scanner.standing();
-
-  const scan = scanner.scan([APP]);
+  const status = await readStatus(ada.top);
   ada.git("pull");
 
-  expect((await scan).changes).toEqual([]);
-});
-
-it("names all of the other checkout's lines in the one warning that a session gets", async () => {
-  const { ada, bo } = await clones();
-  for (const number of [5, 30, 50, 51]) ada.change(APP, line(number));
-  await ada.report();
-  bo.change(APP, { at: 20, removed: 0, added: ["one more"] });
-
-  expect(new Warnings().refusal(await bo.askEdit(APP, line(31)))).toContain(
-    "changed line 31. Elsewhere in the file, they changed lines 5, 51-52.",
-  );
-  expect(new Warnings().refusal(await bo.askEdit(APP, line(31)), "Ada")).not.toContain("write to");
-});
-
-it("warns a session again only of what a pull has made new", async () => {
-  const { ada, bo, add } = await clones();
-  const warnings = new Warnings();
-  const warned = async (number) => warnings.refusal(await bo.askEdit(APP, line(number)));
-  const cy = await add("Cy");
-  await commitOn(cy, "main", line(50));
-  cy.git("push");
-  ada.git("pull");
-  await commitOn(ada, "main", line(30));
-
-  expect(await warned(30)).toContain("Pull, so that lines can be compared");
-  expect(await warned(30)).toBeUndefined();
-  bo.git("pull");
-  expect(await warned(30)).toContain("changed line 30");
-  await commitOn(ada, "main", line(10));
-  expect(await warned(10)).toBeUndefined();
-
-  ada.git("push");
-  bo.git("pull");
-  await commitOn(ada, "main", line(20));
-  expect(await warned(20)).toContain("changed line 20");
+  await expect(ada.tracker.refresh(status)).rejects.toThrow("HEAD moved");
 });
 
 describe("an unusual repository gets what can be known", () => {
@@ -453,14 +489,11 @@ describe("an unusual repository gets what can be known", () => {
     const { ada, follow } = await clones();
     ada.git("remote", "remove", "origin");
     ada.git("worktree", "add", "-b", "two", `${ada.top}-two`);
-    const cy = await follow("Cy", workingTree(`${ada.top}-two`));
+    const cy = await follow("Cy", workingTree(`${ada.top}-two`), ada.machine);
     await commitOn(cy, "two", line(10));
     await commitOn(ada, "main", line(30));
 
-    expect([await told(ada, 10), await told(cy, 30)]).toEqual([
-      ["Cy committed 10"],
-      ["Ada merged 30"],
-    ]);
+    expect([await told(ada, 10), await told(cy, 30)]).toEqual([["Cy committed 10"], ["target 30"]]);
     expect(await told(cy, 20)).toEqual([]);
   });
 
@@ -478,7 +511,23 @@ describe("an unusual repository gets what can be known", () => {
       ["Bo uncommitted 30"],
     ]);
     rmSync(join(cy.top, "src"), { recursive: true });
-    expect(await cy.report()).toHaveLength(1);
+    expect((await cy.report()).findings).toHaveLength(1);
+  });
+
+  it("when it is a partial clone that lacks some of the blobs", async () => {
+    const { origin, ada, add } = await clones();
+    workingTree(`${origin.folder}/origin.git`).git("config", "uploadpack.allowFilter", "true");
+    const cy = await add("Cy", "--filter=blob:none");
+    ada.change(APP, line(30));
+    ada.commit();
+    ada.git("push");
+    for (const path of [APP, "b.ts"]) ada.change(path, line(10));
+    await ada.report();
+    cy.git("fetch");
+    cy.change("b.ts", line(10));
+
+    expect(await told(cy, 30)).toEqual(["target ?", "Ada uncommitted ?"]);
+    expect((await cy.report()).findings).toMatchObject([{ path: "b.ts", lines: "10" }]);
   });
 });
 
@@ -506,17 +555,53 @@ describe("the command, with no hooks", () => {
 
     expect(first).toMatchObject({
       code: 0,
-      stdout: "No conflicts with other checkouts of main.\n",
+      stdout: "No conflicts with main or other checkouts.\n",
     });
     expect(second.code).toBe(3);
     expect(second.stdout).toMatch(
-      /the äpp.ts +line 30 +\d+s ago +someone \(uncommitted, on main\)/,
+      /the äpp.ts +lines 30-31 +\d+s ago +\w+ \(uncommitted, on main\)/,
     );
     expect(JSON.parse(all.stdout).result).toMatchObject([
-      { path: APP, conflicts: [{ lines: "30" }] },
+      { path: APP, conflicts: [{ lines: "30-31" }] },
     ]);
     expect((await asBo("conflicts")).code).toBe(0);
     expect((await bo.mail.call("list_conflicts", {})).result).toEqual([]);
+  });
+
+  it("finds a checked-out branch's conflict with the target, or says that it could not check", async () => {
+    const { ada, add, as } = await people();
+    await commitOn(ada, "one", line(30));
+    ada.git("push", "origin", "one");
+    ada.git("checkout", "main");
+    await commitOn(ada, "main", line(30, "on main"));
+    ada.git("push");
+
+    const full = await as(undefined, await add("Cy", "--branch=one"))("conflicts", "--diff");
+    const shallow = await add("Di", "--branch=one", "--depth=1");
+    const unchecked = await as(undefined, shallow)("conflicts");
+    execFileSync("sh", ["-c", unchecked.stderr.split("Run: ")[1]], {
+      cwd: shallow.top,
+      stdio: "pipe",
+    });
+
+    expect(full.code).toBe(3);
+    expect(full.stdout).toMatch(/line 30 .* origin\/main\n.*\n> \+on main\n/s);
+    expect(unchecked).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining("Could not check"),
+    });
+    expect((await as(undefined, shallow)("conflicts")).code).toBe(3);
+  });
+
+  it("dismisses rival attempts with one command, lists that and undoes it", async () => {
+    const { ada, bo, asBo } = await people();
+    await commitOn(ada, "try/1", line(30));
+
+    await asBo("conflicts", "--dismiss", "try/*");
+    expect(await told(bo, 30)).toEqual([]);
+    expect((await asBo("conflicts", "--dismissed")).stdout).toContain("try/*");
+    await asBo("conflicts", "--undismiss", "try/*");
+    expect(await told(bo, 30)).toEqual(["Ada committed 30"]);
   });
 
   it("tells the next holder of a file what the last one did, unless it has that", async () => {
@@ -532,7 +617,7 @@ describe("the command, with no hooks", () => {
     const fresh = await asBo("reserve", "--check", "src");
 
     expect(stale.code).toBe(0);
-    expect(stale.stdout).toContain(`"${APP}", line 30: Ada (merged into main)`);
+    expect(stale.stdout).toContain(`"${APP}": Ada (merged into main)`);
     expect(fresh.stdout).toBe("Nobody else holds them.\n");
   });
 });

@@ -31,7 +31,7 @@ it("starts only the git that compares an edit before it, and one git status in e
   await afresh();
 
   await ada.tool({ tool_name: "Write", tool_input: { file_path: "a.ts", content: "New" } }, () => {
-    expect(calls()).toEqual(["cat-file", "diff"]);
+    expect(calls()).toEqual([]);
     return write({ "a.ts": "New" });
   });
   await ada.hook("stop");

@@ -9,7 +9,7 @@ import { PATIENTLY } from "../support/team.ts";
 
 const server = await sharedServer();
 
-const HELD = "stopped only once";
+const HELD = "Ways on:";
 const APP = Array.from({ length: 40 }, (_, at) => `line ${at + 1}\n`).join("");
 
 /** Ada and Bo, each at work in a clone. */
@@ -48,18 +48,19 @@ describe("sessions in two clones", () => {
     const { ada, bo, mail, known } = await pair();
     expect([await ada.edit(10), await bo.edit(30)]).toEqual(["", ""]);
 
-    expect(await bo.edit(11)).toContain("app.ts: Ada (uncommitted, on main) changed line 10.");
+    expect(await bo.edit(11)).toContain(
+      "app.ts conflicts at lines 10-11 with a change by Ada (working, uncommitted on main).",
+    );
     expect(await known()).toEqual(["Ada uncommitted 10", "Bo uncommitted 30"]);
     expect(await bo.edit(11)).toBe("");
 
     await expect
-      .poll(() => ada.hook("stop"), PATIENTLY)
-      .toContain("Bo was warned and went on to edit");
+      .poll(() => ada.shell("true"), PATIENTLY)
+      .toContain("Bo has edited lines of app.ts");
     await expect
       .poll(async () => (await mail.call("list_conflicts", {})).result, PATIENTLY)
       .toMatchObject([{ path: "app.ts" }]);
     expect([await ada.edit(20), await bo.edit(10), await ada.edit(21)]).toEqual(["", "", ""]);
-    expect((await mail.call("fetch_inbox", { agent_name: "Ada" })).result).toHaveLength(1);
   });
 
   it("warn exactly one of two simultaneous edits, and forget one that fails", async () => {
@@ -78,9 +79,9 @@ describe("sessions in two clones", () => {
     await ada.shell("sed -i 's/^line 10$/ten/' app.ts");
     await until("Ada uncommitted 10");
     await ada.shell("git commit -qam Ten && git push -q");
-    await until("Ada merged 10");
+    await until("Ada merged ");
 
-    expect(await bo.edit(10)).toMatch(/Ada \(merged into main\) changed line 10.\nPull/);
+    expect(await bo.edit(10)).toMatch(/has changed on main since your last fetch/);
     expect(await bo.mcp("check_file_reservations", { paths: ["app.ts"] })).toMatch(/Ada.*merged/);
     await bo.shell("git pull -q");
     await expect
@@ -90,7 +91,9 @@ describe("sessions in two clones", () => {
 
     await ada.edit(20);
     await bo.shell("sed -i 's/^line 20$/twenty/' app.ts");
-    await expect.poll(() => bo.shell("true"), PATIENTLY).toMatch(/will conflict.*Ada.*line 20/s);
+    await expect
+      .poll(() => bo.shell("true"), PATIENTLY)
+      .toMatch(/conflicts at line 20 with a change by Ada/);
   });
 
   it("report what was changed while the server was away", async () => {

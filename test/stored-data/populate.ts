@@ -52,11 +52,16 @@ async function addSession(call: Call) {
   await call("open_session", { ...session, ...profile, checkout, name_is: "chosen" });
   await call("check_edit", { ...session, files: [{ path: "edited.ts", stamp: "1", checkout }] });
   await call("file_reservation_paths", { agent_name: "di", paths: ["left.ts"] });
-  const diffs = [{ base: "0".repeat(40), hunks: [{ start: 1, removed: 1, added: 1, hash: "a" }] }];
-  const changed = [
-    { path: "edited.ts", source: "", state: "uncommitted", result: "a".repeat(40), diffs },
-  ];
-  await call("report_changes", { agent_name: "di", checkout, position: {}, digest: "1", changed });
+  const diff = { from: "edited.ts", hunks: [{ start: 1, removed: 1, added: 1 }] };
+  const changed = [{ path: "edited.ts", source: "", state: "uncommitted", to: "edited.ts", diff }];
+  await call("report_changes", {
+    agent_name: "di",
+    proof: checkout,
+    position: {},
+    digest: "1",
+    changed,
+  });
+  await call("dismiss_branch", { agent_name: "di", branch: "try/*" });
   await call("end_session", session);
 }
 

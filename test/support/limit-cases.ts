@@ -171,6 +171,17 @@ export const limitCases: Record<string, LimitCase> = {
     ada.send(["bo"], { idempotency_key: "é".repeat(size) }),
   ),
   note_characters: simply(({ ada }, size) => ada.reserve(["a"], { reason: "é".repeat(size) })),
+  dismissals: {
+    async prepare(project, max) {
+      const dismiss = (branch, dismissed = true) =>
+        project.call("dismiss_branch", { branch, dismissed });
+      for (const branch of names(max)) await dismiss(branch);
+      return async (size) => {
+        if (size === max) await dismiss(names(max)[0], false);
+        return dismiss("one-more");
+      };
+    },
+  },
   webhooks: {
     async prepare(project, max) {
       for (const _ of range(max - 1)) await addWebhook(project);

@@ -17,7 +17,7 @@ const OUTSIDE_PROJECTS =
 const MAKES_PROJECT = /^(ensure_project|macro_start_session)$/;
 
 const actsAsAda = (name, args) => name !== "whois" && JSON.stringify(args).includes('"ada"');
-const FOR_SESSIONS = /^(check_edit|list_edits)$/;
+const FOR_SESSIONS = /^(check_edit|list_edits|wait_for_change)$/;
 const asReader = (name) =>
   READS.test(name) && !ADMIN_ONLY.test(name) && !FOR_SESSIONS.test(name) ? "ok" : "FORBIDDEN";
 const asWriter = (name) => (ADMIN_ONLY.test(name) ? "FORBIDDEN" : "ok");

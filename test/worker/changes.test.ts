@@ -1,46 +1,73 @@
 import { describe, expect, it } from "vitest";
 import { advanceSeconds, projectWith, range, rowsUsed } from "../support/api.ts";
+import { idOf } from "../support/model/changes.ts";
 import { openSession } from "../support/sessions.ts";
 
 const blob = (name) => name.repeat(40).slice(0, 40);
 const DAY = 24 * 3600;
 
-/** A change to three lines of the version `0`, from line `start + 1` on. */
-function change(path, start, result, rest = {}) {
-  const diffs = [{ base: blob("0"), hunks: [{ start, removed: 3, added: 1, hash: result }] }];
-  return { path, source: "", state: "uncommitted", result: blob(result), diffs, ...rest };
+/** A change to three lines, from line `start + 1` on. */
+function change(path, start, rest = {}) {
+  const diff = { from: path, hunks: [{ start, removed: 3, added: 1 }] };
+  return { path, source: "", state: "uncommitted", to: path, diff, ...rest };
 }
 
 function report(agent, changed, rest = {}) {
   const position = { target: "main", branch: `${agent.name}-work` };
-  const args = { checkout: agent.name, position, digest: "first", changed, ...rest };
+  const args = { proof: agent.name, position, digest: "first", changed, ...rest };
   return agent.call("report_changes", args);
 }
 
-const compare = async (project, { source, state, ...file }, position = { target: "main" }) =>
-  (await project.call("compare_changes", { checkout: "asker", position, files: [file] })).changes;
+const compare = async (project, path, position = { target: "main" }) =>
+  (await project.call("compare_changes", { checkout: "asker", position, paths: [path] })).changes;
 
 describe("reports of changes", () => {
-  it("gives out only the changes that may conflict, among checkouts with one target", async () => {
+  it("gives out the changes to a file, among checkouts with one target", async () => {
     const project = await projectWith("ada");
-    await report(project.ada, [change("a.ts", 10, "a")]);
+    await report(project.ada, [change("a.ts", 10)]);
 
-    expect(await compare(project, change("a.ts", 13, "b"))).toMatchObject([
-      { agent: "ada", branch: "ada-work", state: "uncommitted" },
+    expect(await compare(project, "a.ts")).toMatchObject([
+      { agent: "ada", branch: "ada-work", state: "uncommitted", checkout: idOf("ada") },
     ]);
-    expect(await compare(project, change("a.ts", 14, "b"))).toEqual([]);
-    expect(await compare(project, change("a.ts", 10, "a"))).toEqual([]);
-    expect(await compare(project, change("A.ts", 10, "b"))).toEqual([]);
-    expect(await compare(project, change("a.ts", 10, "b"), { target: "next" })).toEqual([]);
-    expect(await compare(project, change("a.ts", 10, "b"), {})).toHaveLength(1);
+    expect(await compare(project, "A.ts")).toEqual([]);
+    expect(await compare(project, "a.ts", { target: "next" })).toEqual([]);
+    expect(await compare(project, "a.ts", {})).toHaveLength(1);
+  });
+
+  it("can't be wiped or removed by someone who knows only the checkout's id", async () => {
+    const project = await projectWith("ada", "eve");
+    await report(project.ada, [change("a.ts", 10)]);
+    const proof = idOf("ada");
+    await report(project.eve, [], { proof, removed: [{ proof, commits_too: true }] });
+
+    expect(await compare(project, "a.ts")).toHaveLength(1);
+  });
+
+  it("refuses a name that could lead out of a checkout", async () => {
+    const { ada } = await projectWith("ada");
+    for (const to of ["../secret", "/etc/passwd", "a/.git/config", "a\nb"]) {
+      await expect(report(ada, [change("a.ts", 1, { to })])).rejects.toMatchObject({
+        code: "INVALID_ARGUMENT",
+      });
+    }
+  });
+
+  it("are the working session's, whichever session of the checkout sends them", async () => {
+    const project = await projectWith("ada", "bo");
+    const checkout = idOf("bo");
+    await openSession(project, { checkout, agent_name: "ada", state: "working" });
+    await openSession(project, { checkout, agent_name: "bo", state: "idle" });
+    await report(project.bo, [change("a.ts", 1)]);
+
+    expect(await compare(project, "a.ts")).toMatchObject([{ agent: "ada", presence: "working" }]);
   });
 
   it("asks for a whole report when it has missed one, and ends what that leaves out", async () => {
     const project = await projectWith("ada");
-    await report(project.ada, [change("a.ts", 1, "a"), change("b.ts", 1, "a")]);
+    await report(project.ada, [change("a.ts", 1), change("b.ts", 1)]);
 
-    const missed = await report(project.ada, [change("c.ts", 1, "a")], { previous: "other" });
-    await report(project.ada, [change("b.ts", 1, "a")]);
+    const missed = await report(project.ada, [change("c.ts", 1)], { previous: "other" });
+    await report(project.ada, [change("b.ts", 1)]);
 
     expect(missed.resend).toBe(true);
     const { changes } = await project.call("check_file_reservations", { paths: ["**"] });
@@ -49,14 +76,14 @@ describe("reports of changes", () => {
 
   it("forgets a change 7 days after its file changed, however often it is sent again", async () => {
     const project = await projectWith("ada", "bo");
-    const changed = [change("a.ts", 1, "a", { age_seconds: DAY })];
+    const changed = [change("a.ts", 1, { age_seconds: DAY })];
     await report(project.ada, changed);
     advanceSeconds(5 * DAY);
     await report(project.ada, changed);
-    expect(await compare(project, change("a.ts", 1, "b"))).toHaveLength(1);
+    expect(await compare(project, "a.ts")).toHaveLength(1);
 
     advanceSeconds(DAY + 1);
-    expect(await compare(project, change("a.ts", 1, "b"))).toEqual([]);
+    expect(await compare(project, "a.ts")).toEqual([]);
 
     advanceSeconds(7 * DAY);
     await report(project.bo, []);
@@ -66,20 +93,20 @@ describe("reports of changes", () => {
   it("stays out of the event log", async () => {
     const project = await projectWith("ada");
     const before = await project.call("list_events");
-    await report(project.ada, [change("a.ts", 1, "a")]);
+    await report(project.ada, [change("a.ts", 1)]);
 
     expect(await project.call("list_events")).toEqual(before);
   });
 
   it("writes few rows, and reads none about other files", async () => {
     const project = await projectWith("ada", "bo");
-    const many = range(500).map((index) => change(`src/${index}.ts`, 1, "a"));
+    const many = range(500).map((index) => change(`src/${index}.ts`, 1));
     await report(project.ada, many);
     await report(project.bo, []);
-    const edit = (result) => report(project.bo, [change("a.ts", 1, result)], { previous: "first" });
+    const edit = (start) => report(project.bo, [change("a.ts", start)], { previous: "first" });
 
-    const first = await rowsUsed(project, () => edit("b"));
-    const second = await rowsUsed(project, () => edit("c"));
+    const first = await rowsUsed(project, () => edit(1));
+    const second = await rowsUsed(project, () => edit(2));
     const again = await rowsUsed(project, () => report(project.ada, many));
 
     expect([first.written, second.written, again.written]).toEqual([3, 2, 1]);
@@ -88,131 +115,116 @@ describe("reports of changes", () => {
 });
 
 describe("an edit that a session plans", () => {
-  async function planner(project, checkout) {
+  async function planner(project) {
+    const checkout = idOf("one");
     const session = await openSession(project, { checkout });
     const position = { target: "main" };
-    const plan = async ({ source, state, ...file }) => {
-      const files = [{ path: file.path, checkout, stamp: file.result }];
-      const plans = [{ checkout, position, files: [file] }];
-      return (await session.call("check_edit", { files, plans })).changes[0];
+    const plan = (path, stamp) => {
+      const plans = [
+        { checkout, position, paths: [path], files: [{ path, stamp, action: "edit" }] },
+      ];
+      return session.call("check_edit", { files: [{ path, checkout, stamp }], plans });
     };
-    const settle = ({ path, result }, rest = {}) =>
-      project.call("report_changes", {
-        checkout,
-        position,
-        digest: "",
-        previous: "",
-        settled: [{ path, result }],
-        ...rest,
-      });
+    const settle = (path, stamp, changed = []) => {
+      const report = { proof: "one", position, digest: "", previous: "", changed };
+      return project.call("report_changes", { ...report, settled: [{ path, stamp }] });
+    };
     return { plan, settle };
   }
 
   it("counts at once, until it is settled or five minutes have passed", async () => {
     const project = await projectWith();
-    const { plan, settle } = await planner(project, "checkout-1");
-    const [first, second, rival] = ["a", "b", "c"].map((result) => change("a.ts", 1, result));
-    await plan(first);
-    await plan(second);
-    await settle(first);
-    expect(await compare(project, rival)).toMatchObject([{ result: second.result }]);
+    const { plan, settle } = await planner(project);
+    await plan("a.ts", "first");
+    await plan("a.ts", "second");
+    await settle("a.ts", "first");
+    expect(await compare(project, "a.ts")).toMatchObject([{ planned: { stamp: "second" } }]);
 
-    await settle(second);
-    expect(await compare(project, rival)).toEqual([]);
-    await plan(first);
+    await settle("a.ts", "second");
+    expect(await compare(project, "a.ts")).toEqual([]);
+    await plan("a.ts", "first");
     advanceSeconds(301);
-    expect(await compare(project, rival)).toEqual([]);
+    expect(await compare(project, "a.ts")).toEqual([]);
   });
 
   it("writes under 10 rows with its report, the first time that a file is edited", async () => {
     const project = await projectWith();
-    const { plan, settle } = await planner(project, "checkout-1");
-    const edit = async (made) => {
-      await plan(made);
-      await settle(made, { changed: [made] });
+    const { plan, settle } = await planner(project);
+    const edit = async (path, start) => {
+      await plan(path, `${start}`);
+      await settle(path, `${start}`, [change(path, start)]);
     };
-    await edit(change("a.ts", 1, "a"));
+    await edit("a.ts", 1);
 
-    const first = await rowsUsed(project, () => edit(change("b.ts", 1, "a")));
-    const later = await rowsUsed(project, () => edit(change("b.ts", 1, "b")));
+    const first = await rowsUsed(project, () => edit("b.ts", 1));
+    const later = await rowsUsed(project, () => edit("b.ts", 2));
 
     expect([first.written, later.written]).toEqual([8, 5]);
   });
 });
 
+const nameOf = (proof, path = "a.ts") => ({ checkout: idOf(proof), source: "", path });
+const found = (other, path = "a.ts") => ({
+  path,
+  source: "",
+  with: other ? [{ ...nameOf(other, path), lines: "2-4", certain: true }] : [],
+});
+
 describe("list_conflicts", () => {
-  it("shows what a checkout found, once for a pair, until either file changes", async () => {
+  it("shows what a checkout found, once for a pair, until either compares again or ends", async () => {
     const project = await projectWith("ada", "bo");
-    const paths = ["a.ts", "b.ts"];
-    const found = (checkout, result) =>
-      paths.map((path) => ({
-        path,
-        source: "",
-        with: [{ checkout, result: blob(result), lines: "2-4", certain: true }],
-      }));
-    const [adas, bos] = ["a", "b"].map((result) => paths.map((path) => change(path, 1, result)));
-    await report(project.ada, adas, { conflicts: found("bo", "b") });
-    const { contested } = await report(project.bo, bos, { conflicts: found("ada", "a") });
+    const touched = ["a.ts", "b.ts"];
+    const changed = touched.map((path) => change(path, 1));
+    await report(project.ada, changed, { conflicts: touched.map((path) => found("bo", path)) });
+    const conflicts = touched.map((path) => found("ada", path));
+    const { contested } = await report(project.bo, changed, { touched, conflicts });
 
     const page = await project.call("list_conflicts", { limit: 1 });
     const next = await project.call("list_conflicts", page.next);
-    await report(project.ada, [change("a.ts", 50, "c")]);
+    await report(project.ada, [change("a.ts", 50)], { conflicts: [found(undefined)] });
 
-    expect(contested).toHaveLength(2);
+    expect(contested).toEqual(touched);
     expect(page.result).toMatchObject([
-      { path: "a.ts", conflicts: [{ lines: "2-4", between: [{ agent: "ada" }, { agent: "bo" }] }] },
+      { path: "a.ts", conflicts: [{ lines: "2-4", between: [{ agent: "bo" }, { agent: "ada" }] }] },
     ]);
     expect(next).toMatchObject({ result: [{ path: "b.ts" }], has_more: false });
     expect((await project.call("list_conflicts")).result).toEqual([]);
   });
 });
 
-describe("a change that another checkout finds on the target", () => {
-  const tip = { id: blob("1"), time: 1 };
-  const land = (agent, landed, rest = {}) =>
-    report(agent, [], { position: { target: "main", base: tip, tip }, landed, ...rest });
+it("hands out no change that another checkout found on the target, until it changes again", async () => {
+  const project = await projectWith("ada", "bo");
+  await report(project.ada, [change("a.ts", 1)]);
+  await report(project.bo, [], { landed: [nameOf("ada")] });
+  await report(project.ada, [change("a.ts", 1)]);
+  expect(await compare(project, "a.ts")).toEqual([]);
 
-  it("is merged until its file changes again, and outlives its worktree", async () => {
+  await report(project.ada, [change("a.ts", 2)]);
+  expect(await compare(project, "a.ts")).toHaveLength(1);
+});
+
+describe("a dismissed branch", () => {
+  it.each([
+    ["ada-work", 0],
+    ["a*-*k", 0],
+    ["ada", 1],
+    ["*work*k", 1],
+  ])("is matched whole, as by %s", async (branch, left) => {
     const project = await projectWith("ada", "bo");
-    const { ada, bo } = project;
-    const states = async () =>
-      (await compare(project, change("a.ts", 1, "c"))).map(({ state }) => state);
-    const landed = (result) => [{ checkout: "ada", path: "a.ts", result: blob(result) }];
-    await report(ada, [change("a.ts", 1, "a")]);
-    await land(bo, landed("b"));
-    expect(await states()).toEqual(["uncommitted"]);
+    await report(project.ada, [change("a.ts", 1)]);
+    await report(project.bo, [change("a.ts", 1)], { position: {}, conflicts: [found("ada")] });
+    await project.call("dismiss_branch", { branch });
 
-    await land(bo, landed("a"), { removed: [{ checkout: "ada", commits_too: true }] });
-    await report(ada, [change("a.ts", 1, "a", { state: "committed" })]);
-    expect(await states()).toEqual(["merged"]);
-
-    await report(ada, [change("a.ts", 1, "b")]);
-    expect(await states()).toEqual(["uncommitted"]);
-  });
-
-  it("leaves the list of conflicts once the other side is merged too", async () => {
-    const project = await projectWith("ada", "bo", "cy");
-    const [adas, bos] = [
-      { checkout: "ada", result: blob("a") },
-      { checkout: "bo", result: blob("b") },
-    ];
-    const conflicts = [
-      { path: "a.ts", source: "", with: [{ ...adas, lines: "2", certain: true }] },
-    ];
-    await report(project.ada, [change("a.ts", 1, "a")]);
-    await report(project.bo, [change("a.ts", 1, "b")], { conflicts });
-
-    await land(project.cy, [{ ...adas, path: "a.ts" }]);
+    expect((await project.call("list_conflicts")).result).toHaveLength(left);
+    await project.call("dismiss_branch", { branch, dismissed: false });
     expect((await project.call("list_conflicts")).result).toHaveLength(1);
-    await land(project.cy, [{ ...bos, path: "a.ts" }]);
-    expect((await project.call("list_conflicts")).result).toEqual([]);
   });
 });
 
 describe("a reservation or a check", () => {
   it("tells of others' changes to its paths, and not of the caller's own", async () => {
     const { ada, bo } = await projectWith("ada", "bo");
-    await report(ada, [change("src/App.ts", 9, "a"), change("docs/a.md", 1, "a")]);
+    await report(ada, [change("src/App.ts", 9), change("docs/a.md", 1)]);
 
     const note = { path: "src/App.ts", agent: "ada", branch: "ada-work", lines: "10-12" };
     expect((await ada.call("check_file_reservations", { paths: ["src"] })).changes).toBeUndefined();
@@ -225,9 +237,9 @@ describe("a reservation or a check", () => {
   it("leaves out what the caller's checkout has pulled, and stays short", async () => {
     const { ada, bo } = await projectWith("ada", "bo");
     const [old, tip] = [1, 2].map((time) => ({ id: blob(`${time}`), time }));
-    const merged = { source: ":merged", state: "merged" };
-    const changed = range(30).map((index) => change(`${index}.ts`, 1, "a", merged));
-    await report(ada, changed, { position: { target: "main", base: tip, tip } });
+    const files = range(30).map((index) => ({ path: `${index}.ts`, added: false }));
+    const moves = [{ ...tip, own: true, files }];
+    await report(ada, [], { position: { target: "main", base: tip, tip }, moves });
     const checkAt = async (base) => {
       await report(bo, [], { position: { target: "main", base } });
       return bo.call("check_file_reservations", { paths: ["**"] });

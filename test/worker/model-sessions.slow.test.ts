@@ -2,7 +2,7 @@ import { evictDurableObject } from "cloudflare:test";
 import * as fc from "fast-check";
 import { expect, it } from "vitest";
 import { advanceSeconds, projectWith, stopClock } from "../support/api.ts";
-import { ChangeModel, described } from "../support/model/changes.ts";
+import { ChangeModel, described, idOf } from "../support/model/changes.ts";
 import { ReservationModel } from "../support/model/reservations.ts";
 import { SessionModel } from "../support/model/sessions.ts";
 import { anyStep } from "../support/model/steps.ts";
@@ -128,7 +128,7 @@ const steps = {
         .map((one) => ({ ...described(one), source: "", state: "uncommitted" }));
       const ended = start === undefined ? [{ path, source: "" }] : [];
       await project.call("report_changes", {
-        checkout,
+        proof: checkout,
         position: {},
         digest,
         previous,
@@ -141,9 +141,11 @@ const steps = {
     3,
     change,
     async ({ project, changes }, edit) => {
-      const asked = { checkout: edit.checkout, position: {}, files: [described(edit)] };
+      const asked = { checkout: idOf(edit.checkout), position: {}, paths: [edit.path] };
       const found = (await project.call("compare_changes", asked)).changes;
-      expect(found.map(({ checkout }) => checkout).sort()).toEqual(changes.rivalsOf(edit).sort());
+      expect(
+        found.map(({ checkout, diff }) => `${checkout} ${diff.hunks[0].start}`).sort(),
+      ).toEqual(changes.rivalsOf(edit).sort());
     },
   ],
   wait: [

@@ -164,6 +164,13 @@ function describe(event: ProjectEvent, subject: string | undefined): ComponentCh
       );
     case "reservation.wait_ended":
       return <>{who} stopped waiting</>;
+    case "branch.dismissed":
+    case "branch.restored":
+      return (
+        <>
+          Conflict warnings about <code>{event.branch}</code> were {verb}
+        </>
+      );
     case "type.defined":
       return (
         <>

@@ -2,6 +2,7 @@ import { defineFeature } from "../core/feature.ts";
 import { checkEdit } from "./check-edit.ts";
 import { listRefusals, listReservationWaits } from "./line/listing.ts";
 import { lapsePlaces } from "./line/turns.ts";
+import { waitForChange } from "./line/wait-for-change.ts";
 import { checkReservations, reservePaths } from "./reserve.ts";
 import { listEdits, settleEdits } from "./settle-edits.ts";
 
@@ -10,6 +11,7 @@ export default defineFeature({
     file_reservation_paths: reservePaths,
     check_file_reservations: checkReservations,
     check_edit: checkEdit,
+    wait_for_change: waitForChange,
     settle_edits: settleEdits,
     list_edits: listEdits,
     list_reservation_waits: listReservationWaits,

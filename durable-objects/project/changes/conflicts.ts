@@ -1,5 +1,6 @@
 import { sql } from "drizzle-orm";
 import { takePage } from "../../../common/page.ts";
+import { THE_TARGET } from "../../../contract/change-terms.ts";
 import type * as contract from "../../../contract/changes.ts";
 import type { Clash, OthersChange } from "../../../contract/changes.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
@@ -7,8 +8,9 @@ import { fold } from "../../../glob/fold.ts";
 import { selectRaw } from "../core/queries.ts";
 import { type Params, statement } from "../core/statement.ts";
 import type { Tx } from "../core/tx.ts";
-import { changeView, rowsFor } from "./records.ts";
-import { changes } from "./schema.ts";
+import { findChange, findReporter, rowsFor } from "./records.ts";
+import { type ChangeRow, changes } from "./schema.ts";
+import { changeView } from "./view.ts";
 
 type Result = ResultOf<typeof contract.listConflicts>;
 type FileConflicts = Result["result"][number];
@@ -24,33 +26,32 @@ const pathsInConflict = statement((p: Params<{ pathKey: string; path: string }>)
   ),
 );
 
-export function authorView({ checkout, agent, branch, state }: OthersChange) {
+type Author = Pick<OthersChange, "checkout" | "agent" | "branch" | "state">;
+
+export function authorView({ checkout, agent, branch, state }: Author): Author {
   return { checkout, agent, branch, state };
 }
 
-/**
- * Whichever checkout changed the file last has compared the two changes. Its finding holds for as
- * long as the other's file is still the one that it saw.
- */
+function reportedIn(tx: Tx, row: ChangeRow | undefined): Author | undefined {
+  return row && changeView(tx, { ...row, planned: null });
+}
+
+function otherIn(tx: Tx, row: ChangeRow, clash: Clash): Author | undefined {
+  if (clash.checkout !== THE_TARGET) return reportedIn(tx, findChange(tx, clash));
+  const branch = findReporter(tx, row.checkout)?.target ?? null;
+  return { checkout: THE_TARGET, agent: null, branch, state: "merged" };
+}
+
+/** Whichever checkout changed the file last has compared the two changes, and its finding holds. */
 function conflictsIn(tx: Tx, path: string): FileConflicts["conflicts"] {
-  const rows = rowsFor(tx, path).flatMap((row) => {
-    const change = changeView(tx, { ...row, planned: null });
-    return change ? [{ change, clashes: JSON.parse(row.clashes ?? "[]") as Clash[] }] : [];
-  });
-  const versions = new Map(
-    rows.map(({ change }) => [`${change.checkout} ${change.result}`, change]),
+  const conflicts = rowsFor(tx, path).flatMap((row) =>
+    (JSON.parse(row.clashes ?? "[]") as Clash[]).flatMap((clash) => {
+      const [one, other] = [reportedIn(tx, row), otherIn(tx, row, clash)];
+      const { lines, certain } = clash;
+      return one && other ? { between: [one, other].map(authorView), lines, certain } : [];
+    }),
   );
-  const pairs = new Map<string, FileConflicts["conflicts"][number]>();
-  for (const { change, clashes } of rows) {
-    for (const { checkout, result, lines, certain } of clashes) {
-      const other = versions.get(`${checkout} ${result}`);
-      const pair = [change.checkout, checkout].sort().join();
-      if (!other || pairs.get(pair)?.certain) continue;
-      if (change.state === "merged" && other.state === "merged") continue;
-      pairs.set(pair, { between: [change, other].map(authorView), lines, certain });
-    }
-  }
-  return pairs.values().take(CONFLICTS_PER_FILE).toArray();
+  return conflicts.slice(0, CONFLICTS_PER_FILE);
 }
 
 export function listConflicts(

@@ -1,16 +1,15 @@
 import { and, desc, eq, gte, lt, sql } from "drizzle-orm";
-import { describeLines } from "../../../common/hunks.ts";
-import { WORKING_TREE } from "../../../contract/change-terms.ts";
 import type { ChangeNote, OthersChange } from "../../../contract/changes.ts";
+import { describeLines } from "../../../contract/changes-brief.ts";
 import { fileAlternative } from "../../../glob/alternative.ts";
 import { overlaps } from "../../../glob/overlap.ts";
 import type { Pattern } from "../../../glob/pattern.ts";
 import { sessionsOf } from "../agents/presence.ts";
 import { db, type Params, statement } from "../core/statement.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
-import { type Asker, buildsOn, lackedBy } from "./compare.ts";
+import { type Asker, lackedBy } from "./compare.ts";
 import { authorView } from "./conflicts.ts";
-import { changeView, findReporter, rowsByKey } from "./records.ts";
+import { findReporter, rowsByKey } from "./records.ts";
 import { changeReporters, changes } from "./schema.ts";
 
 /** A model reads these, so they are few. */
@@ -50,21 +49,20 @@ function askerOf(tx: CallTx): Asker {
 }
 
 function lackedIn(tx: Tx, asker: Asker, pathKey: string): OthersChange[] {
-  const rows = rowsByKey.all(tx, { pathKey });
-  const row = rows.find((row) => row.checkout === asker.checkout && row.source === WORKING_TREE);
-  const own = row && changeView(tx, row);
-  const lacked = rows
-    .flatMap((row) => lackedBy(tx, asker, row) ?? [])
-    .filter((change) => !(own && buildsOn(own, change)));
-  // A change that was squashed into the target is on record for its branch too.
-  const keyOf = ({ checkout, path, branch, state }: OthersChange) =>
-    JSON.stringify([checkout, path, branch, state]);
-  return [...new Map(lacked.toReversed().map((each) => [keyOf(each), each])).values()].reverse();
+  const { base } = asker.position;
+  return (
+    rowsByKey
+      .all(tx, { pathKey })
+      .flatMap((row) => lackedBy(tx, asker, row, base) ?? [])
+      // A caller whose base is not known is spared the commits of everyone who is no agent.
+      .filter(({ state, agent }) => state !== "merged" || agent || base)
+  );
 }
 
 function noteOf(change: OthersChange): ChangeNote {
-  const lines = describeLines(change.diffs[0]?.hunks ?? []);
-  return { path: change.path, ...authorView(change), lines, commit: change.commit?.id };
+  const { path, diff, since_push, planned, commit, marks } = change;
+  const lines = describeLines(diff.hunks?.concat(planned?.hunk ?? []) ?? []);
+  return { path, ...authorView(change), lines, commit: marks ? since_push?.commit : commit?.id };
 }
 
 /** Other checkouts' changes to the files that the patterns match, less those the caller has. */

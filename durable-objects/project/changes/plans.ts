@@ -13,17 +13,17 @@ const PLAN_LIFE_MS = 5 * 60_000;
  * file confirms the record or withdraws it.
  */
 export function planEdit(tx: Tx, agent: string, plan: PlannedEdit): OthersChange[] {
-  const { checkout, position } = plan;
+  const { checkout, position, commit } = plan;
   if (!records.findReporter(tx, checkout)) records.saveReporter(tx, checkout, position, "", agent);
-  for (const { path, ...contents } of plan.files) {
-    const place = { path, source: WORKING_TREE };
-    const stored = records.findChange(tx, checkout, place);
+  for (const file of plan.files) {
+    const name = { checkout, path: file.path, source: WORKING_TREE };
+    const stored = records.findChange(tx, name);
     const row = {
-      ...(stored ?? records.blankChange(tx, checkout, place)),
-      planned: JSON.stringify({ ...contents, agent } satisfies records.Planned),
+      ...(stored ?? records.blankChange(tx, name)),
+      planned: JSON.stringify({ ...file, agent, commit } satisfies records.Planned),
       plannedUntilMs: tx.nowMs + PLAN_LIFE_MS,
     };
     records.saveChange(tx, row, stored);
   }
-  return rivalsOfAll(tx, plan, plan.files);
+  return rivalsOfAll(tx, plan, plan.paths);
 }

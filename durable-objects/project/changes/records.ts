@@ -1,34 +1,36 @@
-import { CHANGE_LIFE_SECONDS, WORKING_TREE } from "../../../contract/change-terms.ts";
-import type { Commit, FileEdit, OthersChange, Place, Position } from "../../../contract/changes.ts";
-import { toTimestamp } from "../../../contract/time.ts";
+import { CHANGE_LIFE_SECONDS } from "../../../contract/change-terms.ts";
+import type { OthersName, PlannedFile, Position } from "../../../contract/changes.ts";
 import { fold } from "../../../glob/fold.ts";
+import { agentOf } from "../agents/families.ts";
+import { rootIdOf, sessionsOf } from "../agents/presence.ts";
 import { defineCache } from "../core/cache.ts";
 import { deleteBy, insertInto, selectBy, updateBy } from "../core/queries.ts";
-import type { Tx } from "../core/tx.ts";
+import { showChange, type Tx } from "../core/tx.ts";
 import { type ChangeRow, changeReporters, changes, type ReporterRow } from "./schema.ts";
 
 export const CHANGE_LIFE_MS = CHANGE_LIFE_SECONDS * 1000;
 
-type Contents = Omit<FileEdit, "path">;
-export interface Planned extends Contents {
-  agent: string | null;
+export interface Planned extends PlannedFile {
+  agent: string;
+  /** Where the checkout's own work began. */
+  commit: string | undefined;
 }
 
 const KEY = ["pathKey", "checkout", "source", "path"] as const;
 const byKey = selectBy(changes, ...KEY);
 export const rowsByKey = selectBy(changes, "pathKey");
 const insert = insertInto(changes);
-export const removeChange = deleteBy(changes, ...KEY);
+const remove = deleteBy(changes, ...KEY);
 // SQLite rewrites, and Cloudflare bills, the entry of any index whose columns a statement sets.
 const update = updateBy(
   changes,
   [...KEY],
   ["agent", "state", "contents", "changedAtMs", "mergedIn", "planned", "plannedUntilMs"],
 );
-export const setClashes = updateBy(changes, [...KEY], ["clashes"]);
+const setClashes = updateBy(changes, [...KEY], ["clashes"]);
 
-export function findChange(tx: Tx, checkout: string, place: Place): ChangeRow | undefined {
-  return byKey.get(tx, { ...place, checkout, pathKey: fold(place.path) });
+export function findChange(tx: Tx, name: OthersName): ChangeRow | undefined {
+  return byKey.get(tx, { ...name, pathKey: fold(name.path) });
 }
 
 /** Every checkout's rows for a file. */
@@ -36,7 +38,7 @@ export function rowsFor(tx: Tx, path: string): ChangeRow[] {
   return rowsByKey.all(tx, { pathKey: fold(path) }).filter((row) => row.path === path);
 }
 
-export function blankChange(tx: Tx, checkout: string, { path, source }: Place): ChangeRow {
+export function blankChange(tx: Tx, { checkout, path, source }: OthersName): ChangeRow {
   return {
     pathKey: fold(path),
     checkout,
@@ -53,9 +55,23 @@ export function blankChange(tx: Tx, checkout: string, { path, source }: Place): 
   };
 }
 
+/** Stores a row if it differs, and removes one that stands for nothing. */
 export function saveChange(tx: Tx, row: ChangeRow, stored: ChangeRow | undefined): void {
-  (stored ? update : insert).run(tx, row);
+  if (JSON.stringify(row) === JSON.stringify(stored)) return;
+  if (row.contents === null && row.planned === null) remove.run(tx, row);
+  else (stored ? update : insert).run(tx, row);
   if (stored && stored.clashes !== row.clashes) setClashes.run(tx, row);
+  for (const session of sessionsOf(tx).values()) {
+    // Whoever waits for a change watches its author's session.
+    const isAuthors =
+      session.checkout === row.checkout || agentOf(tx, session).name === stored?.agent;
+    if (isAuthors) tx.changed.push(`session:${rootIdOf(session)}`);
+  }
+  const isReported = row.contents !== stored?.contents || row.state !== stored.state;
+  const mayBeListed = () => !!stored?.clashes || rowsFor(tx, row.path).some((each) => each.clashes);
+  if (row.clashes !== (stored?.clashes ?? null) || (stored && isReported && mayBeListed())) {
+    showChange(tx, "conflict");
+  }
 }
 
 const reporterByCheckout = selectBy(changeReporters, "checkout");
@@ -105,30 +121,4 @@ export function forgetCheckout(tx: Tx, checkout: string): void {
 
 export function plannedIn(tx: Tx, row: ChangeRow): Planned | undefined {
   return row.planned && row.plannedUntilMs > tx.nowMs ? JSON.parse(row.planned) : undefined;
-}
-
-/** The change that a row stands for now, if any. An edit that is under way is its newest form. */
-export function changeView(tx: Tx, row: ChangeRow): OthersChange | undefined {
-  const planned = plannedIn(tx, row);
-  const live = row.contents !== null && row.changedAtMs + CHANGE_LIFE_MS > tx.nowMs;
-  const contents: Contents | undefined =
-    planned ?? (live ? JSON.parse(row.contents ?? "") : undefined);
-  const reporter = findReporter(tx, row.checkout);
-  if (!contents || !reporter) return undefined;
-  const commit: Commit | undefined =
-    !planned && row.mergedIn ? JSON.parse(row.mergedIn) : undefined;
-  const state = planned ? "uncommitted" : commit ? "merged" : row.state;
-  const branch = row.source === WORKING_TREE ? reporter.branch : row.source;
-  return {
-    checkout: row.checkout,
-    agent: planned ? planned.agent : row.agent,
-    branch: state === "merged" ? reporter.target : branch,
-    state,
-    path: row.path,
-    result: contents.result,
-    diffs: contents.diffs,
-    earlier: contents.earlier,
-    changed_ts: toTimestamp(planned ? tx.nowMs : row.changedAtMs),
-    commit,
-  };
 }

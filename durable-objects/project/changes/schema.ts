@@ -2,7 +2,7 @@ import { sql } from "drizzle-orm";
 import { index, integer, primaryKey, sqliteTable, text } from "drizzle-orm/sqlite-core";
 import type { ChangeState } from "../../../contract/changes.ts";
 
-// Both tables are passing state. No event records them, and a checkout can send them again.
+// Reporters and changes are passing state. No event records them, and a checkout can send them again.
 
 /** A working tree that has reported its changes. */
 export const changeReporters = sqliteTable(
@@ -21,6 +21,7 @@ export const changeReporters = sqliteTable(
   (table) => [index("change_reporters_by_agent").on(table.agent)],
 );
 
+/** What checkouts have changed. The target's own rows have no checkout, and its name as their source. */
 export const changes = sqliteTable(
   "changes",
   {
@@ -31,10 +32,10 @@ export const changes = sqliteTable(
     path: text().notNull(),
     agent: text(),
     state: text().$type<ChangeState>().notNull(),
-    /** JSON: `result` and `diffs`. Null while the file has only an edit that is under way. */
+    /** JSON: the contract's `Contents`. Null while the file has only an edit that is under way. */
     contents: text(),
     changedAtMs: integer().notNull(),
-    /** JSON: for a merged change, a commit of the target that has it. */
+    /** JSON: in the target's own rows, the last commit that changed the file. */
     mergedIn: text(),
     /** JSON: the edit that is under way, with its agent. It counts until `plannedUntilMs`. */
     planned: text(),
@@ -49,5 +50,14 @@ export const changes = sqliteTable(
   ],
 );
 
+/** The branches, and patterns of them, whose changes nobody is warned of. */
+export const dismissals = sqliteTable("dismissals", {
+  /** The branch or pattern. */
+  id: text().primaryKey(),
+  agent: text(),
+  atMs: integer().notNull(),
+});
+
+export type DismissalRow = typeof dismissals.$inferSelect;
 export type ChangeRow = typeof changes.$inferSelect;
 export type ReporterRow = typeof changeReporters.$inferSelect;

@@ -92,6 +92,8 @@ const quotes: Record<
   "message.unpinned": null,
   "message.read": null,
   "message.acknowledged": null,
+  "branch.dismissed": null,
+  "branch.restored": null,
   "type.defined": null,
   "task.queued": "last_error",
   "task.claimed": "last_error",

@@ -7,12 +7,12 @@ import { rpc } from "../../support/requests.ts";
 import { PROJECT, type World } from "./world.ts";
 
 const PROFILE = { program: "bench", model: "none" };
-const blobOf = (text: string): string => createHash("sha1").update(text).digest("hex");
 
 /** A coding agent in a checkout of its own, as the sidecar and the bridge speak for it. */
 export async function openSession(world: World, token: string) {
   const session_id = randomUUID();
-  const checkout = `checkout-${session_id}`;
+  const proof = `checkout-${session_id}`;
+  const checkout = createHash("sha256").update(proof).digest("hex").slice(0, 16);
   const key = world.client(token);
   const rest = (name: string, args = {}) => key.rest(name, { project_key: PROJECT, ...args });
   const own = (name: string, args = {}) => rest(name, { session_id, ...args });
@@ -37,7 +37,7 @@ export async function openSession(world: World, token: string) {
   async function report(changed: object[], more = {}): Promise<void> {
     const [previous, next] = [digest, randomUUID()];
     digest = next;
-    const args = { agent_name: name, checkout, position, previous, digest, changed, ...more };
+    const args = { agent_name: name, proof, position, previous, digest, changed, ...more };
     assert.equal((await rest("report_changes", args)).resend, undefined);
   }
 
@@ -55,14 +55,20 @@ export async function openSession(world: World, token: string) {
     },
     async edit(path: string, start: number): Promise<void> {
       const stamp = randomUUID();
-      const hunks = [{ start, removed: 3, added: 4, hash: stamp.slice(0, 8) }];
-      const file = { path, result: blobOf(stamp), diffs: [{ base: blobOf(path), hunks }] };
-      const plans = [{ checkout, position, files: [file] }];
+      const hunk = { start, removed: 3, added: 4 };
+      const file = { path, stamp, action: "edit", hunk };
+      const plans = [{ checkout, position, paths: [path], files: [file] }];
       const { reserved } = await own("check_edit", { files: [{ path, checkout, stamp }], plans });
       if (reserved.length > 0) return;
-      const change = { ...file, source: "", state: "uncommitted" };
+      const change = {
+        path,
+        source: "",
+        state: "uncommitted",
+        to: path,
+        diff: { from: path, hunks: [hunk] },
+      };
       uncommitted.set(path, { stamp, change });
-      await report([change], { settled: [{ path, result: file.result }] });
+      await report([change], { settled: [{ path, stamp }] });
     },
     async commit(): Promise<void> {
       const edits = [...uncommitted];

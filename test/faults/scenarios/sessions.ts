@@ -1,4 +1,3 @@
-import { hash } from "node:crypto";
 import { isRefusal } from "../../../client/error.ts";
 import type { Arguments } from "../../../client/index.ts";
 import { differences, drop, first } from "../claims.ts";
@@ -11,8 +10,7 @@ const TAKERS = ["cy", "di"];
 const KEPT = 3;
 
 function changeOf(path: string) {
-  const diffs = [{ base: hash("sha1", "base") }];
-  return { path, source: "", state: "uncommitted" as const, result: hash("sha1", path), diffs };
+  return { path, source: "", state: "uncommitted" as const, to: path, diff: { from: path } };
 }
 
 /** Sessions that edit in one checkout, report their changes, and leave reservations behind. */
@@ -45,7 +43,7 @@ async function begin({ server }: Stage) {
     );
 
   async function report(digest: string, step: Partial<Arguments<"report_changes">>) {
-    const common = { agent_name: "ada", checkout, position: {}, digest };
+    const common = { agent_name: "ada", proof: checkout, position: {}, digest };
     const { resend } = await client.call("report_changes", { ...common, ...step });
     if (resend)
       await client.call("report_changes", { ...common, changed: uncommitted.map(changeOf) });

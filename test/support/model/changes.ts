@@ -1,4 +1,6 @@
-const LINES_REPLACED = 2;
+import { createHash } from "node:crypto";
+
+export const idOf = (proof) => createHash("sha256").update(proof).digest("hex").slice(0, 16);
 
 /** What each checkout has changed: for each file, the two lines from `start` on. */
 export class ChangeModel {
@@ -14,17 +16,15 @@ export class ChangeModel {
     return this.#changes.filter((one) => one.checkout === checkout);
   }
 
-  /** Ranges that touch conflict, and the very same change does not. */
-  rivalsOf({ checkout, path, start }) {
+  /** Each other checkout that has changed the file, with where. */
+  rivalsOf({ checkout, path }) {
     return this.#changes
-      .filter((one) => one.checkout !== checkout && one.path === path && one.start !== start)
-      .filter((one) => Math.abs(one.start - start) <= LINES_REPLACED)
-      .map((one) => one.checkout);
+      .filter((one) => one.checkout !== checkout && one.path === path)
+      .map((one) => `${idOf(one.checkout)} ${one.start}`);
   }
 }
 
 /** A change as a checkout would describe it. */
 export function described({ path, start }) {
-  const hunks = [{ start, removed: LINES_REPLACED, added: 1, hash: `${start}` }];
-  return { path, result: `${start}`.repeat(40), diffs: [{ base: "f".repeat(40), hunks }] };
+  return { path, to: path, diff: { from: path, hunks: [{ start, removed: 2, added: 1 }] } };
 }

@@ -11,6 +11,7 @@ import { OverlapSearch } from "../../reservations/conflicts.ts";
 import { notYetHeld } from "../../reservations/records.ts";
 import { AT_WORK_MS, editAgainst, editView, ownerOf } from "../edits.ts";
 import type { EditRow } from "../schema.ts";
+import { waitsForChange } from "./changes.ts";
 import { type Request, waitsForAny } from "./request.ts";
 import {
   callsFor,
@@ -78,6 +79,7 @@ export const KINDS: Record<Wants, Kind> = {
     },
     takesTurns: true,
   },
+  change: waitsForChange,
 };
 
 /** The exclusive reservations on a file that are not the session's own. */

@@ -1,0 +1,37 @@
+import type { OthersChange } from "../../contract/changes.ts";
+import { diffsBetween, isAmong, marksSince, namesOf, outlineMark } from "./patches.ts";
+import type { Scratch } from "./scratch.ts";
+import { namesIn, type Side } from "./sides.ts";
+
+/** The marks of a side's files. A report has none for unpushed work, but the disk may have it. */
+async function marksIn(scratch: Scratch, base: string, { commit, changes }: Side) {
+  const names = new Set(changes.flatMap(namesIn));
+  const files = await diffsBetween(scratch, base, commit, (all) =>
+    all.filter((file) => namesOf(file).some((name) => names.has(name))),
+  );
+  return new Map(files.flatMap((file) => namesOf(file).map((name) => [name, file.marks])));
+}
+
+/**
+ * Which of a side's changes the target has already. After a squash or a rebase, git would still
+ * merge their old commits, and find conflicts with whoever builds on the new ones.
+ */
+export async function landedAmong(scratch: Scratch, tip: string | undefined, side: Side) {
+  if (!tip) return [];
+  const [base] = await scratch.lines(["merge-base", tip, side.commit], { allow: [1] });
+  if (!base) return [];
+  const [onTarget, own] = await Promise.all([
+    marksSince(scratch, base, tip, side.changes.flatMap(namesIn)),
+    marksIn(scratch, base, side),
+  ]);
+  return side.changes.filter((change: OthersChange) => {
+    if (change.planned) return false;
+    // The target has the very commit, or the other checkout has undone the change.
+    if (!own.has(change.path)) return !!side.parent;
+    // A person often commits what a session has left. Then only its line numbers are known here.
+    const guessed = change.presence === "offline" ? [outlineMark(change.diff)] : [];
+    return [change.marks, own.get(change.path), guessed].some(
+      (marks) => marks && isAmong(marks, onTarget),
+    );
+  });
+}
