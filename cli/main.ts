@@ -26,6 +26,7 @@ const COMMANDS: Record<string, [summary: string, load: () => Promise<Command>]> 
   release: ["Release your reservations", () => import("./commands/release.ts")],
   conflicts: ["See what would conflict at the merge", () => import("./commands/conflicts.ts")],
   recover: ["Bring back uncommitted work that was lost", () => import("./commands/recover.ts")],
+  land: ["Merge your commit into main, if the check passes", () => import("./commands/land.ts")],
   agents: ["List the project's agents, or register one", () => import("./commands/agents.ts")],
   call: ["Call any tool with JSON", () => import("./commands/call.ts")],
   watch: ["Run a command for each message", () => import("./commands/watch.ts")],

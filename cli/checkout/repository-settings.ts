@@ -67,6 +67,14 @@ export function parseRepositorySettings(text: string, source: string): Repositor
 }
 
 function parseToml(text: string, source: string): Record<string, unknown> {
+  // Text copied from a web page looks right, but neither TOML nor a shell takes this for a space.
+  const pasted = text.split("\n").findIndex((line) => /^[^#]*\u00a0/.test(line)) + 1;
+  if (pasted > 0) {
+    throw new CliError(
+      `${source}, line ${pasted}: it has a no-break space. Retype it.`,
+      EXIT.usage,
+    );
+  }
   try {
     return parse(text);
   } catch (error) {

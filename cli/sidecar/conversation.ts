@@ -5,6 +5,7 @@ import { effectOf } from "../clients/effects.ts";
 import type { HookEvent } from "../clients/event.ts";
 import { type ClientName, DIALECTS } from "../clients/index.ts";
 import type { Connection } from "../connection/connect.ts";
+import { targetWithCheck } from "../landing/target.ts";
 import {
   type Beginning,
   forget,
@@ -25,7 +26,7 @@ import { Tools } from "./tools.ts";
 import { Trees } from "./trees.ts";
 import { Turns } from "./turns.ts";
 import { Uplink } from "./uplink.ts";
-import { awayNote, briefingNote, failedCheckNote, forModel } from "./wording.ts";
+import { awayNote, briefingNote, failedCheckNote, forModel, landingNote } from "./wording.ts";
 
 interface Start extends Beginning, Omit<Starting, "client"> {
   /** The client's process. */
@@ -66,6 +67,8 @@ export class Conversation implements Home {
   #top: string | undefined;
   #model: string | undefined;
   #leftAs: string | undefined;
+  /** Looked up with each briefing, until the model has been told. */
+  #landingTarget: Promise<string | undefined> | undefined;
   #needsBriefing = false;
   #alert: string | undefined;
   #dismissWaker: (() => void) | undefined;
@@ -196,7 +199,13 @@ export class Conversation implements Home {
 
   onOpened(session: Session, briefing: Briefing, remarks: string[]): void {
     session.notes.push(briefingNote(briefing, remarks));
-    if (session === this.root) this.#needsBriefing = false;
+    if (session !== this.root) return;
+    this.#needsBriefing = false;
+    this.#landingTarget = this.#top
+      ? targetWithCheck(this.#top).catch(
+          (error: unknown) => void this.checkFailed("Looking for a landing check", error),
+        )
+      : undefined;
   }
 
   checkFailed(what: string, error: unknown): void {
@@ -296,6 +305,7 @@ export class Conversation implements Home {
   /** Passes on the briefing if one is due, the notes that have gathered, and any news. */
   async #inform(session: Session, event: HookEvent, { left }: Caller): Promise<object | undefined> {
     if (this.#needsBriefing && session === this.root) await session.brief();
+    if (session === this.root && this.#landingTarget) await this.#mentionLanding();
     const { moment } = event;
     const news = moment.endsWith("start")
       ? undefined
@@ -303,6 +313,13 @@ export class Conversation implements Home {
     if (left.aborted) return undefined;
     const notes = [...session.notes.splice(0), news].filter(Boolean).join("\n");
     return notes ? DIALECTS[event.client].inform(forModel(notes), event.name) : undefined;
+  }
+
+  async #mentionLanding(): Promise<void> {
+    const finding = this.#landingTarget;
+    this.#landingTarget = undefined;
+    const target = await finding;
+    if (target) this.root.notes.push(landingNote(target));
   }
 
   /** Gives the words for another turn, or else leaves the session idle. */

@@ -7,6 +7,7 @@ export const EXIT = {
   notFound: 4,
   denied: 5,
   unavailable: 6,
+  stillQueued: 7,
 } as const;
 
 /** An ending that the user can act on. Its message is printed without a stack. */

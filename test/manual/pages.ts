@@ -159,6 +159,20 @@ export const pages: Record<string, Page> = {
       },
     },
   },
+  "docs/landing.md": {
+    samples: {
+      "check = ": (reader, sample) => {
+        const project = '{"name": "app", "scripts": {"test": "true"}}';
+        reader.checkout.commit({
+          ".agent-mail.toml": sample,
+          ".npmrc": "audit=false\noffline=true\nupdate-notifier=false",
+          "package.json": project,
+          "package-lock.json": '{"name": "app", "lockfileVersion": 3, "packages": {}}',
+        });
+        return reader.sh("git push --quiet");
+      },
+    },
+  },
   "docs/mail.md": {
     before: (reader) => reader.sh("echo trace > trace.zip"),
     samples: {

@@ -21,6 +21,7 @@ it("reads the file from a commit, as Windows saves it too, and has defaults", as
 it.each([
   ["check = npm test", /line 3: invalid value.*straight quotes/],
   ["check = “npm test”", /line 3: invalid value.*straight quotes/],
+  ['check = "npm\u00a0test"', /line 3: it has a no-break space/],
   ['chek = "npm test"', /line 3: there is no setting 'chek'. Did you mean/],
   ['"Check" = "npm test"', /line 3: there is no setting 'Check'. Did you mean/],
   ['token = "secret"', /line 3: there is no setting 'token'. It takes only check, target/],
