@@ -1,6 +1,6 @@
 import type { ProjectEvent } from "../contract/events.ts";
 import { AgentMailError, isRefusal } from "./error.ts";
-import { findPlace, type Log, type Place } from "./log-place.ts";
+import { findPlace, type Log, type LogPosition } from "./log-place.ts";
 import { pause } from "./retry.ts";
 import { type Dialer, framesOf } from "./socket.ts";
 
@@ -34,7 +34,7 @@ export async function* streamEvents(
   options: StreamOptions,
 ): AsyncGenerator<ProjectEvent> {
   const { signal, onStatus } = options;
-  let place: Partial<Place> = { seq: options.after };
+  let place: Partial<LogPosition> = { seq: options.after };
   let failures = 0;
   let openUntilMs: number | undefined;
   const opened = (): void => {

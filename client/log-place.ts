@@ -1,7 +1,7 @@
 import { unreachable } from "./error.ts";
 
 /** How far a reader has come. The time tells this event from one that got its `seq` after a restore. */
-export interface Place {
+export interface LogPosition {
   seq: number;
   ts: string;
 }
@@ -10,12 +10,15 @@ export interface Log {
   /** Throws if the server refuses the stream. */
   status(): Promise<{ last_seq: number; restoring: boolean }>;
   /** The events up to this `seq`, newest first. `count` of them are fetched at a time. */
-  upTo(seq: number, count: number): AsyncIterable<Place>;
+  upTo(seq: number, count: number): AsyncIterable<LogPosition>;
 }
 
-const START: Place = { seq: 0, ts: "" };
+const START: LogPosition = { seq: 0, ts: "" };
 
-async function firstOf(places: AsyncIterable<Place>, fits = (_: Place) => true): Promise<Place> {
+async function firstOf(
+  places: AsyncIterable<LogPosition>,
+  fits = (_: LogPosition) => true,
+): Promise<LogPosition> {
   for await (const place of places) if (fits(place)) return { seq: place.seq, ts: place.ts };
   return START;
 }
@@ -26,8 +29,8 @@ async function firstOf(places: AsyncIterable<Place>, fits = (_: Place) => true):
  */
 export async function findPlace(
   log: Log,
-  known: Partial<Place>,
-): Promise<Place & { wasRestored: boolean }> {
+  known: Partial<LogPosition>,
+): Promise<LogPosition & { wasRestored: boolean }> {
   const { last_seq: lastSeq, restoring } = await log.status();
   if (restoring) throw unreachable("The project is being restored.", true);
   const seq = known.seq ?? lastSeq;

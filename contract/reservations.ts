@@ -145,7 +145,7 @@ export const reservePaths = defineOperation({
     keep_place_seconds: duration
       .optional()
       .describe(
-        "How long you will go on calling with this idempotency_key. You keep your place in line.",
+        "How long in all you will go on calling with this idempotency_key. You keep your place in line.",
       ),
   },
   output: grant,

@@ -32,6 +32,13 @@ export const names = z.object({
 });
 export type SessionNames = z.output<typeof names>;
 
+const work = z.object({
+  branch: z.string().nullable(),
+  model: z.string().nullable(),
+  folders: z.array(z.string()).describe("Where most of its unmerged changes are, the most first."),
+});
+export type Work = z.output<typeof work>;
+
 /** Each list is cut short, and has its whole count beside it. */
 export const briefing = z.object({
   agent: z.string(),
@@ -43,13 +50,21 @@ export const briefing = z.object({
   editing_count: z.int(),
   claimed: z.array(z.object({ id, subject: z.string() })),
   claimed_count: z.int(),
-  pinned: z.array(z.object({ id, from: z.string(), subject: z.string() })),
+  pinned: z.array(
+    z.object({
+      id,
+      from: z.string(),
+      subject: z.string(),
+      says: z.string().optional().describe("How a reply begins."),
+    }),
+  ),
   pinned_count: z.int(),
   online: z.array(
     z.object({
       agent: z.string(),
       presence,
       task_description: z.string(),
+      ...work.shape,
       files: z.array(z.string()),
       file_count: z.int(),
     }),
@@ -118,7 +133,9 @@ export const updateSession = defineOperation({
     heard,
     adopt: z.boolean().default(false).describe("It has acted as agent_name."),
   },
-  output: names,
+  output: names.extend({
+    has_news: z.literal(true).optional().describe("There is news for the start of a turn."),
+  }),
 });
 
 export const endSession = defineOperation({
@@ -148,7 +165,7 @@ export const listSessions = defineOperation({
       program: z.string(),
       presence,
       checkout: z.string(),
-      branch: z.string().nullable(),
+      ...work.shape,
       editing: z.array(z.string()),
       editing_count: z.int(),
       started_ts: timestamp,

@@ -53,19 +53,25 @@ export async function run(args: string[]): Promise<undefined> {
     );
     return;
   }
-  showList(
-    values.json,
-    await take(mail, "list_agents", { include_gone: values.all }),
-    "No agents yet.",
-    (rows) =>
-      table(rows, {
-        NAME: ({ name }) => name,
-        PROGRAM: ({ program }) => program,
-        MODEL: ({ model }) => model,
-        PRESENCE: ({ presence }) => presence ?? "",
-        ACTIVE: ({ last_active_ts }) => when(last_active_ts),
-        UNREAD: ({ unread_count }) => unread_count,
-        TASK: ({ task_description }) => task_description,
-      }),
+  const [list, sessions] = await Promise.all([
+    take(mail, "list_agents", { include_gone: values.all }),
+    Array.fromAsync(mail.list("list_sessions", {})),
+  ]);
+  const result = list.result.map((agent) => {
+    const { branch, folders, model } = sessions.find((each) => each.agent === agent.name) ?? {};
+    return { ...agent, model: model ?? agent.model, branch, folders };
+  });
+  showList(values.json, { ...list, result }, "No agents yet.", (rows) =>
+    table(rows, {
+      NAME: ({ name }) => name,
+      PROGRAM: ({ program }) => program,
+      MODEL: ({ model }) => model,
+      PRESENCE: ({ presence }) => presence ?? "",
+      BRANCH: ({ branch }) => branch ?? "",
+      FOLDERS: ({ folders = [] }) => folders.join(" "),
+      ACTIVE: ({ last_active_ts }) => when(last_active_ts),
+      UNREAD: ({ unread_count }) => unread_count,
+      TASK: ({ task_description }) => task_description,
+    }),
   );
 }

@@ -90,10 +90,12 @@ export class Session {
 
   async update(change: Update): Promise<void> {
     this.state = change.state ?? this.state;
-    const names = await this.#acknowledging(({ mail }, own, options) =>
+    const answer = await this.#acknowledging(({ mail }, own, options) =>
       mail.call("update_session", { ...own, ...change }, options),
     );
-    if (names) this.#rename(names);
+    if (!answer) return;
+    this.mayHaveNews ||= answer.has_news ?? false;
+    this.#rename(answer);
   }
 
   /** It has acted as this agent, on a connection that does not name the session. */
@@ -215,7 +217,7 @@ export class Session {
     this.reclaims = [];
     this.#profile = { program: opening.program, model: opening.model ?? "unknown" };
     const isNew = this.names?.agent !== briefing.agent;
-    this.#rename({ agent: briefing.agent, also: briefing.also }, true);
+    this.#rename(briefing, true);
     if (isNew) this.#home.onOpened(this, briefing, doubt ? [...warnings, doubt] : warnings);
   }
 
@@ -232,7 +234,8 @@ export class Session {
     });
   }
 
-  #rename(names: SessionNames, changedAnyway = false): void {
+  #rename({ agent, also }: SessionNames, changedAnyway = false): void {
+    const names = { agent, also };
     const changed = changedAnyway || JSON.stringify(names) !== JSON.stringify(this.names);
     this.names = names;
     if (changed) this.#home.onChanged();

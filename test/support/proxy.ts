@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { createServer, type IncomingMessage, request, type ServerResponse } from "node:http";
-import type { AddressInfo } from "node:net";
+import { type AddressInfo, connect } from "node:net";
+import { type Duplex, pipeline } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
 
@@ -25,15 +26,25 @@ export function replaced(status: number, type: string, body: string): Fault {
   return (response) => response.writeHead(status, { "content-type": type }).end(body);
 }
 
-/** Stands between a client and a test's own server until the test ends. */
+export function delayed(ms: number): Fault {
+  return (response, { answer }) =>
+    void setTimeout(() => response.writeHead(answer.status, answer.headers).end(answer.body), ms);
+}
+
+/**
+ * Stands between a client and a test's own server until the test ends. A request that `turnsAway`
+ * picks gets a 503, and never reaches the server. WebSockets pass untouched.
+ */
 export async function startProxy(
   target: string,
   faultFor: (exchange: Exchange) => Fault | undefined,
+  turnsAway: (path: string) => boolean = () => false,
 ): Promise<{ url: string; exchanges: Exchange[] }> {
   const exchanges: Exchange[] = [];
   const proxy = createServer(async (incoming, response) => {
     const { url: path = "/", method, headers } = incoming;
     const sent = await buffer(incoming);
+    if (turnsAway(path)) return void response.writeHead(503).end();
     const outgoing = request(target + path, { method, headers, agent: false }).end(sent);
     const [reply] = (await once(outgoing, "response")) as [IncomingMessage];
     const answer = {
@@ -47,7 +58,19 @@ export async function startProxy(
     if (fault) fault(response, exchange);
     else response.writeHead(answer.status, answer.headers).end(answer.body);
   }).listen(0, "127.0.0.1");
+  const upgraded: Duplex[] = [];
+  proxy.on("upgrade", ({ url, headers }, socket) => {
+    const { hostname, port } = new URL(target);
+    const server = connect(Number(port), hostname);
+    const lines = Object.entries(headers).map(([name, value]) => `${name}: ${value}\r\n`);
+    server.write(`GET ${url} HTTP/1.1\r\n${lines.join("")}\r\n`);
+    upgraded.push(socket);
+    pipeline(socket, server, socket, () => server.destroy());
+  });
   await once(proxy, "listening");
-  onTestFinished(() => proxy.close().closeAllConnections());
+  onTestFinished(() => {
+    for (const socket of upgraded) socket.destroy();
+    proxy.close().closeAllConnections();
+  });
   return { url: `http://127.0.0.1:${(proxy.address() as AddressInfo).port}`, exchanges };
 }

@@ -264,7 +264,7 @@ describe("the briefing", () => {
     await project.bo.send(["ada"]);
     const { id } = await project.bo.send(["queue:review"], { subject: "Check it" });
     await project.ada.call("claim_task", { queue: "review" });
-    const bo = await openSession(project, { agent_name: "bo" });
+    const bo = await openSession(project, { agent_name: "bo", model: "test-model" });
     await bo.tool("register_agent", { task_description: "The parser" });
     await bo.edit("src/parser.ts");
 
@@ -273,7 +273,7 @@ describe("the briefing", () => {
 You hold src/api/**.
 You have claimed #${id} "Check it".
 Online, with their own words in quotes:
-- bo: working, "The parser", has src/parser.ts`);
+- bo: working, test-model, "The parser", changing src/, has src/parser.ts`);
     expect(await project.ada.call("get_briefing")).toEqual(briefing);
   });
 
@@ -287,7 +287,12 @@ Online, with their own words in quotes:
     const sessions = [];
     for (const n of range(14)) {
       const agent_name = `${word(n).replace(/[^\w-]/g, "")}x${n}`;
-      const session = await openSession(project, { agent_name, name_is: "chosen" });
+      const session = await openSession(project, {
+        agent_name,
+        name_is: "chosen",
+        branch: word(n),
+        model: word(n),
+      });
       const paths = range(30).map((each) => word(100 * n + each));
       await session.tool("register_agent", { task_description: paths.join(" ").slice(0, 900) });
       await session.tool("file_reservation_paths", { agent_name, paths });

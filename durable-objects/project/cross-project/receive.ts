@@ -36,7 +36,7 @@ import {
 } from "../mail/post.ts";
 import { unknownRecipients } from "../mail/recipients.ts";
 import { refuseWhenFull } from "../mail/send.ts";
-import type { PeerReply, Question, Verdict } from "../peers/protocol.ts";
+import type { PeerReply, Question, RecipientAnswer } from "../peers/protocol.ts";
 import { queueNote, saveBounce } from "../peers/queue.ts";
 import { inbound } from "../peers/schema.ts";
 import type { Envelope, Parcel, PeerRequest } from "./envelope.ts";
@@ -64,7 +64,7 @@ function verdictOn(
   tx: Tx,
   source: ProjectRecord,
   { sender, name, purpose, mayRead }: Question,
-): Verdict {
+): RecipientAnswer {
   const agent = accepting(tx, `${sender}@${source.slug}`, name, purpose, mayRead);
   return agent instanceof MailError ? { error: agent.toJSON() } : { name: agent.name };
 }

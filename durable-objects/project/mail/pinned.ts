@@ -10,9 +10,11 @@ import { actorOf, overseer } from "../agents/records.ts";
 import { db, type Params, statement } from "../core/statement.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
 import { findDelayed, isNotDraft } from "./delayed.ts";
-import { bytesOf, headColumns, messageView, requireHead } from "./messages.ts";
+import { bytesOf, headColumns, messageView, requireHead, requireMessage } from "./messages.ts";
 import { findPin, pin, unpin } from "./pins.ts";
 import { messages, pins } from "./schema.ts";
+
+const SAYS_CHARACTERS = 200;
 
 // The pin of delayed mail waits on its draft, and shows once the mail is sent.
 const isShown = and(eq(messages.id, pins.messageId), isNotDraft);
@@ -67,12 +69,23 @@ export function listPins(
   });
 }
 
+function beginningOf(tx: Tx, id: number): string | undefined {
+  const { body, payload } = requireMessage(tx, id);
+  const text = (body.trim() || (payload ?? "")).slice(0, SAYS_CHARACTERS);
+  return text.replace(/\s+/g, " ").toWellFormed() || undefined;
+}
+
 export function pinnedForBriefing(
   tx: Tx,
   limit: number,
 ): Pick<Briefing, "pinned" | "pinned_count"> {
   return {
-    pinned: listPins(tx, { limit }).result.map(({ id, from, subject }) => ({ id, from, subject })),
+    pinned: listPins(tx, { limit }).result.map(({ id, from, subject, reply_to }) => ({
+      id,
+      from,
+      subject,
+      says: reply_to ? beginningOf(tx, id) : undefined,
+    })),
     pinned_count: total.one(tx).pinned,
   };
 }

@@ -14,14 +14,14 @@ export interface Question {
 }
 
 /** The agent's name as it registered it, or why it won't take the mail. */
-export type Verdict = { name: string } | { error: ErrorBody };
+export type RecipientAnswer = { name: string } | { error: ErrorBody };
 
 export type Note =
   | { kind: "link"; link: Link }
   | { kind: "bounce"; messageId: number; address: string; error: string };
 
 /** `gone` means that the project was deleted. */
-export type PeerReply = { verdicts: Verdict[] } | { gone: true };
+export type PeerReply = { verdicts: RecipientAnswer[] } | { gone: true };
 
 /** A project that hangs must not hold up a sender, or the alarm, for long. */
 const TIMEOUT_MS = 10_000;

@@ -1,7 +1,7 @@
 import { and, eq, gt, inArray, sql } from "drizzle-orm";
 import { itemsOf } from "../../../common/sql.ts";
 import type { Briefing } from "../../../contract/sessions.ts";
-import { familyOf, readerIdsOf } from "../agents/families.ts";
+import { agentOf, familyOf, readerIdsOf } from "../agents/families.ts";
 import {
   agentIdsOf,
   findSession,
@@ -21,6 +21,7 @@ import { unreadCountsOf } from "../mail/unread.ts";
 import { queues, tasks } from "../queues/schema.ts";
 import { isLive } from "../reservations/records.ts";
 import { reservations } from "../reservations/schema.ts";
+import { workOf } from "./work.ts";
 
 /** The length of each list, so that a briefing costs the same however large the project. */
 const MOST_LISTED = 10;
@@ -68,9 +69,9 @@ export function editedBy(tx: Tx, sessions: SessionRow[]): { paths: string[]; cou
   return { paths: [...new Set(paths)].slice(0, MOST_LISTED), count };
 }
 
-function onlineView(tx: Tx, agentId: number): Briefing["online"][number] {
-  const agent = agentById(tx, agentId);
-  const sessions = sessionsOfAgent(tx, agentId);
+function onlineView(tx: Tx, session: SessionRow): Briefing["online"][number] {
+  const agent = agentOf(tx, session);
+  const sessions = sessionsOfAgent(tx, agent.id);
   const edited = editedBy(tx, sessions);
   const reserved = reservedBy(tx, [...new Set(sessions.flatMap(agentIdsOf))]);
   const files = [...new Set([...edited.paths, ...reserved.paths])];
@@ -79,8 +80,31 @@ function onlineView(tx: Tx, agentId: number): Briefing["online"][number] {
     agent: agent.name,
     presence: presenceOf(tx, agent) ?? "idle",
     task_description: agent.task.slice(0, 200).toWellFormed(),
+    ...workOf(tx, session, edited.paths),
     files: files.slice(0, MOST_FILES_OF_OTHERS),
     file_count: edited.count + reserved.count - repeated,
+  };
+}
+
+export function whoIsOnline(
+  tx: Tx,
+  ownIds: readonly number[],
+  session: SessionRow | undefined,
+): Pick<Briefing, "online" | "online_count"> {
+  // Those in the same checkout matter most, and then those at work.
+  const rank = ({ checkout, state }: SessionRow): number =>
+    2 * Number(checkout === session?.checkout) + Number(state === "working");
+  const others = [...sessionsOf(tx).values()]
+    .filter((other) => other.state !== "finished" && !ownIds.includes(agentOf(tx, other).id))
+    .sort((a, b) => rank(b) - rank(a));
+  const byAgent = Map.groupBy(others, (other) => agentOf(tx, other).id);
+  const listed = byAgent
+    .values()
+    .take(MOST_LISTED)
+    .flatMap((same) => same.slice(0, 1));
+  return {
+    online: listed.map((other) => onlineView(tx, other)).toArray(),
+    online_count: byAgent.size,
   };
 }
 
@@ -90,14 +114,6 @@ export function briefingOf(tx: Tx, agent: AgentRow, session: SessionRow | undefi
   const reserved = reservedBy(tx, ownIds);
   const edited = editedBy(tx, session ? familyOf(tx, session) : sessionsOfAgent(tx, agent.id));
   const claimed = claimedBy.all(tx, { agentIds: JSON.stringify(ownIds) });
-  // Those in the same checkout matter most, and then those at work.
-  const rank = ({ checkout, state }: SessionRow): number =>
-    2 * Number(checkout === session?.checkout) + Number(state === "working");
-  const others = [...sessionsOf(tx).values()]
-    .filter(({ state }) => state !== "finished")
-    .sort((a, b) => rank(b) - rank(a))
-    .flatMap((other) => agentIdsOf(other).slice(0, 1));
-  const online = [...new Set(others)].filter((id) => !ownIds.includes(id));
   return {
     agent: agent.name,
     also: ownIds.slice(1).map((id) => agentById(tx, id).name),
@@ -111,8 +127,7 @@ export function briefingOf(tx: Tx, agent: AgentRow, session: SessionRow | undefi
       .map(({ id }) => ({ id, subject: requireHead(tx, id).subject })),
     claimed_count: claimed.length,
     ...pinnedForBriefing(tx, MOST_PINS),
-    online: online.slice(0, MOST_LISTED).map((id) => onlineView(tx, id)),
-    online_count: online.length,
+    ...whoIsOnline(tx, ownIds, session),
   };
 }
 

@@ -39,7 +39,7 @@ import { startServing, withdrawOffers } from "../queues/serving.ts";
 import { addUnusedAgent, registerAgent } from "../registration/registration.ts";
 import { giveUpTasks } from "../tasks/session-claims.ts";
 import { briefingOf } from "./briefing.ts";
-import { acknowledgeNotices } from "./news.ts";
+import { acknowledgeNotices, hasNewCompany } from "./news.ts";
 
 type Opening = InputOf<typeof contract.openSession>;
 
@@ -84,7 +84,13 @@ export function openSession(tx: CallTx, input: Opening): ResultOf<typeof contrac
   const { session_id: id, parent_id, state, branch = null } = input;
   const known = findSession(tx, id);
   if (known) {
-    const session = saveSession(tx, { ...known, state, branch, endsAtMs: null });
+    const session = saveSession(tx, {
+      ...known,
+      state,
+      branch,
+      model: input.model ?? known.model,
+      endsAtMs: null,
+    });
     return { briefing: briefingOf(tx, agentOf(tx, session), session) };
   }
   if (sessionsOf(tx).has(id)) {
@@ -104,7 +110,7 @@ export function openSession(tx: CallTx, input: Opening): ResultOf<typeof contrac
     checkout: input.checkout,
     branch,
     model: input.model ?? null,
-    alone: 0,
+    alone: Number(sessionsOf(tx).size === 0),
     state,
     startedAtMs: tx.nowMs,
     editedAtMs: null,
@@ -167,7 +173,7 @@ export function updateSession(
   tx: CallTx,
   input: InputOf<typeof contract.updateSession>,
 ): ResultOf<typeof contract.updateSession> {
-  let session = requireSession(tx, input.session_id);
+  let session = acknowledgeNotices(tx, requireSession(tx, input.session_id), input.heard);
   const { state = session.state, branch = session.branch } = input;
   const braked = input.braked ?? session.brakedAtMs !== null;
   const brakedAtMs = braked ? (session.brakedAtMs ?? tx.nowMs) : null;
@@ -175,14 +181,13 @@ export function updateSession(
   if (state !== session.state || branch !== session.branch || brakedAtMs !== session.brakedAtMs) {
     session = saveSession(tx, { ...session, state, branch, brakedAtMs });
   }
-  acknowledgeNotices(tx, session, input.heard);
   if (input.state === "idle") {
     withdrawOffers(tx, session.id);
     passTurnsOn(tx, session);
   }
   if (input.prompted) stepOutOfLine(tx, session);
   if (input.adopt && tx.actor) session = adopt(tx, session, tx.actor);
-  return namesOf(tx, session);
+  return { ...namesOf(tx, session), has_news: hasNewCompany(tx, session) || undefined };
 }
 
 function remove(tx: Tx, session: SessionRow): void {

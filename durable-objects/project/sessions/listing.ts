@@ -7,11 +7,12 @@ import { sessionsOf } from "../agents/presence.ts";
 import type { SessionRow } from "../agents/schema.ts";
 import type { Tx } from "../core/tx.ts";
 import { editedBy } from "./briefing.ts";
+import { workOf } from "./work.ts";
 
 type Listing = ResultOf<typeof contract.listSessions>;
 
 function sessionView(tx: Tx, session: SessionRow): Listing["result"][number] {
-  const { id, program, checkout, branch } = session;
+  const { id, program, checkout } = session;
   const parent = parentOf(tx, session);
 
   const edited = editedBy(tx, [session, ...finishedChildrenOf(tx, session)]);
@@ -22,7 +23,7 @@ function sessionView(tx: Tx, session: SessionRow): Listing["result"][number] {
     program,
     presence: session.state === "working" ? "working" : "idle",
     checkout,
-    branch,
+    ...workOf(tx, session, edited.paths),
     editing: edited.paths,
     editing_count: edited.count,
     started_ts: toTimestamp(session.startedAtMs),

@@ -1,9 +1,11 @@
 import { isFromOverseer } from "../../../contract/brief.ts";
+import { onlineLines } from "../../../contract/briefing-text.ts";
 import type * as contract from "../../../contract/news.ts";
 import type { News } from "../../../contract/news.ts";
 import type { InputOf } from "../../../contract/operation.ts";
 import { microsToTimestamp, timestampToMicros } from "../../../contract/time.ts";
-import { namesOf, readerIdsOf, requireSession } from "../agents/families.ts";
+import { namesOf, ownerIdsOf, readerIdsOf, requireSession } from "../agents/families.ts";
+import { saveSession } from "../agents/presence.ts";
 import { agentById } from "../agents/records.ts";
 import type { AgentRow, SessionRow } from "../agents/schema.ts";
 import { acknowledgeLineNotices, lineNotices } from "../arbitration/line/turns.ts";
@@ -22,6 +24,8 @@ import {
 import { mark } from "../mail/read-state.ts";
 import { unreadCountsOf } from "../mail/unread.ts";
 import { acknowledgeQueueNotices, queueNews } from "../queues/serving.ts";
+import { whoIsOnline } from "./briefing.ts";
+import { othersOnline } from "./work.ts";
 
 const MOST_LISTED = 10;
 /** How far back one call looks in an inbox. */
@@ -71,9 +75,26 @@ function wholeNotice(tx: Tx, { agent, message }: Unread): Notice {
   return { id: `mail ${agent.id} ${message.id}`, text, wakes: importanceOf(message) !== "low" };
 }
 
+/** Its briefing said that nobody else was online, and that is no longer so. */
+export function hasNewCompany(tx: Tx, session: SessionRow): boolean {
+  return session.alone === 1 && othersOnline(tx, session).length > 0;
+}
+
+function companyNotices(tx: Tx, session: SessionRow): Notice[] {
+  if (!hasNewCompany(tx, session)) return [];
+  const others = whoIsOnline(tx, [...ownerIdsOf(tx, session)], session);
+  const who =
+    others.online_count > 0 ? onlineLines(others).join("\n") : "Another session has your name.";
+  return [{ id: "company", text: `You are no longer alone in this project. ${who}`, wakes: false }];
+}
+
 /** The model has been given these notices. Until then, each call of `takeNews` repeats them. */
-export function acknowledgeNotices(tx: Tx, session: SessionRow, ids: readonly string[]): void {
-  if (ids.length === 0) return;
+export function acknowledgeNotices(
+  tx: Tx,
+  session: SessionRow,
+  ids: readonly string[],
+): SessionRow {
+  if (ids.length === 0) return session;
   acknowledgeLineNotices(tx, session, new Set(ids));
   acknowledgeQueueNotices(tx, session, new Set(ids));
   for (const [kind, agentId, messageId] of ids.map((id) => id.split(" "))) {
@@ -82,11 +103,11 @@ export function acknowledgeNotices(tx: Tx, session: SessionRow, ids: readonly st
     if (message && isToldWhole(message))
       mark(tx, agentById(tx, Number(agentId)), message.id, "read");
   }
+  return ids.includes("company") ? saveSession(tx, { ...session, alone: 0 }) : session;
 }
 
 export function takeNews(tx: CallTx, input: InputOf<typeof contract.takeNews>): News {
-  const session = requireSession(tx, input.session_id);
-  acknowledgeNotices(tx, session, input.heard);
+  const session = acknowledgeNotices(tx, requireSession(tx, input.session_id), input.heard);
   const since = new Map(input.told.map(({ agent, ts }) => [agent, ts]));
   const inboxes = readerIdsOf(tx, session)
     .map((id) => agentById(tx, id))
@@ -123,6 +144,7 @@ export function takeNews(tx: CallTx, input: InputOf<typeof contract.takeNews>): 
     ...freed,
     ...whole.toReversed().map((each) => wholeNotice(tx, each)),
     ...work.notices,
+    ...(input.starts_turn ? companyNotices(tx, session) : []),
   ];
   const mail = unread
     .filter((each) => !whole.includes(each))
