@@ -54,6 +54,8 @@ export class Session {
   #token: string | undefined;
   /** The ids of notices that the model has been given, until the server knows that. */
   #heard: string[] = [];
+  /** What the server may have missed while it was away. It is sent when the session opens again. */
+  #unconfirmed: Update | undefined;
   /** News is passed on one lot at a time, so that hooks which run together don't repeat it. */
   #passing: Promise<unknown> = Promise.resolve();
 
@@ -90,10 +92,14 @@ export class Session {
 
   async update(change: Update): Promise<void> {
     this.state = change.state ?? this.state;
+    const prompted = change.prompted || this.#unconfirmed?.prompted;
+    const pending = { ...this.#unconfirmed, ...change, prompted };
+    this.#unconfirmed = pending;
     const answer = await this.#acknowledging(({ mail }, own, options) =>
       mail.call("update_session", { ...own, ...change }, options),
     );
     if (!answer) return;
+    if (this.#unconfirmed === pending) this.#unconfirmed = undefined;
     this.mayHaveNews ||= answer.has_news ?? false;
     this.#rename(answer);
   }
@@ -213,6 +219,11 @@ export class Session {
     if (missing.length > 0) {
       await Promise.all(missing.map((name) => this.#adopt(connection, name, options)));
       ({ briefing } = await mail.call("open_session", opening, options));
+    }
+    if (this.#unconfirmed && this.names) {
+      const missed = { ...this.#unconfirmed, session_id: this.id, heard: this.#heard };
+      await mail.call("update_session", missed, options);
+      this.#unconfirmed = undefined;
     }
     this.reclaims = [];
     this.#profile = { program: opening.program, model: opening.model ?? "unknown" };

@@ -90,7 +90,7 @@ it("loses no notice, place or report to one bad answer in ten and to kills", asy
       mailAda(subject, { to: sessions.map(({ name }) => name) }),
     ]);
     await Promise.all(done);
-    await expect.poll(inLine, PATIENTLY).toEqual([]);
+    await expect.poll(inLine, { timeout: 90_000 }).toEqual([]);
     for (const session of sessions) await session.hook("prompt", { prompt: "Go on." });
   }
 
