@@ -81,8 +81,10 @@ describePage("sessions on the overseer page", () => {
   });
 
   it("is told of conflicts and landings, and asks for nothing but its key check", async () => {
-    const { open, api, join } = await shop();
-    await join("Cy");
+    const project = await shop();
+    const { open, api } = project;
+    await openSession(project, "Cy", "try/Cy");
+    const di = await openSession(project, "Di", "main");
     const { page, requests } = await open("projects");
     await page.clock.install();
     await page.goto(`${server.url}/?again#/p/shop`);
@@ -97,7 +99,6 @@ describePage("sessions on the overseer page", () => {
     for (const [agent, rival] of [["Ada"], ["Bo", "Ada"], ["Cy", "Ada"]]) {
       await api.call("report_changes", routesChanged(agent, `try/${agent}`, rival));
     }
-    await page.reload();
     await shows(
       attention,
       /Conflict .*src\/routes.ts/,
@@ -105,6 +106,22 @@ describePage("sessions on the overseer page", () => {
       "Write to Bo",
       "Write to Cy",
     );
+    const [{ conflicts }] = (await api.call("list_conflicts", {})).result;
+    const cys = conflicts.flatMap(({ between }) => between).find(({ agent }) => agent === "Cy");
+    await di.call("wait_for_change", { checkout: cys.checkout, path: "src/routes.ts" });
+    await shows(attention, "Di waits for src/routes.ts: Cy has unmerged work on try/Cy");
+    await button(attention, "Dismiss a branch").click();
+    await page.getByLabel("Branch, or a pattern").fill("try/*");
+    await button(page, "Dismiss").press("Enter");
+    await shows(attention, "All clear");
+    expect((await api.call("list_dismissed_branches", {})).result).toMatchObject([
+      { branch: "try/*" },
+    ]);
+    await visit(page, "p/shop/reservations");
+    await button(page, "Undo dismissing try/*").press("Enter");
+    await shows(card(page, "Heading for a merge conflict"), "src/routes.ts");
+    await page.getByRole("link", { name: "Overview" }).click();
+
     const queue = { queue: "clone-001", target: "main", waiting: [{ agent: "Bo", branch: "b" }] };
     await api.call("report_landing", { ...queue, checking: [{ agent: "Ada", branch: "a" }] });
     await shows(card(page, "Landing"), "Onto main Checking a Ada Waiting b Bo");

@@ -4,6 +4,7 @@ import { extentOf } from "../../contract/changes-brief.ts";
 import { type List, useList } from "../state/paging.ts";
 import { Item } from "./attention-rows.tsx";
 import { WriteButton } from "./compose.tsx";
+import { DismissButton } from "./dismissals.tsx";
 import { Card, Rows } from "./layout.tsx";
 import { Name } from "./names.tsx";
 
@@ -28,16 +29,23 @@ function Author({ side: { agent, branch, state } }: { side: Side }): JSX.Element
 
 export function ConflictRow({ file }: { file: FileConflicts }): JSX.Element {
   const certain = file.conflicts.some((conflict) => conflict.certain);
-  const authors = new Set(
-    file.conflicts.flatMap(({ between }) => between.flatMap(({ agent }) => agent ?? [])),
+  const sides = file.conflicts.flatMap(({ between }) => between);
+  const authors = new Set(sides.flatMap(({ agent }) => agent ?? []));
+  const branches = new Set(
+    sides.flatMap(({ branch, state }) => (state !== "merged" && branch) || []),
   );
   return (
     <Item
       tone={certain ? "warn" : "neutral"}
       label={certain ? "Conflict" : "May conflict"}
-      action={[...authors].map((agent) => (
-        <WriteButton key={agent} to={agent} subject={`A conflict in ${file.path}`} />
-      ))}
+      action={
+        <>
+          {[...authors].map((agent) => (
+            <WriteButton key={agent} to={agent} subject={`A conflict in ${file.path}`} />
+          ))}
+          <DismissButton branches={[...branches]} />
+        </>
+      }
     >
       {file.conflicts.map(({ between: [first, second], lines, certain }) => (
         <p key={`${first?.checkout} ${second?.checkout}`}>

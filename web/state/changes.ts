@@ -36,6 +36,7 @@ const RELOADS = {
   get_message_type: () => ["type"],
   get_thread: ({ thread_id }) => [`thread:${thread_id}`],
   list_conflicts: () => ["conflict"],
+  list_dismissed_branches: () => ["branch"],
   list_edited_files: () => ["session"],
   list_file_reservations: () => ["reservation"],
   list_keys: () => ["directory"],

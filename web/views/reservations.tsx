@@ -1,5 +1,6 @@
 import type { JSX } from "preact";
 import { Conflicts } from "../parts/conflicts.tsx";
+import { Dismissals } from "../parts/dismissals.tsx";
 import { Card, Empty, Heading, Loaded, Rows } from "../parts/layout.tsx";
 import { Name } from "../parts/names.tsx";
 import { QueryBox } from "../parts/query-box.tsx";
@@ -63,6 +64,7 @@ export function Reservations({ path }: { path: string | null }): JSX.Element {
         </Rows>
       </Card>
       <Conflicts />
+      <Dismissals />
       {!path && (
         <Card title="Reservation map">
           <ReservationMap limit={100} />

@@ -1,5 +1,6 @@
 import { defineFeature } from "../core/feature.ts";
 import { checkEdit } from "./check-edit.ts";
+import { listEditedFiles } from "./edited-files.ts";
 import { listRefusals, listReservationWaits } from "./line/listing.ts";
 import { lapsePlaces } from "./line/turns.ts";
 import { waitForChange } from "./line/wait-for-change.ts";
@@ -8,6 +9,7 @@ import { listEdits, settleEdits } from "./settle-edits.ts";
 
 export default defineFeature({
   rules: {
+    list_edited_files: listEditedFiles,
     file_reservation_paths: reservePaths,
     check_file_reservations: checkReservations,
     check_edit: checkEdit,

@@ -1,11 +1,9 @@
-import { listEditedFiles } from "../arbitration/edited-files.ts";
 import { defineFeature } from "../core/feature.ts";
 import { ensureProject, prepareThread, reservationCycle, startSession } from "./macros.ts";
 import { projectStatus } from "./status.ts";
 
 export default defineFeature({
   rules: {
-    list_edited_files: listEditedFiles,
     macro_start_session: startSession,
     ensure_project: ensureProject,
     project_status: projectStatus,

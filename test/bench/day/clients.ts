@@ -129,12 +129,17 @@ const OVERVIEW: [operation: LiveName, args: object][] = [
   ["project_status", {}],
 ];
 
-/** The overseer page, in view for this long. */
-export async function openPage(world: World, seconds: number): Promise<void> {
+/** The overseer page, in view for this long. Gives the count of its requests so far, by operation. */
+export async function openPage(world: World, seconds: number) {
   const admin = world.client();
+  const counts: Record<string, number> = {};
+  function call(operation: string, args = {}) {
+    counts[operation] = (counts[operation] ?? 0) + 1;
+    return admin.rest(operation, args);
+  }
   const queries = OVERVIEW.map(([operation, args]) => ({
     on: reloadsOn(operation, args as never),
-    load: () => admin.rest(operation, { project_key: PROJECT, ...args }),
+    load: () => call(operation, { project_key: PROJECT, ...args }),
   }));
   const closesAtMs = world.nowMs + seconds * 1000;
   function changed(kinds: string[]): void {
@@ -146,6 +151,7 @@ export async function openPage(world: World, seconds: number): Promise<void> {
   await world.socket("sessions", undefined, (frame) => changed(frame.split(",")));
   for (const { load } of queries) world.react(load);
   for (let at = 0; at < seconds; at += KEY_CHECK_SECONDS) {
-    world.after(at, () => admin.rest("health_check"));
+    world.after(at, () => call("health_check"));
   }
+  return counts;
 }

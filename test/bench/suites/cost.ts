@@ -52,7 +52,7 @@ async function planDay(bench: Bench, world: World, token: string, share: number)
   for (let at = 0; at < DAY.sessions; at++) sessions.push(await openSession(world, token));
   const workers: (() => number)[] = [];
   for (let at = 0; at < DAY.workers; at++) workers.push(await startWorker(world, token, `w${at}`));
-  await openPage(world, seconds);
+  const pageRequests = await openPage(world, seconds);
 
   // Spread evenly, which is the dearest case: little shares a batch or a wake-up.
   function spread(count: number, act: (session: (typeof sessions)[0]) => Promise<unknown>): void {
@@ -90,7 +90,7 @@ async function planDay(bench: Bench, world: World, token: string, share: number)
     world.after(120, () => setState("idle"));
     return setState("working");
   });
-  return { seconds, tasksDone: () => workers.reduce((sum, done) => sum + done(), 0) };
+  return { seconds, pageRequests, tasksDone: () => workers.reduce((sum, done) => sum + done(), 0) };
 }
 
 function reportDay({ report }: Bench, bill: Bill, share: number): void {
@@ -161,9 +161,16 @@ export async function run(bench: Bench): Promise<void> {
     await world.pass(0);
     await world.client().rest("ensure_project", { human_key: PROJECT });
     const { token } = await world.client().rest("create_key", { name: "agents" });
-    const { seconds, tasksDone } = await planDay(bench, world, token, share);
+    const { seconds, pageRequests, tasksDone } = await planDay(bench, world, token, share);
     // The hours after the day hold its last batches.
     reportDay(bench, await world.pass(seconds + 2 * HOUR), share);
+    const addRow = bench.report.table("The page's part of those Worker requests", [
+      "Operation",
+      "Requests",
+    ]);
+    const total = Object.values(pageRequests).reduce((sum, count) => sum + count);
+    for (const [name, count] of Object.entries({ ...pageRequests, All: total }))
+      addRow([name, whole(count / share)]);
     assert.equal(tasksDone(), DAY.tasks * share);
 
     await world.pass(2 * HOUR);

@@ -38,6 +38,15 @@ describePage("webhooks on the page", () => {
     await page.getByRole("button", { name: /^Test/ }).click();
     await shows(page.locator(".toast"), "took the test message");
     await card(page, "Webhooks").getByText("failing").waitFor({ state: "detached" });
+    receiver.answer = (response) => response.writeHead(400).end();
+    await send("Refused", { to: ["overseer"] });
+    await card(page, "Webhooks").getByText("1 skipped").click();
+    await shows(card(page, "Webhooks"), /Refused.*It answered 400/);
+    receiver.answer = (response) => response.end();
+    receiver.requests.length = 0;
+    await button(page, "Send them again").click();
+    await card(page, "Webhooks").getByText("1 skipped").waitFor({ state: "detached" });
+    expect(receiver.requests.map(({ body }) => JSON.parse(body).data.subject)).toEqual(["Refused"]);
     await page.getByRole("button", { name: /^Remove/ }).click();
     await button(page, "Remove webhook").click();
     await shows(card(page, "Webhooks"), "No webhooks yet");

@@ -1,0 +1,79 @@
+import type { JSX } from "preact";
+import { OVERSEER } from "../../contract/access.ts";
+import { useLogin } from "../state/login.ts";
+import { useCall, useClient } from "../state/query.ts";
+import { announce } from "../state/toast.ts";
+import { ActionButton, FormDialog, openDialog, textOf } from "./controls.tsx";
+import { Card, Loaded } from "./layout.tsx";
+import { Ago } from "./time.tsx";
+
+/** `branches` are offered. The reader may type another, or a pattern. */
+export function DismissButton({ branches }: { branches: string[] }): JSX.Element {
+  const client = useClient();
+  async function dismiss(form: FormData): Promise<void> {
+    const branch = textOf(form, "branch");
+    await client.call("dismiss_branch", { agent_name: OVERSEER, branch });
+    announce(`Dismissed ${branch}. You can undo that under Reservations.`);
+  }
+  const dialog = (
+    <FormDialog title="Dismiss a branch" verb="Dismiss" submit={dismiss}>
+      <p>No agent will be warned of its changes. This is for dead work, and for rival attempts.</p>
+      <label>
+        Branch, or a pattern such as try/*
+        <input
+          name="branch"
+          required
+          list="branches"
+          placeholder={branches.join(", ")}
+          autocapitalize="off"
+        />
+      </label>
+      <datalist id="branches">
+        {branches.map((branch) => (
+          <option key={branch} value={branch} />
+        ))}
+      </datalist>
+    </FormDialog>
+  );
+  return (
+    <button type="button" class="small quiet" onClick={() => openDialog(dialog)}>
+      Dismiss a branch
+    </button>
+  );
+}
+
+export function Dismissals(): JSX.Element {
+  const client = useClient();
+  const { isOverseer } = useLogin();
+  async function undo(branch: string): Promise<string> {
+    await client.call("dismiss_branch", { agent_name: OVERSEER, branch, dismissed: false });
+    return `Changes on ${branch} count again.`;
+  }
+  return (
+    <Card title="Dismissed branches" aside={isOverseer && <DismissButton branches={[]} />}>
+      <Loaded query={useCall("list_dismissed_branches", {})}>
+        {({ result }) => (
+          <ul class="rows">
+            {result.map(({ branch, agent, dismissed_ts }) => (
+              <li key={branch} class="row">
+                <p class="grow">
+                  <code>{branch}</code>{" "}
+                  <span class="when">
+                    {agent && `by ${agent}, `}
+                    <Ago ts={dismissed_ts} />
+                  </span>
+                </p>
+                {isOverseer && (
+                  <ActionButton work={() => undo(branch)} label={`Undo dismissing ${branch}`}>
+                    Undo
+                  </ActionButton>
+                )}
+              </li>
+            ))}
+            {result.length === 0 && <li class="row soft">Every branch's changes count.</li>}
+          </ul>
+        )}
+      </Loaded>
+    </Card>
+  );
+}
