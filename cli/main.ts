@@ -37,7 +37,8 @@ const COMMANDS: Record<string, [summary: string, load: () => Promise<Command>]> 
   export: ["Back a project up to a folder", () => import("./commands/export.ts")],
   restore: ["Restore a project from such a folder", () => import("./commands/restore.ts")],
   import: ["Bring in an mcp_agent_mail database", () => import("./commands/import.ts")],
-  init: ["Set this repository up for coding agents", () => import("./commands/init.ts")],
+  init: ["Set up coding agents for this repository", () => import("./commands/init.ts")],
+  uninstall: ["Undo init", () => import("./commands/uninstall.ts")],
   guard: ["Refuse commits to files that another agent holds", () => import("./commands/guard.ts")],
   hook: ["What init has a coding agent's client run", () => import("./commands/hook.ts")],
 };

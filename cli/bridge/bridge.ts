@@ -12,7 +12,8 @@ import { StdioServerTransport } from "@modelcontextprotocol/server/stdio";
 import { AgentMailError } from "../../client/error.ts";
 import { resolveArguments } from "../checkout/arguments.ts";
 import type { ProjectFiles } from "../checkout/files.ts";
-import { HOOK_TOOL } from "../clients/index.ts";
+import { workspaceOf } from "../clients/cursor.ts";
+import { HOOK_TOOL } from "../clients/settings.ts";
 import { headersFor, sessionHeader } from "../connection/client.ts";
 import { connect } from "../connection/connect.ts";
 import { modelSettings } from "../connection/settings.ts";
@@ -69,7 +70,7 @@ class Bridge {
 
   constructor(folder: string | undefined, allTools: boolean) {
     this.#allTools = allTools;
-    this.#folder = resolve(folder ?? ".");
+    this.#folder = resolve(workspaceOf(folder ?? "."));
     this.#sessions = new BridgeSessions(this.#folder, folder !== undefined);
   }
 

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { SessionHeader } from "../../contract/call.ts";
-import { MOMENTS } from "../clients/dialect.ts";
 import { parseEvent } from "../clients/event.ts";
 import { CLIENT_NAMES, DIALECTS } from "../clients/index.ts";
+import { MOMENTS } from "../clients/moments.ts";
 import { REVIVE_MS, SidecarLink } from "../sidecar/link.ts";
 import { messageOf } from "../system/exit.ts";
 import { logFailure, logged } from "../system/log.ts";
@@ -74,7 +74,8 @@ export class BridgeSessions {
       const { tool_input: input, agent_id = idsOf(params).threadId } = given;
       const tool_input = typeof input === "string" && input ? JSON.parse(input) : input;
       const event = parseEvent(client, moment, { ...given, tool_input, agent_id }, process.env);
-      const reply = event && (await (await this.#connect()).ask("hook", { event }));
+      const reply =
+        event && (await (await this.#connect()).ask("hook", { event, gated: !!given.gated }));
       this.#hasFailed = false;
       return JSON.stringify(reply?.output ?? {});
     } catch (error) {

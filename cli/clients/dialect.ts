@@ -1,24 +1,9 @@
 // What we must know about a coding agent's client. Each client's file gives one `Dialect`.
 import type { ToolEdit } from "./edits.ts";
+import type { Moment } from "./moments.ts";
+import type { Settings } from "./settings.ts";
 
-/**
- * When a hook runs. `idle` starts with `stop` and goes on in the background. `pause` is a turn
- * that ended with no `stop`, because it was interrupted or failed.
- */
-export const MOMENTS = [
-  "start",
-  "prompt",
-  "before-tool",
-  "after-tool",
-  "subagent-start",
-  "subagent-stop",
-  "compact",
-  "stop",
-  "idle",
-  "pause",
-  "end",
-] as const;
-export type Moment = (typeof MOMENTS)[number];
+export type { Moment };
 
 /** A JSON object from a client, in which any field may be missing or of another type. */
 export type Input = Record<string, unknown>;
@@ -61,6 +46,7 @@ export interface Dialect {
   title: string;
   /** The agent's `program`. */
   program: string;
+  settings: Settings;
 
   /** The client's events for each moment that it has. A matcher follows a colon. */
   events: Partial<Record<Moment, readonly string[]>>;
@@ -76,9 +62,11 @@ export interface Dialect {
   resume(text: string): object;
   /** The answer that shows the person a line. */
   alert(text: string): object;
+  /** What a hook prints for an answer, if that is not just the answer. */
+  linesOf?(answer: Input): object[];
 
-  /** Its tools that change files, and how to read the input of each. */
-  editTools: Record<string, (input: Input) => ToolEdit[]>;
+  /** Its tools that change files, and how to read the input of each. Undefined is a call that only reads. */
+  editTools: Record<string, (input: Input) => ToolEdit[] | undefined>;
   /** Its tool that runs a command, and the field of its input that names another folder. */
   shell: { tool: string; folderField?: string };
   /** What it puts before the names of our tools. */
@@ -88,7 +76,7 @@ export interface Dialect {
 
   /**
    * How many conversations one process has. With "one", a new id carries on the conversation
-   * before it. With "several", a call to the bridge may be from any of them.
+   * before it, if that is idle. With "several", a call to the bridge may be from any of them.
    */
   conversations: "one" | "one at a time" | "several";
   /** Its sub-agents look like conversations, but have no `start` and no `prompt`. */

@@ -56,6 +56,7 @@ export function effectOf(event: Pick<HookEvent, "client" | "tool" | "toolInput" 
     const folder = resolve(cwd, textOf(toolInput[shell.folderField ?? ""]) ?? ".");
     return { edits: [], shell: { line: textOf(toolInput.command) ?? "", folder } };
   }
-  const edits = Object.hasOwn(editTools, tool) ? editTools[tool]?.(toolInput) : undefined;
-  return edits ? { edits, isUnreadable: edits.length === 0 } : guess(tool, toolInput);
+  if (!Object.hasOwn(editTools, tool)) return guess(tool, toolInput);
+  const edits = editTools[tool]?.(toolInput);
+  return { edits: edits ?? [], isUnreadable: edits?.length === 0 };
 }

@@ -1,7 +1,8 @@
 import { CliError } from "../system/exit.ts";
 import { textOf } from "../system/text.ts";
-import type { Input, Moment, Reading } from "./dialect.ts";
+import type { Input, Reading } from "./dialect.ts";
 import { type ClientName, DIALECTS } from "./index.ts";
+import type { Moment } from "./moments.ts";
 
 /** What a client tells a hook, in the same words for all of them. */
 export interface HookEvent extends Reading {

@@ -12,6 +12,10 @@ export const CLAUDE_EVENTS = {
   end: ["SessionEnd"],
 };
 
+/** The fields that a hook in the bridge is given. */
+export const ANY_EVENT = ["hook_event_name", "session_id", "cwd"];
+export const TOOL_CALL = [...ANY_EVENT, "tool_name", "tool_input", "tool_use_id"];
+
 export function read(input: Input): Reading {
   return {
     conversationId: textOf(input.session_id),

@@ -1,8 +1,9 @@
 import { buffer } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
-import { MOMENTS } from "../clients/dialect.ts";
 import { HOOK_INPUT, type HookEvent, parseEvent } from "../clients/event.ts";
 import { CLIENT_NAMES, DIALECTS } from "../clients/index.ts";
+import { MOMENTS } from "../clients/moments.ts";
+import { GATE_VARIABLE } from "../clients/settings.ts";
 import { listsAllTools, TOOLS_FLAG } from "../setup/tool-list.ts";
 import { REVIVE_MS, type Replies, SidecarLink } from "../sidecar/link.ts";
 import { CliError, EXIT } from "../system/exit.ts";
@@ -41,7 +42,10 @@ async function askSidecar(event: HookEvent, pid: number): Promise<Replies["hook"
     return moment === "start" ? { output: alert(line) } : {};
   }
   try {
-    return (await link?.ask("hook", { event, env: process.env })) ?? {};
+    return (
+      (await link?.ask("hook", { event, gated: GATE_VARIABLE in process.env, env: process.env })) ??
+      {}
+    );
   } catch (error) {
     if (moment !== "idle" || !link?.closed) throw error;
     // The sidecar was killed, and only this hook can wake the session.
@@ -67,7 +71,8 @@ async function runHook(args: string[]): Promise<number | undefined> {
   const event = parseEvent(client, moment, input, process.env);
   if (!event) return undefined;
   const { output, wake } = await askSidecar(event, clientPid());
-  if (output) print(JSON.stringify(output));
+  const lines = output && (DIALECTS[client].linesOf?.({ ...output }) ?? [output]);
+  for (const line of lines ?? []) print(JSON.stringify(line));
   if (wake === undefined) return undefined;
   warn(wake);
   return REWAKE;

@@ -3,12 +3,15 @@ import { didYouMean, nearNames } from "../../common/suggest.ts";
 import { type Checkout, findCheckout } from "../checkout/checkout.ts";
 import { CLIENT_NAMES, type ClientName, DIALECTS } from "../clients/index.ts";
 import { connect } from "../connection/connect.ts";
-import { LAYOUTS } from "../setup/clients.ts";
+import { takeSteps } from "../setup/apply.ts";
 import { type Command, isOnPath, ownCommand } from "../setup/command.ts";
-import { ProjectFile } from "../setup/project-file.ts";
-import { type Step, stepsFor } from "../setup/steps.ts";
+import { committedNote } from "../setup/committed.ts";
+import { gatePath, gateText, isOn, listPath, listWith } from "../setup/gate.ts";
+import { installationOf, installedClients } from "../setup/installed.ts";
+import { readRecord, saveRecord } from "../setup/record.ts";
+import { addingSteps, isBridged, ownFile, type Site, type Step, siteOf } from "../setup/steps.ts";
 import { listsAllTools, TOOLS_FLAG } from "../setup/tool-list.ts";
-import { CliError, EXIT, isActionable } from "../system/exit.ts";
+import { CliError, EXIT } from "../system/exit.ts";
 import { columns, misuse, parseFlags } from "../terminal/flags.ts";
 import { print, warn } from "../terminal/print.ts";
 
@@ -16,11 +19,12 @@ const TIMEOUT_MS = 5000;
 
 const USAGE = {
   usage: "init [CLIENT...] [--tools all] [--dry-run]",
-  about: `Sets this repository up for coding agents: the MCP server, hooks, and a section in AGENTS.md.
-It adds to the files that are there, is safe to repeat, and writes no key.
+  about: `Sets up your coding agents' clients, and turns Agent Mail on for this repository: every clone,
+worktree and sub-folder of it on this machine. It changes no file of the repository, and writes no key.
 It lets the everyday tools run without asking. Without --tools, it keeps the list chosen before.
+It is safe to repeat, and agent-mail uninstall undoes it.
 
-CLIENT is any of ${CLIENT_NAMES.join(", ")}. The default is all of them.`,
+CLIENT is any of ${CLIENT_NAMES.join(", ")}. The default is those that you have installed.`,
   flags: {
     ...TOOLS_FLAG,
     "dry-run": { type: "boolean", help: "Show what would change, and change nothing" },
@@ -39,39 +43,46 @@ function clientNamed(given: string): ClientName {
 
 function commandToWrite(): Command {
   if (isOnPath()) return ["agent-mail"];
-  const command = ownCommand();
+  warn(
+    "agent-mail is not on the PATH, so hooks will run this copy. If you move it, run init again.",
+  );
+  return ownCommand();
+}
+
+/** The steps for our own files: the gate, and the list of repositories that it lets through. */
+function gateSteps(top: string, command: Command, dryRun: boolean): Step[] {
   // Clients put variables into their settings before any shell sees the quotes.
-  if (command.some((word) => word.includes("$"))) {
+  if (gatePath().includes("$")) {
     throw new CliError(
-      `Put agent-mail on the PATH. Clients would misread the $ in ${command.join(" ")}.`,
+      `Clients would misread the $ in ${gatePath()}. Set XDG_CONFIG_HOME to another folder.`,
     );
   }
-  warn("agent-mail is not on the PATH, so the files name this copy and suit only this machine.");
-  return command;
+  const list: Step = {
+    path: listPath(),
+    what: "this repository",
+    revise(text = "") {
+      // A dry run has not written the gate, which is what finds a repository's names.
+      if (dryRun) return { text: isOn(top) ? text : text + top };
+      return { text: listWith(top, text) };
+    },
+  };
+  return [ownFile(gatePath(), gateText(command)), list];
 }
 
-/** Gives false if the file had to be left as it was. */
-async function take(top: string, { name, revise }: Step, dryRun: boolean): Promise<boolean> {
-  try {
-    const file = new ProjectFile(top, name);
-    const { text, changes, remark } = revise(file.text);
-    const verb = file.text === undefined ? "create" : "update";
-    if (text === (file.text ?? "")) print(`Unchanged ${name}`);
-    else if (dryRun) print([`Would ${verb} ${name}`, ...changes].join("\n  "));
-    else {
-      await file.save(text);
-      print(`${verb === "create" ? "Created" : "Updated"} ${name}`);
-    }
-    if (remark) print(`  ${remark}`);
-    return true;
-  } catch (error) {
-    if (!isActionable(error)) throw error;
-    warn(`Left ${name} as it was: ${error.message.replace(/\.$/, "")}.`);
-    return false;
-  }
+/** What the person must still do in each client. */
+function describeClients(sites: Site[]): string {
+  if (sites.length === 0)
+    return "No client is installed. Run init again once one is, or name one now.";
+  const rows = sites.map((site): [string, string] => {
+    const { title, settings } = DIALECTS[site.client];
+    const own =
+      !isBridged(site) && "Your own agent-mail server stays. Delete its entry to use ours.";
+    return [title, [settings.approval ?? "Ready.", own].filter(Boolean).join(" ")];
+  });
+  return `Restart any client that is running.\n${columns(rows)}`;
 }
 
-/** The files work with any server, so the lack of one is only worth a remark. */
+/** The set-up works with any server, so the lack of one is only worth a remark. */
 async function describeServer(checkout: Checkout): Promise<string> {
   const signal = AbortSignal.timeout(TIMEOUT_MS);
   try {
@@ -87,26 +98,35 @@ async function describeServer(checkout: Checkout): Promise<string> {
 export async function run(args: string[]): Promise<number | undefined> {
   const { values, positionals } = parseFlags(args, USAGE);
   const clients =
-    positionals.length > 0 ? [...new Set(positionals.map(clientNamed))] : CLIENT_NAMES;
+    positionals.length > 0 ? [...new Set(positionals.map(clientNamed))] : installedClients();
   const dryRun = values["dry-run"] ?? false;
   const allTools = listsAllTools(USAGE, values.tools);
   const checkout = await findCheckout();
-  // In the home folder, these same files would set up every project that the person opens.
   if (checkout.remote === undefined) {
-    throw new CliError("Run init in a git checkout. git init makes one.", EXIT.usage);
+    throw new CliError(`${checkout.path} is not a git checkout. Run init in one.`, EXIT.usage);
   }
-  let whole = true;
-  for (const step of stepsFor(checkout.path, clients, commandToWrite(), allTools)) {
-    whole = (await take(checkout.path, step, dryRun)) && whole;
-  }
-  if (!whole) throw new CliError("Mend what was left, and run init again.");
+  const record = readRecord();
+  const installations = clients.map((client) => installationOf(client, record));
+  for (const each of installations) each.allTools = allTools ?? each.allTools;
+  record.installations = [...new Set([...record.installations, ...installations])];
+  record.command = commandToWrite();
+  const sites = installations.map((each) => siteOf(each));
+
+  const run = { dryRun, record };
+  const own = await takeSteps(gateSteps(checkout.path, record.command, dryRun), run);
+  // Without the gate, the clients' new entries would only fail.
+  const { changed, left } = own.left > 0 ? own : await takeSteps(sites.flatMap(addingSteps), run);
+  if (!dryRun && own.left === 0) await saveRecord(record);
+  if (left > 0) throw new CliError("Mend what was left, and run init again.");
+  if (own.changed + changed === 0) print("Everything is up to date.");
   if (dryRun) return undefined;
-  print(`
-${await describeServer(checkout)}
-
-Each client asks once:
-${columns(clients.map((client) => [DIALECTS[client].title, LAYOUTS[client].approval]))}
-
-To refuse commits to files that another agent holds, run agent-mail guard install.`);
+  const committed = committedNote(checkout.path);
+  const paragraphs = [
+    `Agent Mail is on for this repository. ${await describeServer(checkout)}`,
+    describeClients(sites),
+    committed && `${committed.found}\n${committed.mend}`,
+    "To refuse commits to files that another agent holds, run agent-mail guard install.",
+  ];
+  print(`\n${paragraphs.filter(Boolean).join("\n\n")}`);
   return undefined;
 }

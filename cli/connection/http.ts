@@ -4,6 +4,7 @@ import { json } from "node:stream/consumers";
 import type { Dispatcher } from "undici";
 import type { Answer, Sending } from "../../client/index.ts";
 import { VERSION } from "../../contract/version.ts";
+import { PROXY_VARIABLES } from "../system/environment.ts";
 
 export interface HttpAnswer extends Answer {
   body: Readable;
@@ -14,12 +15,6 @@ const SILENCE_MS = 75_000;
 
 /** Cloudflare's checks for bots refuse a request that has none. */
 const USER_AGENT = { "user-agent": `agent-mail/${VERSION}` };
-
-/** The variables that say how to reach other machines. */
-export const PROXY_VARIABLES = ["HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY"].flatMap((name) => [
-  name,
-  name.toLowerCase(),
-]);
 
 export function isLoopback(url: string | URL): boolean {
   return /^(localhost|127\.[\d.]+|0\.0\.0\.0|\[::1?\])$/.test(new URL(url).hostname);

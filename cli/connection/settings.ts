@@ -133,7 +133,7 @@ export function modelSettings(): Settings {
 
 /** Whether a coding agent started this command. */
 function isInSession(): boolean {
-  const ids = Object.values(DIALECTS).map(({ sessionVariable }) => sessionVariable);
-  // These two clients mark their shells, and give the session's id only to some of them.
-  return [...ids, "GEMINI_CLI", "CURSOR_AGENT"].some((name) => variable(name));
+  return Object.values(DIALECTS).some(({ sessionVariable, shellVariable = sessionVariable }) =>
+    [sessionVariable, shellVariable].some((name) => variable(name)),
+  );
 }

@@ -1,76 +1,80 @@
-import { existsSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { resolve } from "node:path";
 import { findCheckout } from "../checkout/checkout.ts";
-import { CLIENT_NAMES, type ClientName, DIALECTS } from "../clients/index.ts";
-import { LAYOUTS, serverCommands } from "../setup/clients.ts";
+import { DIALECTS } from "../clients/index.ts";
+import { shortPath } from "../setup/apply.ts";
 import { faultOf } from "../setup/command.ts";
-import { hookCommands, lacksHooks } from "../setup/hooks.ts";
-import { hasOldSection } from "../setup/instructions.ts";
-import { isBridged, settingsIn } from "../setup/steps.ts";
+import { committedNote } from "../setup/committed.ts";
+import { documentAt } from "../setup/document.ts";
+import { gatePath, gateText, isOn } from "../setup/gate.ts";
+import { installationOf, installedClients } from "../setup/installed.ts";
+import { type Installation, readRecord, type SetupRecord } from "../setup/record.ts";
+import { SettingsFile } from "../setup/settings-file.ts";
+import { addingSteps, siteOf } from "../setup/steps.ts";
 import { isActionable } from "../system/exit.ts";
 import { type Finding, ok, problem, warning } from "./finding.ts";
 
-/** Checks what `init` left in this checkout. It needs no server. */
+const INIT = "Run agent-mail init.";
+
+/** Checks what `init` set up for this user and this repository. It needs no server. */
 export async function diagnoseSetup(): Promise<Finding[]> {
-  return orProblem("This checkout", async () => {
-    const { path, remote } = await findCheckout();
-    if (remote === undefined) return [];
-    const findings = await Promise.all([
-      orProblem("AGENTS.md", async () => checkInstructions(path)),
-      ...CLIENT_NAMES.map((client) => checkClient(path, client)),
-    ]);
-    return findings.flat();
-  });
-}
-
-async function orProblem(subject: string, check: () => Promise<Finding[]>): Promise<Finding[]> {
   try {
-    return await check();
-  } catch (error) {
-    if (!isActionable(error)) throw error;
-    return [problem(`${subject} has a fault: ${error.message}`)];
-  }
-}
-
-function checkInstructions(top: string): Finding[] {
-  if (!existsSync(join(top, "AGENTS.md"))) return [];
-  if (!hasOldSection(readFileSync(join(top, "AGENTS.md"), "utf8"))) return [];
-  return [warning("The Agent Mail section of AGENTS.md is out of date.", "Run agent-mail init.")];
-}
-
-async function checkClient(top: string, client: ClientName): Promise<Finding[]> {
-  const { title } = DIALECTS[client];
-  const { mcpFile, hooksFile } = LAYOUTS[client];
-  const mend = `Run agent-mail init ${client}, with agent-mail on the PATH.`;
-  const findings: Finding[] = [];
-  const missing: string[] = [];
-  for (const [name, part, commandsIn] of [
-    [mcpFile, "MCP server", serverCommands],
-    [hooksFile, "hooks", hookCommands],
-  ] as const) {
-    findings.push(
-      ...(await orProblem(name, async () => {
-        const commands = commandsIn(settingsIn(top, name), client);
-        if (commands.length === 0) missing.push(part);
-        const fault = commands.map(faultOf).find(Boolean);
-        return fault
-          ? [problem(`${title} can't start the ${part} in ${name}: ${fault}.`, mend)]
-          : [];
-      })),
-    );
-  }
-  if (findings.length > 0 || missing.length === 2) return findings;
-  if (missing.includes("hooks")) {
+    const { path, commonDir } = await findCheckout();
+    const record = readRecord();
+    const clients = installedClients().map((client) => installationOf(client, record));
+    if (!record.command && clients.length === 0) return [];
+    const committed = commonDir && committedNote(path);
     return [
-      warning(
-        `${hooksFile} has no hooks, so ${title} is neither protected nor told of mail.`,
-        mend,
-      ),
+      checkGate(record, commonDir ? undefined : path),
+      ...clients.map((each) => checkClient(each, record)),
+      ...(committed ? [warning(committed.found, committed.mend)] : []),
     ];
+  } catch (error) {
+    return [faultIn("The set-up", error)];
   }
-  if (lacksHooks(settingsIn(top, hooksFile), client, isBridged(top, client))) {
-    const lack = "so its sessions are not briefed, and their git commands are not checked";
-    return [warning(`The hooks in ${hooksFile} are out of date, ${lack}.`, mend)];
+}
+
+function faultIn(subject: string, error: unknown): Finding {
+  if (!isActionable(error)) throw error;
+  return problem(`${subject} has a fault: ${error.message}`);
+}
+
+function checkGate({ command }: SetupRecord, plainFolder: string | undefined): Finding {
+  const fault = command && faultOf(command);
+  if (fault)
+    return problem(`Hooks can't start the command, so nothing is checked: ${fault}.`, INIT);
+  if (plainFolder) {
+    const found = `${plainFolder} is not a git checkout, so sessions that start here are not checked.`;
+    return warning(found, "Start them in a clone or a git worktree.");
   }
-  return [ok(`${title} is set up.`)];
+  if (!command || !isOn(".")) return warning("Agent Mail is off in this repository.", INIT);
+  // Its last lines name the Node that wrote it, which need not be this one.
+  const [written, wanted] = [new SettingsFile(gatePath()).text, gateText(command)].map((text) =>
+    text?.replace(/^node=.*$/m, ""),
+  );
+  return written === wanted
+    ? ok("Agent Mail is on in this repository.")
+    : warning(`${shortPath(gatePath())} is out of date.`, INIT);
+}
+
+function checkClient(installation: Installation, record: SetupRecord): Finding {
+  const { title } = DIALECTS[installation.client];
+  const mend = `Run agent-mail init ${installation.client}.`;
+  if (!record.installations.includes(installation)) {
+    return warning(`${title} is not set up, so it is neither protected nor told of mail.`, mend);
+  }
+  const site = siteOf(installation);
+  for (const { path, revise } of addingSteps(site)) {
+    try {
+      const { text } = new SettingsFile(path);
+      if (revise(text, undefined).text === text) continue;
+      return warning(`${title}'s entries in ${shortPath(path)} are missing or out of date.`, mend);
+    } catch (error) {
+      return faultIn(shortPath(path), error);
+    }
+  }
+  const obstacle = site.layout.obstacle?.((file, ...path) =>
+    documentAt(resolve(site.folder, file)).get(path),
+  );
+  if (obstacle) return warning(`${title} is set up, but does not run our hooks.`, obstacle);
+  return ok(`${title} is set up.`);
 }

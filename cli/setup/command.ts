@@ -10,12 +10,12 @@ export function ownCommand(): Command {
   return [process.execPath, realpathSync(process.argv[1] ?? "")];
 }
 
-/** Whether any program of this user finds agent-mail by name. npm lends folders for one run only. */
-export function isOnPath(): boolean {
+/** Whether any program of this user finds a command by name. npm lends folders for one run only. */
+export function isOnPath(name = "agent-mail"): boolean {
   return (process.env.PATH ?? "")
     .split(delimiter)
     .filter((folder) => isAbsolute(folder) && !folder.includes(join("node_modules", ".bin")))
-    .some((folder) => existsSync(join(folder, "agent-mail")));
+    .some((folder) => existsSync(join(folder, name)));
 }
 
 /** Undoes `shellCommand`. It expands nothing, so a word with a variable in it stays as written. */

@@ -1,24 +1,23 @@
 import { isDeepStrictEqual } from "node:util";
 import * as toml from "@decimalturn/toml-patch";
 import * as jsonc from "jsonc-parser";
+import type { KeyPath } from "../clients/settings.ts";
 import { CliError, messageOf } from "../system/exit.ts";
 import { isObject } from "../system/text.ts";
-
-export type KeyPath = readonly (string | number)[];
+import { lineEndingOf, without, withValue } from "./json-text.ts";
+import { SettingsFile } from "./settings-file.ts";
 
 interface Format {
   parse(text: string): unknown;
-  /** The text with one value set, or inserted if the path ends in a list. */
   set(text: string, path: KeyPath, value: unknown): string;
-}
-
-export function lineEndingOf(text: string): string {
-  return /\r\n?|\n/.exec(text)?.[0] ?? "\n";
+  remove(text: string, path: KeyPath): string;
 }
 
 function valueAt(root: unknown, path: KeyPath): unknown {
   return path.reduce((value, key) => Object(value)[key], root);
 }
+
+const sizeOf = (value: unknown): number => Object.keys(Object(value)).length;
 
 const JSON_FORMAT: Format = {
   parse(text) {
@@ -33,18 +32,8 @@ const JSON_FORMAT: Format = {
       .toLowerCase();
     throw new CliError(`it is not valid JSON: ${problem} on line ${line}`);
   },
-  set(text, path, value) {
-    const indent = /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  ";
-    const eol = lineEndingOf(text);
-    const start = jsonc.parseTree(text) ? text : `${text.trimEnd()}${text.trim() && eol}{}${eol}`;
-    const edits = jsonc.modify(start, [...path], value, {
-      formattingOptions: { eol, insertSpaces: indent[0] === " ", tabSize: indent.length },
-      // At the end, a value would reformat the line before it, and take over that line's comment.
-      getInsertionIndex: () => 0,
-      isArrayInsertion: true,
-    });
-    return jsonc.applyEdits(start, edits);
-  },
+  set: withValue,
+  remove: without,
 };
 
 const TOML_FORMAT: Format = {
@@ -66,7 +55,12 @@ const TOML_FORMAT: Format = {
     table[String(path.at(-1))] = value;
     // Tables with headings can be added to by hand, and by codex mcp add.
     const patched = toml.patch(text, root, { inlineTableStart: path.length + 1 });
-    return patched.endsWith("\n") ? patched : patched + lineEndingOf(text);
+    return text || patched.endsWith("\n") ? patched : patched + lineEndingOf(text);
+  },
+  remove(text, path) {
+    const root = toml.parse(text);
+    delete Object(valueAt(root, path.slice(0, -1)))[String(path.at(-1))];
+    return toml.patch(text, root);
   },
 };
 
@@ -75,14 +69,27 @@ export class SettingsDocument {
   text: string;
   /** What was set, in words. */
   readonly changes: string[] = [];
+  /** What was there already, that could be taken for ours. See `Before.kept`. */
+  readonly found: string[] = [];
+  readonly #kept: readonly string[];
   readonly #format: Format;
   #root: unknown;
 
-  constructor(fileName: string, text: string) {
+  constructor(fileName: string, text: string, kept: readonly string[] = []) {
     this.text = text;
+    this.#kept = kept;
     this.#format = fileName.endsWith(".toml") ? TOML_FORMAT : JSON_FORMAT;
     this.#root = this.#format.parse(text);
     if (!isObject(this.#root)) throw new CliError("it must hold an object, in braces");
+  }
+
+  get keys(): string[] {
+    return Object.keys(Object(this.#root));
+  }
+
+  /** Whether the file had this key, or this item of a list, before we first changed it. */
+  had(path: KeyPath): boolean {
+    return this.#kept.includes(path.join("."));
   }
 
   get(path: KeyPath): unknown {
@@ -96,45 +103,81 @@ export class SettingsDocument {
     throw new CliError(`${path.join(".")} must be a list`);
   }
 
-  /** Sets a key, or with a path that ends in 0, adds to the start of a list. */
   set(path: KeyPath, value: unknown): void {
-    if (this.#holds(path, value)) return;
+    if (this.#holds(path, value)) {
+      this.found.push(path.join("."));
+      return;
+    }
     for (const [depth, key] of path.entries()) {
-      const parent = this.get(path.slice(0, depth));
+      const above = path.slice(0, depth);
+      const parent = this.get(above);
+      if (parent !== undefined && sizeOf(parent) === 0) this.found.push(above.join("."));
       if (parent === undefined || isObject(parent)) continue;
       if (Array.isArray(parent) && typeof key === "number") continue;
-      const kind = typeof key === "number" ? "a list" : "an object";
-      throw new CliError(`${path.slice(0, depth).join(".")} must be ${kind}`);
+      throw new CliError(`${above.join(".")} must be an object`);
     }
-    this.text = this.#format.set(this.text, path, value);
-    this.#root = this.#format.parse(this.text);
+    this.#change(
+      this.#format.set(this.text, path, value),
+      `${path.join(".")} = ${JSON.stringify(value)}`,
+    );
     // Of two equal keys, an edit finds the first and a reader takes the last.
     if (!this.#holds(path, value)) throw new CliError(`a key in ${path.join(".")} is there twice`);
-    this.changes.push(`${path.join(".")} = ${JSON.stringify(value)}`);
+  }
+
+  append(list: KeyPath, value: unknown): void {
+    if (this.get(list) === undefined) this.set(list, [value]);
+    else this.set([...list, this.list(list).length], value);
   }
 
   /** Adds to a list the items that it lacks. */
   include(path: KeyPath, items: readonly string[]): void {
     const present = this.list(path);
     const missing = items.filter((item) => !present.includes(item));
-    if (missing.length > 0) this.set(path, [...present, ...missing]);
+    if (missing.length === 0) return;
+    for (const item of items)
+      if (present.includes(item)) this.found.push([...path, item].join("."));
+    if (this.get(path) === undefined) this.set(path, missing);
+    else for (const item of missing) this.append(path, item);
   }
 
-  /** Throws if what is at `list` is no list. */
-  prepend(list: KeyPath, value: unknown): void {
-    this.list(list);
-    this.set([...list, 0], value);
+  /** Undoes `include`. It added at the end, so what comes before the first with our name is not ours. */
+  exclude(path: KeyPath, items: readonly string[]): void {
+    const present = this.list(path).map(String);
+    const first = isDeepStrictEqual(present, items)
+      ? 0
+      : present.findIndex((item) => /agent.mail/i.test(item));
+    for (let at = present.length - 1; at >= first && first >= 0; at--) {
+      const item = present[at] ?? "";
+      if (items.includes(item) && !this.had([...path, item])) this.remove([...path, at]);
+    }
   }
 
-  /** Takes a key or an item out of a JSON file. */
+  /** Also removes the objects and lists around it that were made only to hold it. */
   remove(path: KeyPath): void {
-    this.text = jsonc.applyEdits(this.text, jsonc.modify(this.text, [...path], undefined, {}));
-    this.#root = this.#format.parse(this.text);
-    this.changes.push(`${path.join(".")} is removed`);
+    const above = path.slice(0, -1);
+    const count = sizeOf(this.get(above));
+    if (count === 1 && above.length > 0 && !this.had(above)) {
+      this.remove(above);
+      return;
+    }
+    this.#change(this.#format.remove(this.text, path), `${path.join(".")} is removed`);
+    if (sizeOf(this.get(above)) === count)
+      throw new CliError(`a key in ${path.join(".")} is there twice`);
+  }
+
+  #change(text: string, inWords: string): void {
+    this.text = text;
+    this.#root = this.#format.parse(text);
+    this.changes.push(inWords);
   }
 
   #holds(path: KeyPath, value: unknown): boolean {
     // A parser's objects may have no prototype, which a clone gives them.
     return isDeepStrictEqual(structuredClone(this.get(path)), value);
   }
+}
+
+/** A file that is missing has no settings. */
+export function documentAt(path: string): SettingsDocument {
+  return new SettingsDocument(path, new SettingsFile(path).text ?? "");
 }

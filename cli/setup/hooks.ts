@@ -1,56 +1,56 @@
-import { MOMENTS, type Moment } from "../clients/dialect.ts";
-import { type ClientName, DIALECTS, HOOK_TOOL } from "../clients/index.ts";
+// Our hooks in a client's file of hooks.
+
+import { type ClientName, DIALECTS } from "../clients/index.ts";
+import { MOMENTS, type Moment } from "../clients/moments.ts";
+import { HOOK_TOOL, type HooksLayout, type KeyPath, SERVER } from "../clients/settings.ts";
 import { isObject } from "../system/text.ts";
-import { LAYOUTS, SERVER } from "./clients.ts";
-import { type Command, shellCommand, wordsOf } from "./command.ts";
-import type { KeyPath, SettingsDocument } from "./document.ts";
+import { shellCommand } from "./command.ts";
+import type { SettingsDocument } from "./document.ts";
 
-/** A hook as `init` writes it. */
-interface Wanted {
-  moment: Moment;
-  event: string;
-  matcher: string | undefined;
-  handler: Record<string, unknown>;
-}
-
-/** One of our hooks in a file. Only Cursor has no groups of hooks: there, the two paths are one. */
-interface Found {
+interface Hook {
   moment: string;
   event: string;
-  group: KeyPath;
-  path: KeyPath;
   handler: Record<string, unknown>;
 }
 
-function placeholders(fields: readonly string[]): Record<string, string> {
-  return Object.fromEntries(fields.map((field) => [field, `\${${field}}`]));
+/** A hook as `init` writes it. */
+export interface Wanted extends Hook {
+  matcher: string | undefined;
+}
+
+function handlerFor(client: ClientName, moment: Moment, layout: HooksLayout, gate: string) {
+  const { folder = ".", wrap = (line) => line, fields } = layout;
+  const script = shellCommand([gate]);
+  // A shell exits with 2 for a missing script, and that would block the agent.
+  const line = `[ ! -r ${script} ] || /bin/sh ${script} ${folder} hook ${client} ${moment}`;
+  return { ...fields?.(moment), command: wrap(line) };
 }
 
 /** `bridged` says that the client starts our bridge, which can then run the hooks of each tool call. */
-function wantedHooks(client: ClientName, command: Command, bridged: boolean): Wanted[] {
-  const { events, editTools, shell } = DIALECTS[client];
-  const { hook, suffix = "", toolHookFields } = LAYOUTS[client];
+export function wantedHooks(
+  client: ClientName,
+  layout: HooksLayout,
+  gate: string,
+  bridged: boolean,
+): Wanted[] {
+  const events = { ...DIALECTS[client].events, ...(!bridged && layout.withoutBridge) };
+  // Any other tool may change files, even one that we have never heard of.
+  const allButReads = layout.readTools && `^(?!(${layout.readTools.join("|")})$).*`;
   return MOMENTS.flatMap((moment) =>
     (events[moment] ?? []).map((spelling): Wanted => {
-      const [event = "", matcher] = spelling.split(":");
-      const fields = bridged ? toolHookFields?.[moment] : undefined;
-      if (fields) {
-        const input = { client, moment, ...placeholders(fields) };
-        const handler = { type: "mcp_tool", server: SERVER, tool: HOOK_TOOL, input };
-        return { moment, event, matcher, handler };
-      }
-      const line = `${shellCommand(command)} hook ${client} ${moment}${suffix}`;
-      const handler = { command: line, ...hook(moment) };
-      if (moment === "before-tool")
-        return {
-          moment,
-          event,
-          matcher: [...Object.keys(editTools), shell.tool].join("|"),
-          handler,
-        };
-      // With no bridge, this hook is the one that learns each tool's name.
-      const eachTool = event === "PostToolBatch" ? "PostToolUse" : event;
-      return { moment, event: eachTool, matcher, handler };
+      const [event = "", matcher = moment === "before-tool" ? allButReads : undefined] =
+        spelling.split(":");
+      const fields = bridged ? layout.inBridge?.[moment] : undefined;
+      if (!fields)
+        return { moment, event, matcher, handler: handlerFor(client, moment, layout, gate) };
+      const placeholders = Object.fromEntries(fields.map((field) => [field, `\${${field}}`]));
+      const input = { client, moment, gated: true, ...placeholders };
+      return {
+        moment,
+        event,
+        matcher,
+        handler: { type: "mcp_tool", server: SERVER, tool: HOOK_TOOL, input },
+      };
     }),
   );
 }
@@ -62,7 +62,8 @@ function momentOf(handler: Record<string, unknown>, client: ClientName): string 
   return new RegExp(` hook ${client} ([a-z-]+)`).exec(command)?.[1];
 }
 
-function foundHooks(file: SettingsDocument, client: ClientName): Found[] {
+/** Our hooks in the file. `whole` is a hook's group if it is alone there, and otherwise the hook. */
+function foundHooks(file: SettingsDocument, client: ClientName) {
   const hooks = file.get(["hooks"]);
   const events = Object.entries(isObject(hooks) ? hooks : {}).filter(([, list]) =>
     Array.isArray(list),
@@ -71,64 +72,48 @@ function foundHooks(file: SettingsDocument, client: ClientName): Found[] {
     file.list(["hooks", event]).flatMap((_, at) => {
       const group = ["hooks", event, at];
       const inner = file.list([...group, "hooks"]).map((_, each) => [...group, "hooks", each]);
-      return [group, ...inner].flatMap((path) => {
+      return [group, ...inner].flatMap((path: KeyPath) => {
         const handler = file.get(path);
         const moment = isObject(handler) && momentOf(handler, client);
-        return moment ? [{ moment, event, group, path, handler }] : [];
+        const whole = inner.length > 1 ? path : group;
+        return moment ? [{ moment, event, handler, path, whole }] : [];
       });
     }),
   );
 }
 
-/** Whether a hook in the file does the job. It may have more that the person gave it. */
-function serves(file: SettingsDocument, found: Found, wanted: Wanted): boolean {
-  if (found.moment !== wanted.moment || found.event !== wanted.event) return false;
-  if ("command" in found.handler !== "command" in wanted.handler) return false;
-  const matcher = file.get([...found.group, "matcher"]);
-  if (typeof matcher !== "string" || /^\.?\*?$/.test(matcher)) return true;
-  // On a hook that needs no matcher, the person may have added one to narrow it.
-  if (wanted.matcher === undefined) return wanted.moment !== "before-tool";
-  return wanted.matcher.split("|").every((name) => matcher.split("|").includes(name));
+function isSame(a: Hook, b: Hook): boolean {
+  return (
+    a.moment === b.moment &&
+    a.event === b.event &&
+    "command" in a.handler === "command" in b.handler
+  );
 }
 
-/** Brings our hooks up to date, and takes out those that an earlier `init` wrote and this does not. */
+/** Takes our hooks out, apart from those that are wanted. */
+export function removeHooks(file: SettingsDocument, client: ClientName, wanted: Hook[] = []): void {
+  // From the end, so that the paths of the others stay right.
+  for (const found of foundHooks(file, client).toReversed()) {
+    if (!wanted.some((each) => isSame(found, each))) file.remove(found.whole);
+  }
+}
+
+/** Brings our hooks up to date. What the person has added to one, such as a timeout, stays. */
 export function addHooks(
   file: SettingsDocument,
   client: ClientName,
-  command: Command,
-  bridged: boolean,
+  { grouped, required = {} }: HooksLayout,
+  wanted: Wanted[],
 ): void {
-  const wanted = wantedHooks(client, command, bridged);
-  // From the end, so that the paths of the others stay right.
-  for (const found of foundHooks(file, client).toReversed()) {
-    if (wanted.some((each) => serves(file, found, each))) continue;
-    const isAlone = file.list([...found.group, "hooks"]).length <= 1;
-    const event = ["hooks", found.event];
-    file.remove(!isAlone ? found.path : file.list(event).length > 1 ? found.group : event);
-  }
-  // New values go first in a file, so this order leaves them in the order of a turn.
-  for (const each of wanted.toReversed()) {
+  for (const [key, value] of Object.entries(required)) file.set([key], file.get([key]) ?? value);
+  removeHooks(file, client, wanted);
+  for (const each of wanted) {
     const { event, matcher, handler } = each;
-    const found = foundHooks(file, client).find((hook) => serves(file, hook, each));
+    const found = foundHooks(file, client).find((hook) => isSame(hook, each));
     const key = "command" in handler ? "command" : "input";
-    const hooks = client === "cursor" ? handler : { hooks: [handler] };
+    const entry = { ...(matcher && { matcher }), ...(grouped ? { hooks: [handler] } : handler) };
+    // Ours go last: Codex knows a trusted hook by its place, and would stop running one that moved.
     if (found) file.set([...found.path, key], handler[key]);
-    else file.prepend(["hooks", event], { ...(matcher && { matcher }), ...hooks });
+    else file.append(["hooks", event], entry);
   }
-  if (client === "cursor" && file.get(["version"]) === undefined) file.set(["version"], 1);
-}
-
-/** What each of our hooks in the file runs, if it is a command. */
-export function hookCommands(file: SettingsDocument, client: ClientName): string[][] {
-  return foundHooks(file, client).flatMap(({ handler: { command } }) =>
-    typeof command === "string" ? [wordsOf(command)] : [],
-  );
-}
-
-/** Whether `init` would add a hook to the file. */
-export function lacksHooks(file: SettingsDocument, client: ClientName, bridged: boolean): boolean {
-  const found = foundHooks(file, client);
-  return wantedHooks(client, ["agent-mail"], bridged).some(
-    (wanted) => !found.some((hook) => serves(file, hook, wanted)),
-  );
 }

@@ -1,136 +1,152 @@
-import { join } from "node:path";
-import { destinationOf } from "../checkout/disk.ts";
-import type { ClientName } from "../clients/index.ts";
+// Turns a client's layout into steps, one for each file, that add our settings or take them out.
+import { resolve } from "node:path";
+import { listTools } from "../../worker/mcp/tools.ts";
+import { type ClientName, DIALECTS } from "../clients/index.ts";
+import { type Layout, SERVER, type Wishes } from "../clients/settings.ts";
 import { isActionable } from "../system/exit.ts";
-import { addApprovals, GEMINI_POLICY_FILE, geminiPolicy } from "./approvals.ts";
-import { addServer, hasOwnAddress, LAYOUTS, serverCommands } from "./clients.ts";
-import type { Command } from "./command.ts";
-import { lineEndingOf, SettingsDocument } from "./document.ts";
-import { addHooks } from "./hooks.ts";
-import { INCLUDE, includesAgentsFile, withSection } from "./instructions.ts";
-import { ProjectFile } from "./project-file.ts";
+import { documentAt, SettingsDocument } from "./document.ts";
+import { gatePath } from "./gate.ts";
+import { addHooks, removeHooks, wantedHooks } from "./hooks.ts";
+import type { Before, Installation } from "./record.ts";
+import { addServer, ownerOfEntry } from "./server.ts";
 import { ALL_TOOLS_ARGUMENT } from "./tool-list.ts";
 
-interface Revision {
-  text: string;
-  /** What a dry run shows. */
-  changes: string[];
-  remark?: string | undefined;
+export interface Revision {
+  /** Undefined if the file should not exist. */
+  text: string | undefined;
+  /** Each setting that changes, in words. */
+  changes?: string[];
+  before?: Before;
 }
 
-/** One file to set up. `revise` is given its text, or nothing if it does not exist. */
+/** One file to change. `revise` is given its text, or nothing if it does not exist. */
 export interface Step {
-  name: string;
-  revise(text: string | undefined): Revision;
+  path: string;
+  /** What of ours is in it. */
+  what: string;
+  revise(text: string | undefined, before: Before | undefined): Revision;
 }
 
-function instructionsIn(text = ""): Revision {
-  return { text: withSection(text), changes: ["the Agent Mail section"] };
-}
-
-/** A new file includes AGENTS.md, since a client that has a file of its own reads only that. */
-function ownInstructions(top: string, name: string): Step {
+function wishesFor(allTools: boolean): Wishes {
+  const listed = listTools({ all: allTools, brief: true, pinned: true, session: true });
   return {
-    name,
-    revise(text) {
-      const isLink = destinationOf(join(top, name)) === destinationOf(join(top, "AGENTS.md"));
-      if (isLink || includesAgentsFile(text ?? "")) return { text: text ?? "", changes: [] };
-      return text === undefined
-        ? { text: INCLUDE, changes: [INCLUDE.trim()] }
-        : instructionsIn(text);
-    },
+    // Admin and erasing tools still ask.
+    tools: listed
+      .filter(({ annotations }) => !annotations?.destructiveHint)
+      .map(({ name }) => name),
+    gate: gatePath(),
+    bridgeArgs: ["hook", "mcp", ...(allTools ? [ALL_TOOLS_ARGUMENT] : [])],
   };
 }
 
-/** The file's settings. One that can't be read, or that never mentions us, counts as empty. */
-export function settingsIn(top: string, name: string): SettingsDocument {
-  let text = "";
-  try {
-    text = new ProjectFile(top, name).text ?? "";
-  } catch (error) {
-    if (!isActionable(error)) throw error;
-  }
-  return new SettingsDocument(name, text.includes("agent-mail") ? text : "");
+/** Everything that any `init` may have written. */
+export function everyWish(): Wishes {
+  const all = wishesFor(true);
+  return { ...all, tools: [...all.tools, ...wishesFor(false).tools] };
 }
 
-/** Whether an earlier `init` gave the client every tool. */
-function hadAllTools(top: string, client: ClientName): boolean {
-  try {
-    const commands = serverCommands(settingsIn(top, LAYOUTS[client].mcpFile), client);
-    return commands.flat().includes(ALL_TOOLS_ARGUMENT);
-  } catch (error) {
-    if (!isActionable(error)) throw error;
-    return false;
-  }
+/** A client's settings, with the folder at which their file names start. */
+export interface Site {
+  client: ClientName;
+  folder: string;
+  layout: Layout;
+  wishes: Wishes;
 }
 
-/** Whether the client will start the bridge, which its hooks can then run in. */
-export function isBridged(top: string, client: ClientName): boolean {
+export function siteOf(
+  { client, chosen, allTools }: Installation,
+  wishes = wishesFor(allTools),
+): Site {
+  const { folder, layout } = DIALECTS[client].settings;
+  return { client, folder: folder(chosen), layout: layout(wishes, chosen), wishes };
+}
+
+/** Whether the client will start our bridge, and not a server of the person's that has our name. */
+export function isBridged({ folder, layout: { server } }: Site): boolean {
   try {
-    const { mcpFile } = LAYOUTS[client];
-    return !hasOwnAddress(
-      new SettingsDocument(mcpFile, new ProjectFile(top, mcpFile).text ?? ""),
-      client,
+    return (
+      !server || ownerOfEntry(documentAt(resolve(folder, server.file)), server) !== "the person"
     );
   } catch (error) {
-    if (!isActionable(error)) throw error;
-    return false;
+    // That file's own step reports this.
+    if (isActionable(error)) return false;
+    throw error;
   }
 }
 
-function settings(
-  top: string,
-  client: ClientName,
-  name: string,
-  command: Command,
-  allTools: boolean,
-): Step {
-  const { mcpFile, hooksFile } = LAYOUTS[client];
-  return {
-    name,
-    revise(text = "") {
-      const file = new SettingsDocument(name, text);
-      if (name === hooksFile) addHooks(file, client, command, isBridged(top, client));
-      if (name === hooksFile) addApprovals(file, client, allTools);
-      const kept = name === mcpFile && !addServer(file, client, command, allTools);
-      const remark = kept
-        ? "Its agent-mail entry has an address of its own, and stays. Delete it to have it replaced."
-        : undefined;
-      return { text: file.text, changes: file.changes, remark };
-    },
-  };
+/** The files that we share with the person, each with the parts of the layout that are in it. */
+function sharedFiles({ folder, layout: { server, hooks, lists = [] } }: Site) {
+  const names = new Set([server, hooks, ...lists].flatMap((part) => part?.file ?? []));
+  return Array.from(names, (name) => {
+    const parts = {
+      server: server?.file === name ? server : undefined,
+      hooks: hooks?.file === name ? hooks : undefined,
+      lists: lists.filter(({ file }) => file === name),
+    };
+    const outside = parts.lists.filter(({ path }) => !path.includes(SERVER));
+    const what = [
+      parts.server && "the MCP server",
+      parts.hooks && "hooks",
+      ...outside.map(({ path }) => path.join(".")),
+    ];
+    return { ...parts, path: resolve(folder, name), what: what.filter(Boolean).join(", ") };
+  });
 }
 
-function geminiApprovals(allTools: boolean): Step {
-  const changes = ["the tools that run without asking"];
-  return {
-    name: GEMINI_POLICY_FILE,
-    revise: (text = "") => ({
-      text: geminiPolicy(allTools).replaceAll("\n", lineEndingOf(text)),
-      changes,
-    }),
-  };
+/** A file that is wholly ours. With no text, it is removed. */
+export function ownFile(path: string, text: string | undefined): Step {
+  return { path, what: "", revise: () => ({ text }) };
 }
 
-/** With `allTools` undefined, each client keeps the list of tools that it has. */
-export function stepsFor(
-  top: string,
-  clients: readonly ClientName[],
-  command: Command,
-  allTools: boolean | undefined,
-): Step[] {
-  return [
-    { name: "AGENTS.md", revise: instructionsIn },
-    ...clients.flatMap((client) => {
-      const { mcpFile, hooksFile, instructionsFile } = LAYOUTS[client];
-      const all = allTools ?? hadAllTools(top, client);
-      return [
-        ...[...new Set([mcpFile, hooksFile])].map((name) =>
-          settings(top, client, name, command, all),
-        ),
-        ...(client === "gemini" ? [geminiApprovals(all)] : []),
-        ...(instructionsFile ? [ownInstructions(top, instructionsFile)] : []),
-      ];
+export function addingSteps(site: Site): Step[] {
+  const { client, folder, layout, wishes } = site;
+  const bridged = isBridged(site);
+  const shared = sharedFiles(site).map(
+    ({ path, what, server, hooks, lists }): Step => ({
+      path,
+      what,
+      revise(text, before) {
+        const file = new SettingsDocument(path, text ?? "", before?.kept);
+        const blank = file.keys.length === 0 ? text : undefined;
+        const isTheirs = server && ownerOfEntry(file, server) === "the person";
+        if (server && !isTheirs) addServer(file, server, wishes);
+        if (hooks) addHooks(file, client, hooks, wantedHooks(client, hooks, wishes.gate, bridged));
+        for (const { path, items } of lists) {
+          if (!isTheirs || !path.includes(SERVER)) file.include(path, items);
+        }
+        return {
+          text: file.text,
+          changes: file.changes,
+          before: before ?? { blank, kept: file.found },
+        };
+      },
     }),
-  ];
+  );
+  const own = Object.entries(layout.ownFiles ?? {});
+  return [...shared, ...own.map(([name, text]) => ownFile(resolve(folder, name), text))];
+}
+
+export function removingSteps(site: Site): Step[] {
+  const { client, folder, layout } = site;
+  const shared = sharedFiles(site).map(
+    ({ path, what, server, hooks, lists }): Step => ({
+      path,
+      what,
+      revise(text, before) {
+        // A file that never mentions us need not even be valid.
+        if (!text?.includes(SERVER)) return { text };
+        const file = new SettingsDocument(path, text, before?.kept);
+        for (const { path, items } of lists) if (!path.includes(SERVER)) file.exclude(path, items);
+        if (server && ownerOfEntry(file, server) === "us") file.remove([server.key, SERVER]);
+        if (hooks) removeHooks(file, client);
+        if (file.changes.length === 0) return { text };
+        const { keys, changes } = file;
+        const isOurs = (key: string) => key in (hooks?.required ?? {}) && !file.had([key]);
+        for (const key of keys.every(isOurs) ? keys : []) file.remove([key]);
+        return { text: /^[\s{}]*$/.test(file.text) ? before?.blank : file.text, changes };
+      },
+    }),
+  );
+  const own = Object.keys(layout.ownFiles ?? {});
+  return [...shared, ...own.map((name) => ownFile(resolve(folder, name), undefined))];
 }

@@ -5,6 +5,7 @@ import { openIn, recall, recallAll } from "../sessions/memory.ts";
 import { factsOf } from "../system/processes.ts";
 import { Conversation } from "./conversation.ts";
 import type { Replies, Request, Requests } from "./link.ts";
+import { Repeats } from "./repeats.ts";
 import { ExpectedCalls } from "./tool-calls.ts";
 
 /** One hook or bridge that is connected to the sidecar. */
@@ -22,6 +23,7 @@ export class Conversations {
   readonly #bridges = new Set<Peer>();
   readonly #endsWithBridge = new WeakMap<Conversation, Peer>();
   readonly #expected = new ExpectedCalls();
+  readonly #repeats = new Repeats();
   #ending: Promise<unknown> = Promise.resolve();
 
   constructor(clientPid: number) {
@@ -47,7 +49,7 @@ export class Conversations {
     if ("env" in request) Object.assign(process.env, request.env);
     switch (request.kind) {
       case "hook":
-        return this.#onHook(request, peer);
+        return this.#repeats.isRepeat(request) ? {} : this.#onHook(request, peer);
       case "call":
         return this.#onCall(request, peer);
       case "hello":
@@ -113,12 +115,15 @@ export class Conversations {
     const caller = open.map((each) => each.callerOf(call)).find(Boolean);
     const session = caller ?? this.#expected.take(call);
     if (session) return { session: await session.header() };
-    // With no hooks, the bridge is all that there is of the conversation.
-    const latest = call.threadId === undefined ? open[0] : undefined;
+    const threadless = call.threadId === undefined ? open : [];
+    const likely = threadless.filter(
+      (each) => !each.isIdle || each.dialect?.conversations === "several",
+    );
     // A guess could send one chat's mail as another. With no session, the server asks for the name.
-    if (latest?.dialect?.conversations === "several" && open.length > 1)
-      return { session: undefined };
-    return { session: await (latest ?? this.#beginWithoutHooks(call, peer)).root.header() };
+    if (likely.length > 1) return { session: undefined };
+    // With no hooks, the bridge is all that there is of the conversation.
+    const { root } = likely[0] ?? threadless[0] ?? this.#beginWithoutHooks(call, peer);
+    return { session: await root.header() };
   }
 
   #begin(event: HookEvent, env: NodeJS.ProcessEnv = process.env): Conversation {

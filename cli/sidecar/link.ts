@@ -16,8 +16,13 @@ import { pidSpace } from "../system/processes.ts";
 // over a private socket, in lines of JSON.
 
 export interface Requests {
-  /** A hook that runs in the bridge leaves out `env`, which was given by `hello`. */
-  hook: { event: HookEvent; env?: NodeJS.ProcessEnv };
+  hook: {
+    event: HookEvent;
+    /** The hook is in the person's own settings, and not one that the repository has committed. */
+    gated: boolean;
+    /** A hook that runs in the bridge leaves this out, as it was given by `hello`. */
+    env?: NodeJS.ProcessEnv;
+  };
   /** The bridge has started. It may have been given a key that hooks are not. */
   hello: { env: NodeJS.ProcessEnv };
   /** The model is calling a tool. `client` is known only if it gave a `threadId`. */

@@ -7,6 +7,12 @@ const FOLDERS = {
   state: ["XDG_STATE_HOME", ".local/state"],
 } as const;
 
+/** The variables that say how to reach other machines. */
+export const PROXY_VARIABLES = ["HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY"].flatMap((name) => [
+  name,
+  name.toLowerCase(),
+]);
+
 /** One of this user's folders for Agent Mail. It may not exist yet. */
 export function userFolder(kind: keyof typeof FOLDERS): string {
   const [variable, usual] = FOLDERS[kind];

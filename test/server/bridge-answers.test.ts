@@ -16,7 +16,7 @@ const server = await sharedServer();
 /** Runs `init`, and starts the bridge as the file that it wrote says to. */
 async function connect({ user, repo }: Workplace, url: string, ...flags: string[]) {
   await user.run(["init", "claude", "gemini", ...flags], { cwd: repo });
-  const settings = JSON.parse(await readFile(join(repo, ".mcp.json"), "utf8"));
+  const settings = JSON.parse(await readFile(join(user.home, ".claude.json"), "utf8"));
   const { command, args } = settings.mcpServers["agent-mail"];
   const env = { ...user.env, AGENT_MAIL_URL: url, AGENT_NAME: "Ada" } as Record<string, string>;
   const client = new Client({ name: "test", version: "1" });
@@ -25,9 +25,11 @@ async function connect({ user, repo }: Workplace, url: string, ...flags: string[
   return client;
 }
 
-async function approvedIn({ repo }: Workplace): Promise<string[]> {
-  const claude = JSON.parse(await readFile(join(repo, ".claude/settings.json"), "utf8"));
-  const { rule } = parseToml(await readFile(join(repo, ".gemini/agent-mail.toml"), "utf8"));
+async function approvedIn({ user: { home } }: Workplace): Promise<string[]> {
+  const claude = JSON.parse(await readFile(join(home, ".claude/settings.json"), "utf8"));
+  const { rule } = parseToml(
+    await readFile(join(home, ".gemini/policies/agent-mail.toml"), "utf8"),
+  );
   const names = claude.permissions.allow.map((name) => name.replace("mcp__agent-mail__", ""));
   expect(rule[0].toolName.toSorted()).toEqual(names.toSorted());
   return names;
@@ -54,7 +56,7 @@ it("spells paths as git does for a tool that goes through call_tool", async () =
 
 it("lists every tool once init is told to, and still asks before one that erases", async () => {
   const place = await newWorkplace(server);
-  await place.user.run(["init", "--tools", "all"], { cwd: place.repo });
+  await place.user.run(["init", "claude", "gemini", "--tools", "all"], { cwd: place.repo });
   const { tools } = await (await connect(place, server.url)).listTools();
   const approved = await approvedIn(place);
 

@@ -168,6 +168,6 @@ it("has help for each command, and only serve can load the server's code", async
     if (server.test(ever)) serving.push(name);
   }
   expect(serving).toEqual(["serve"]);
-  // These two read the list of tools, and no agent waits for them.
-  expect(slowToStart.toSorted()).toEqual(["doctor", "init"]);
+  // These read the list of tools, and no agent waits for them.
+  expect(slowToStart.toSorted()).toEqual(["doctor", "init", "uninstall"]);
 });

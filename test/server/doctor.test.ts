@@ -27,7 +27,10 @@ it("reports a guard and agent setup whose command has moved, until they are inst
   await cp(COMMAND_DIR, copy, { recursive: true });
   await writeFile(join(copy, "package.json"), '{"type":"module"}');
   const program = join(copy, "agent-mail.js");
-  const installs = [["init"], ["guard", "install"]];
+  const installs = [
+    ["init", "claude"],
+    ["guard", "install"],
+  ];
   for (const args of installs) {
     await user.start(process.execPath, [program, ...args], { cwd, env: { PATH: "/usr/bin:/bin" } })
       .ended;
@@ -35,8 +38,8 @@ it("reports a guard and agent setup whose command has moved, until they are inst
   expect(await problems()).toEqual([]);
 
   await rm(copy, { recursive: true });
-  // The guard, and the server and hooks of four clients.
-  expect(await problems()).toEqual(Array(9).fill(expect.stringContaining(`${program} is missing`)));
+  // The guard, and the gate that every client goes through.
+  expect(await problems()).toEqual(Array(2).fill(expect.stringContaining(`${program} is missing`)));
 
   for (const args of installs) await run(args);
   expect(await problems()).toEqual([]);
@@ -44,7 +47,7 @@ it("reports a guard and agent setup whose command has moved, until they are inst
 
 it("has no warning for a repository that is set up, though its person has no agent's name", async () => {
   const { run } = await setUp();
-  await run(["init"]);
+  await run(["init", "claude", "gemini", "opencode", "copilot", "cursor"]);
   await run(["guard", "install"]);
 
   const { stdout } = await run(["doctor"], { env: { AGENT_NAME: undefined } });
@@ -64,16 +67,20 @@ it("reports hooks that git no longer runs the guard from, even with no server", 
   ]);
 });
 
-it("reports a client's broken or lost settings, and not those of a client that we never set up", async () => {
-  const { cwd, run, problems } = await setUp();
-  await run(["init", "claude"]);
-  await rm(join(cwd, ".claude/settings.json"));
-  await cp(join(cwd, ".git/HEAD"), join(cwd, ".cursor/mcp.json"));
+it("reports a client that is not set up, has lost or broken settings, or does not run our hooks", async () => {
+  const { user, run, problems } = await setUp();
+  await run(["init", "claude", "codex", "copilot"]);
+  await rm(join(user.home, ".copilot/hooks/agent-mail.json"));
+  await cp(join(user.home, ".claude.json"), join(user.home, ".cursor/mcp.json"));
   expect(await problems()).toEqual([]);
-  expect((await run(["doctor"])).stdout).toContain("Claude Code is neither protected nor told");
+  const { stdout } = await run(["doctor"], { cwd: await user.repository("other") });
+  expect(stdout).toContain("Agent Mail is off in this repository.");
+  expect(stdout).toMatch(/Codex is set up, but does not run our hooks.\n.*\/hooks/);
+  expect(stdout).toContain("~/.copilot/hooks/agent-mail.json are missing");
+  expect(stdout).toContain("Cursor is not set up");
 
-  await writeFile(join(cwd, ".mcp.json"), '{"mcpServers": {"agent-mail": ');
-  expect(await problems()).toEqual([expect.stringMatching(/^\.mcp\.json .*not valid JSON/)]);
+  await writeFile(join(user.home, ".claude.json"), '{"mcpServers": {"agent-mail": ');
+  expect(await problems()).toEqual([expect.stringMatching(/^~\/\.claude\.json .*not valid JSON/)]);
 });
 
 it("lists what failed in the background, without keys, from a log that stays small", async () => {

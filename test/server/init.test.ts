@@ -1,165 +1,123 @@
-import { chmod, cp, lstat, readFile, rm, stat, symlink } from "node:fs/promises";
+import { chmod, mkdir, readFile, symlink } from "node:fs/promises";
 import { join } from "node:path";
-import { parse as parseJsonc } from "jsonc-parser";
 import { parse as parseToml } from "smol-toml";
 import { describe, expect, it } from "vitest";
-import { COMMAND_DIR } from "../../scripts/build-command.ts";
-import { CLIENTS } from "../support/fake-client.ts";
+import { newHome, snapshotOf } from "../support/set-up.ts";
 import { sharedServer } from "../support/shared-server.ts";
-import { newWorkplace } from "../support/workplace.ts";
 
-const ENTRY = { command: "agent-mail", args: expect.arrayContaining(["hook", "mcp"]) };
+const ENTRY = { command: "/bin/sh", args: expect.arrayContaining(["hook", "mcp"]) };
 
 const server = await sharedServer();
 
-async function setUp(files: Record<string, string | Uint8Array> = {}) {
-  const place = await newWorkplace(server);
-  const { user, repo } = place;
-  await place.write(files);
-  const read = (name: string) => readFile(join(repo, name), "utf8");
-  return {
-    ...place,
-    read,
-    json: async (name: string) => parseJsonc((await read(name)).replace(/^\uFEFF/, "")),
-    init: (...args: string[]) => user.run(["init", ...args], { cwd: repo }),
-    changed: () => user.git(repo, "status", "--porcelain", "--untracked-files=all"),
-  };
-}
-
-it("sets up all four clients with no key, address or path, and is safe to repeat", async () => {
-  const { user, repo, init, json, read, changed } = await setUp({ "src/a.ts": "" });
-  const first = await user.run(["init"], { cwd: join(repo, "src") });
-  expect(first).toMatchObject({ code: 0, stdout: expect.stringContaining("example-com-team-app") });
-  for (const name of [".mcp.json", ".gemini/settings.json", ".cursor/mcp.json"]) {
-    expect((await json(name)).mcpServers["agent-mail"]).toMatchObject(ENTRY);
-  }
-  expect(parseToml(await read(".codex/config.toml"))).toMatchObject({
-    mcp_servers: { "agent-mail": ENTRY },
+it("sets up the clients that are installed, says what it changed, and is safe to repeat", async () => {
+  const { user, repo, run, has, snapshot } = await newHome(server, {
+    ".bin/claude": "",
+    ".codex/auth.json": "",
   });
-  expect((await json(".cursor/hooks.json")).version).toBe(1);
-  expect(await read("AGENTS.md")).toContain("do as the refusal says");
-  expect(await read("CLAUDE.md")).toBe("@./AGENTS.md\n");
-  await expect(read(".git/hooks/pre-commit")).rejects.toMatchObject({ code: "ENOENT" });
-
-  await user.git(repo, "add", "--all");
-  const written = await user.git(repo, "diff", "--cached");
-  for (const secret of [server.agentKey, server.url, user.home])
-    expect(written).not.toContain(secret);
-  await user.git(repo, "commit", "--quiet", "--message", "Set up");
-  expect((await init()).stdout).not.toMatch(/Created|Updated/);
-  expect(await changed()).toBe("");
-});
-
-it.each([
-  ["claude", ".claude/settings.json", "UserPromptSubmit"],
-  ["codex", ".codex/hooks.json", "UserPromptSubmit"],
-  ["gemini", ".gemini/settings.json", "BeforeAgent"],
-  ["cursor", ".cursor/hooks.json", "postToolUse"],
-] as const)("writes a hook that %s's shell can run", async (client, file, event) => {
-  const { user, repo, init, json, mailAda } = await setUp();
-  await init(client);
-  await mailAda("Hello");
-  const [group] = (await json(file)).hooks[event];
-  const input = JSON.stringify(CLIENTS[client].conversation("1", repo));
-  const shell = ["-c", group.command ?? group.hooks[0].command];
-
-  const { stdout } = await user.start("sh", shell, { input, env: { AGENT_NAME: "Ada" } }).ended;
-  expect(CLIENTS[client].told(JSON.parse(stdout))).toContain("Hello");
-  await user.run(["hook", client, "end"], { input });
-});
-
-it("upgrades the files of the first release, which doctor asks for, and keeps what was added", async () => {
-  const released = JSON.parse(await readFile("test/stored-data/init-0.1.0.json", "utf8"));
-  const claude = JSON.parse(released[".claude/settings.json"]);
-  claude.hooks.PreToolUse[0].hooks.push({ type: "command", command: "lint" });
-  claude.hooks.Stop[0].hooks[0].timeout = 7;
-  const old = await setUp({ ...released, ".claude/settings.json": JSON.stringify(claude) });
-  const doctor = async () => (await old.user.run(["doctor"], { cwd: old.repo })).stdout;
-  expect((await doctor()).match(/out of date/g)).toHaveLength(5);
-
-  const fresh = await setUp();
-  for (const each of [old, fresh]) expect((await each.init()).code).toBe(0);
-  expect(await doctor()).not.toContain("out of date");
-  for (const name of [".codex/hooks.json", ".gemini/settings.json", ".cursor/hooks.json"]) {
-    expect(await old.json(name)).toEqual(await fresh.json(name));
-  }
-  expect(await old.read("AGENTS.md")).toBe(await fresh.read("AGENTS.md"));
-  expect(await old.read(".codex/config.toml")).toContain("HTTPS_PROXY");
-  const { hooks } = await old.json(".claude/settings.json");
-  expect(hooks).not.toHaveProperty("PostToolUse");
-  expect(hooks.Stop[0].hooks[0].timeout).toBe(7);
-  expect(hooks.PreToolUse).toMatchObject([
-    { hooks: [{ type: "mcp_tool" }] },
-    { hooks: [{ command: "lint" }] },
-  ]);
-});
-
-it("writes hooks that need no bridge for a client that reaches the server by its address", async () => {
-  const { init, read } = await setUp({
-    ".mcp.json": '{"mcpServers":{"agent-mail":{"url":"https://mail.example/mcp"}}}',
-  });
-  await init("claude");
-  expect(await read(".claude/settings.json")).not.toContain("mcp_tool");
-});
-
-it("names its own copy when it is not on the PATH, and updates that later", async () => {
-  const { user, repo, init, json } = await setUp();
-  const copy = join(user.home, "it's `here`/agent-mail");
-  await cp(COMMAND_DIR, copy, { recursive: true });
-  const options = { cwd: repo, env: { PATH: `${repo}/node_modules/.bin:/usr/bin:/bin` } };
-  const ran = await user.start(process.execPath, [join(copy, "agent-mail.js"), "init"], options)
-    .ended;
-  expect(ran.stderr).toContain("not on the PATH");
-  const hooks = async () => (await json(".cursor/hooks.json")).hooks.stop;
-  const input = JSON.stringify(CLIENTS.cursor.conversation("1", repo));
-  const shell = user.start("sh", ["-c", (await hooks())[0].command], { ...options, input });
-  expect(await shell.ended).toEqual({ code: 0, stdout: "", stderr: "" });
-  await user.run(["hook", "cursor", "end"], { input });
-
-  await init();
-  expect(await hooks()).toMatchObject([{ command: "agent-mail hook cursor stop" }]);
-});
-
-it("changes nothing in a dry run, and only the clients named otherwise", async () => {
-  const { init, changed } = await setUp();
-  const { stdout } = await init("--dry-run");
-  expect(stdout).toMatch(/Would create \.mcp\.json\n {2}mcpServers\.agent-mail = /);
-  expect(await init("cursor", "cladue")).toMatchObject({
+  const before = snapshot();
+  expect((await run("init", "--dry-run")).stdout).toMatch(
+    /Would create ~\/.claude.json\n {2}mcpServers.agent-mail = /,
+  );
+  expect(await run("init", "cladue")).toMatchObject({
     code: 2,
     stderr: expect.stringContaining("'claude'"),
   });
-  expect(await changed()).toBe("");
+  expect(snapshot()).toEqual(before);
 
-  await init("cursor");
-  expect(await changed()).toBe("?? .cursor/hooks.json\n?? .cursor/mcp.json\n?? AGENTS.md");
+  const { stdout } = await user.run(["init"], {
+    cwd: repo,
+    env: { PATH: `${user.home}/.bin:${join(process.execPath, "..")}:/usr/bin:/bin` },
+  });
+  expect(stdout.replace(/project \S+ at \S+/, "project …")).toMatchInlineSnapshot(`
+    "Created ~/.config/agent-mail/gate.sh
+    Created ~/.config/agent-mail/repositories: this repository
+    Created ~/.claude.json: the MCP server
+    Created ~/.claude/skills/agent-mail-hooks/hooks/hooks.json: hooks
+    Created ~/.claude/settings.json: permissions.allow
+    Created ~/.claude/skills/agent-mail-hooks/.claude-plugin/plugin.json
+    Created ~/.codex/config.toml: the MCP server
+    Created ~/.codex/hooks.json: hooks
+
+    Agent Mail is on for this repository. Agents here will join the project …
+
+    Restart any client that is running.
+      Claude Code  Ready.
+      Codex        Trust the new hooks with /hooks. It needs version 0.154 or newer.
+
+    To refuse commits to files that another agent holds, run agent-mail guard install.
+    "
+  `);
+  expect(has(".gemini")).toBe(false);
+  expect(await user.git(repo, "status", "--porcelain", "--ignored")).toBe("");
+  const after = snapshot();
+  for (const secret of [server.agentKey, server.url])
+    expect(JSON.stringify(after)).not.toContain(secret);
+  expect((await run("init", "claude", "codex")).stdout).toContain("Everything is up to date.");
+  expect(snapshot()).toEqual(after);
 });
 
-it("needs a checkout, but no server", async () => {
-  const { user, repo } = await setUp();
+it("needs a checkout, but no server and no client", async () => {
+  const { user, repo } = await newHome(server);
   expect(await user.run(["init"])).toMatchObject({
     code: 2,
-    stderr: expect.stringContaining("git checkout"),
+    stderr: expect.stringContaining("not a git checkout"),
   });
   const alone = await user.run(["init"], { cwd: repo, env: { AGENT_MAIL_URL: undefined } });
   expect(alone).toMatchObject({ code: 0, stdout: expect.stringContaining("No server is set") });
 });
 
-describe("a file that is there", () => {
+it("honours each client's variable for its folder, and uninstall finds those without it", async () => {
+  const { user, repo, run, initAll, has, snapshot } = await newHome(server);
+  const before = snapshot();
+  const names = [
+    "CLAUDE_CONFIG_DIR",
+    "CODEX_HOME",
+    "GEMINI_CLI_HOME",
+    "OPENCODE_CONFIG_DIR",
+    "COPILOT_HOME",
+  ];
+  const env = Object.fromEntries(names.map((name) => [name, join(user.home, name)]));
+  await user.run(["init", "claude", "codex", "gemini", "opencode", "copilot"], { cwd: repo, env });
+  const files = [
+    ".claude.json",
+    "hooks.json",
+    ".gemini/settings.json",
+    "plugins/agent-mail.js",
+    "mcp-config.json",
+  ];
+  expect(names.filter((name, at) => !has(join(name, files[at])))).toEqual([]);
+  expect(
+    [".claude", ".claude.json", ".codex", ".gemini", ".config/opencode", ".copilot"].filter(has),
+  ).toEqual([]);
+
+  await initAll("--tools", "all");
+  await run("guard", "install");
+  await user.start("sh", ["-c", "mkdir -p .local/state/agent-mail/recovery/x"]).ended;
+  expect(await run("uninstall")).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining("guard is off"),
+  });
+  expect(snapshot()).toEqual(before);
+  expect(has(".local/state/agent-mail/recovery")).toBe(false);
+});
+
+describe("a person's settings", () => {
   const SAMPLES = {
-    ".gemini/settings.json": `// Team settings
+    ".gemini/settings.json": `// Mine
 {
-\t"tools": { "allowed": ["a", "b"] }, /* keep */
+\t"security": { "environmentVariableRedaction": { "allowed": ["HTTPS_PROXY"] } }, /* keep */
 \t"mcpServers": {
-\t\t"db": { "command": "db", "port": 1.0 } // ours
+\t\t"db": { "command": "db", "port": 1.0 } // café
 \t},
 \t"hooks": {
 \t\t"AfterTool": [
 \t\t\t{ "hooks": [{ "command": "lint" }] } // lint
 \t\t],
+\t\t"SessionEnd": [],
 \t},
 }
 `,
-    ".codex/config.toml": `# Team settings
+    ".codex/config.toml": `# Mine
 model = 'big'   # chosen
 
 [mcp_servers.db]
@@ -169,102 +127,149 @@ timeout = 1.0
 [tui]
 # last words
 `,
-    "AGENTS.md": "# Rules\n\nBe brief. $& café\n",
-    "CLAUDE.md": "Use tabs.\n",
+    ".codex/hooks.json": '{"hooks":{"Stop":[{"hooks":[{"type":"command","command":"mine"}]}]}}',
+    ".claude.json": '{\n  "big": 9007199254740993,\n  "mcpServers": {}\n}',
+    ".claude/settings.json": '{ "permissions": { "allow": ["mcp__agent-mail__fetch_inbox"] } }\n',
+    ".cursor/hooks.json": '{\n    "version": 1\n}\n',
+    ".cursor/mcp.json": "",
+    ".copilot/mcp-config.json": "{ }\n",
   };
 
   it.each([
     ["as typed", "", "\n"],
     ["with a BOM and CRLF", "\uFEFF", "\r\n"],
-  ])("keeps its lines and comments %s", async (_, bom, eol) => {
+  ])("are added to, and then put back byte for byte, %s", async (_, bom, eol) => {
     const files = Object.entries(SAMPLES).map(([name, text]) => [
       name,
       bom + text.replaceAll("\n", eol),
     ]);
-    const { init, read, json } = await setUp(Object.fromEntries(files));
-    expect((await init()).code).toBe(0);
+    const { initAll, run, read, json, snapshot } = await newHome(server, Object.fromEntries(files));
+    const before = snapshot();
+    expect(await initAll()).toMatchObject({ code: 0, stderr: "" });
 
-    for (const [name, sample] of Object.entries(SAMPLES)) {
-      const text = await read(name);
-      expect(text.startsWith("\uFEFF")).toBe(bom !== "");
-      expect(text.replaceAll(eol, "")).not.toMatch(/[\r\n]/);
-      expect(text).toContain("agent-mail");
-      expect(text.slice(bom.length).split(eol)).toEqual(expect.arrayContaining(sample.split("\n")));
-    }
-    expect((await json(".gemini/settings.json")).hooks.AfterTool).toHaveLength(2);
-    const { mcp_servers } = parseToml((await read(".codex/config.toml")).slice(bom.length));
+    for (const name of Object.keys(SAMPLES)) expect(read(name)).toContain("agent-mail");
+    expect(read(".gemini/settings.json").replaceAll(eol, "")).not.toMatch(/[\r\n]/);
+    expect(json(".codex/hooks.json").hooks.Stop[0].hooks[0].command).toBe("mine");
+    const { mcp_servers } = parseToml(read(".codex/config.toml").slice(bom.length));
     expect(mcp_servers).toMatchObject({ db: { command: "db" }, "agent-mail": ENTRY });
-    expect((await init()).stdout).not.toContain("Updated");
+
+    expect((await run("uninstall")).code).toBe(0);
+    expect(snapshot()).toEqual(before);
   });
 
   it.each([
-    [".mcp.json", ""],
-    [".mcp.json", "// Nothing yet"],
-    [".mcp.json", '{"mcpServers":{}}'],
-    [".codex/config.toml", "# Nothing yet"],
-    [".codex/config.toml", 'mcp_servers = { db = { command = "db" } }\n'],
-    [".codex/config.toml", 'mcp_servers.db.command = "db"\nbig = 9007199254740993\n[tui]\na = 1'],
-  ])("is added to when %s is %j", async (name, text) => {
-    const { init, read, json } = await setUp({ [name]: text });
-    expect((await init()).code).toBe(0);
-    const servers = name.endsWith("toml")
-      ? parseToml(await read(name), { integersAsBigInt: true }).mcp_servers
-      : (await json(name)).mcpServers;
-    expect(servers).toMatchObject({ "agent-mail": ENTRY });
-    for (const word of text.match(/\w+/g) ?? []) expect(await read(name)).toContain(word);
+    "# Nothing yet",
+    'model = "big"',
+    'model = "big"\n\n\n',
+    "[mcp_servers]\n",
+    'mcp_servers = { db = { command = "db" } }\n',
+    'mcp_servers.db.command = "db"\nbig = 9007199254740993\n[tui]\na = 1',
+  ])("are put back when config.toml is %j", async (text) => {
+    const { run, read } = await newHome(server, { ".codex/config.toml": text });
+    await run("init", "codex");
+    const { mcp_servers } = parseToml(read(".codex/config.toml"), { integersAsBigInt: true });
+    expect(mcp_servers).toMatchObject({ "agent-mail": ENTRY });
+    await run("uninstall");
+    expect(read(".codex/config.toml")).toBe(text);
   });
 
-  it("keeps what the person changed in our entries, and an entry of their own", async () => {
+  it("keep what was changed since, in our entries too, and a server of the person's with our name", async () => {
     const direct = '{"mcpServers": {"agent-mail": {"url": "https://mail.example/mcp"}}}';
-    const { init, read, write } = await setUp({ ".mcp.json": direct });
-    expect((await init()).stdout).toContain("has an address of its own");
-    const hooks = (await read(".cursor/hooks.json")).replaceAll("30", "45");
-    const config = `${await read(".codex/config.toml")}tool_timeout_sec = 90\n`;
-    const section = await read("AGENTS.md");
-    const stale = `Before\n\n${section.replace("Reserve", "Lock")}\nAfter\n`;
-    await write({ ".cursor/hooks.json": hooks, ".codex/config.toml": config, "AGENTS.md": stale });
+    const { user, initAll, run, read, json, write } = await newHome(server, {
+      ".claude.json": direct,
+    });
+    expect((await initAll()).stdout).toContain("Your own agent-mail server stays");
+    expect(read(".claude/skills/agent-mail-hooks/hooks/hooks.json")).not.toContain("mcp_tool");
+    const hooks = json(".cursor/hooks.json");
+    hooks.hooks.stop = [{ ...hooks.hooks.stop[0], timeout: 45 }, { command: "mine" }];
+    const config = `${read(".codex/config.toml")}tool_timeout_sec = 90\n\n[tui]\na = 1\n`;
+    await write(
+      { ".cursor/hooks.json": JSON.stringify(hooks), ".codex/config.toml": config },
+      user.home,
+    );
 
-    await init();
-    expect(await read(".mcp.json")).toBe(direct);
-    expect(await read(".cursor/hooks.json")).toBe(hooks);
-    expect(await read(".codex/config.toml")).toBe(config);
-    expect(await read("AGENTS.md")).toBe(`Before\n\n${section}\nAfter\n`);
+    expect((await initAll()).stdout).toContain("Everything is up to date.");
+    await run("uninstall");
+    expect(read(".claude.json")).toBe(direct);
+    expect(json(".cursor/hooks.json")).toEqual({
+      version: 1,
+      hooks: { stop: [{ command: "mine" }] },
+    });
+    expect(read(".codex/config.toml").trim()).toBe("[tui]\na = 1");
   });
 
-  it("keeps its mode and its links, which must stay in the checkout", async () => {
-    const { user, repo, init, read, write } = await setUp({ ".mcp.json": "{}" });
-    await chmod(join(repo, ".mcp.json"), 0o600);
-    await symlink("AGENTS.md", join(repo, "CLAUDE.md"));
-    await write({ profile: "mine\n" }, user.home);
-    await symlink("../profile", join(repo, "GEMINI.md"));
+  it("stay links, and keep their modes", async () => {
+    const files = { "dotfiles/claude.json": '{"a": 1}', "dotfiles/codex/config.toml": "a = 1\n" };
+    const { user, initAll, run, read, snapshot } = await newHome(server, files);
+    await chmod(join(user.home, "dotfiles/claude.json"), 0o640);
+    await symlink("dotfiles/claude.json", join(user.home, ".claude.json"));
+    await symlink("dotfiles/codex", join(user.home, ".codex"));
+    await mkdir(join(user.home, ".cursor"));
+    await symlink("../dotfiles/not-yet.json", join(user.home, ".cursor/mcp.json"));
+    const before = snapshot();
 
-    expect((await init()).stderr).toMatch(/Left GEMINI.md as it was: .*outside the checkout/);
-    expect(await read("../profile")).toBe("mine\n");
-    expect((await stat(join(repo, ".mcp.json"))).mode & 0o777).toBe(0o600);
-    expect((await lstat(join(repo, "CLAUDE.md"))).isSymbolicLink()).toBe(true);
-    expect((await read("CLAUDE.md")).match(/## Agent Mail/g)).toHaveLength(1);
-    await rm(join(repo, "GEMINI.md"));
-    expect((await init()).code).toBe(0);
+    await initAll();
+    for (const name of [...Object.keys(files), "dotfiles/not-yet.json"])
+      expect(read(name)).toContain("agent-mail");
+    expect(snapshot()[".claude.json"]).toBe(before[".claude.json"]);
+    await run("uninstall");
+    expect(snapshot()).toEqual(before);
   });
 
   it.each([
-    [".mcp.json", '{\n  "key": "hunter2"\n  "b": 2\n}', "comma expected on line 3"],
-    [".mcp.json", "[]", "must hold an object"],
-    [".mcp.json", '{"mcpServers": []}', "mcpServers must be an object"],
-    [".mcp.json", '{"mcpServers": {}, "mcpServers": {}}', "is there twice"],
-    [".mcp.json", Buffer.from("\uFEFF{}", "utf16le"), "not UTF-8"],
-    [".claude/settings.json", '{"hooks": {"PreToolUse": {}}}', "hooks.PreToolUse must be a list"],
+    [".claude.json", '{\n  "key": "hunter2"\n  "b": 2\n}', "comma expected on line 3"],
+    [".claude.json", "[]", "must hold an object"],
+    [".claude.json", '{"mcpServers": []}', "mcpServers must be an object"],
+    [".claude.json", '{"mcpServers": {}, "mcpServers": {}}', "is there twice"],
+    [".claude.json", Buffer.from("\uFEFF{}", "utf16le"), "not UTF-8"],
+    [".codex/hooks.json", '{"hooks": {"PreToolUse": {}}}', "hooks.PreToolUse must be a list"],
     [".codex/config.toml", 'a = 1\nkey = "hunter2', "not valid TOML"],
-    ["AGENTS.md", "<!-- agent-mail: start -->\nMy own words\n", "agent-mail: end"],
-    ["AGENTS.md", Buffer.from("café", "latin1"), "not UTF-8"],
-  ])("is left whole when %s is %j", async (name, content, cause) => {
-    const { repo, init, json } = await setUp({ [name]: content });
-    const { code, stderr } = await init();
+  ])("are left whole when %s is %j", async (name, content, cause) => {
+    const { user, initAll, json } = await newHome(server, { [name]: content });
+    const { code, stderr } = await initAll();
 
     expect(code).toBe(1);
-    expect(stderr).toMatch(new RegExp(`Left ${name} as it was: .*${cause}`));
+    expect(stderr).toMatch(new RegExp(`Left ~/${name} as it was: .*${cause}`));
     expect(stderr).not.toContain("hunter2");
-    expect(await readFile(join(repo, name))).toEqual(Buffer.from(content));
-    expect((await json(".cursor/mcp.json")).mcpServers).toHaveProperty("agent-mail");
+    expect(await readFile(join(user.home, name))).toEqual(Buffer.from(content));
+    expect(json(".cursor/mcp.json").mcpServers).toHaveProperty("agent-mail");
   });
+});
+
+describe.each(["0.1.0", "committed"])("the files that release %s wrote", (release) => {
+  it("are left by init, and taken out by uninstall --committed, apart from the team's own", async () => {
+    const { repo, run, write } = await newHome(server);
+    const files = JSON.parse(await readFile(`test/stored-data/init-${release}.json`, "utf8"));
+    const claude = JSON.parse(files[".claude/settings.json"]);
+    claude.hooks.PreToolUse[0].hooks.push({ type: "command", command: "lint" });
+    await write({
+      ...files,
+      ".claude/settings.json": JSON.stringify(claude),
+      "GEMINI.md": `Use tabs.\n\n${files["AGENTS.md"]}`,
+    });
+    const before = snapshotOf(repo, /^\.git(\/|$)/);
+    expect((await run("init", "claude")).stdout).toContain("run agent-mail uninstall --committed");
+    expect((await run("doctor")).stdout).toContain("run agent-mail uninstall --committed");
+    expect(snapshotOf(repo, /^\.git(\/|$)/)).toEqual(before);
+
+    expect((await run("uninstall", "--committed")).code).toBe(0);
+    const after = snapshotOf(repo, /^\.git(\/|$)/);
+    expect(Object.keys(after).sort()).toEqual([".claude", ".claude/settings.json", "GEMINI.md"]);
+    expect(after["GEMINI.md"]).toMatch(/^\d+ Use tabs\.\n$/);
+    expect(JSON.parse(await readFile(join(repo, ".claude/settings.json"), "utf8"))).toMatchObject({
+      hooks: { PreToolUse: [{ hooks: [{ command: "lint" }] }] },
+    });
+    expect(after[".claude/settings.json"]).not.toContain("agent-mail");
+    expect((await run("doctor")).stdout).not.toContain("--committed");
+  });
+});
+
+it("lets no link in a repository steer uninstall --committed to another file", async () => {
+  const section = "<!-- agent-mail: start -->\n<!-- agent-mail: end -->\n";
+  const { repo, run, read } = await newHome(server, { profile: section });
+  await symlink("../profile", join(repo, "AGENTS.md"));
+  expect((await run("uninstall", "--committed")).stderr).toMatch(
+    /Left AGENTS.md .*outside the checkout/,
+  );
+  expect(read("profile")).toBe(section);
 });

@@ -77,9 +77,11 @@ const flags = (resume: boolean) => ["--permission-mode=default", ...(resume ? ["
 
 export const claude: Client = {
   api,
+  variable: "CLAUDE_CONFIG_DIR",
+  usualFolder: ".claude",
 
-  async prepare({ folder, cwd, modelUrl, strict }) {
-    save(folder, ".claude.json", {
+  async prepare({ folder, cwd, env, modelUrl, strict }) {
+    save(env.CLAUDE_CONFIG_DIR ?? String(env.HOME), ".claude.json", {
       hasCompletedOnboarding: true,
       customApiKeyResponses: { approved: [KEY] },
       projects: { [cwd]: { hasTrustDialogAccepted: true } },
@@ -90,7 +92,6 @@ export const claude: Client = {
       permissions: { allow },
     });
     return {
-      CLAUDE_CONFIG_DIR: folder,
       ANTHROPIC_BASE_URL: modelUrl,
       ANTHROPIC_API_KEY: KEY,
       CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",

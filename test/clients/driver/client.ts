@@ -53,8 +53,15 @@ export interface Running {
 
 export interface Client {
   api: Api;
+  /** Its variable for the folder of its settings, and where in the home folder that is without one. */
+  variable: string;
+  usualFolder: string;
+  /** How long it can look idle between two parts of its work, if that is longer than for others. */
+  settleMs?: number;
   /** Writes the settings of a person who trusts the folder. Gives the variables that it needs. */
   prepare(place: Place): Promise<Environment>;
+  /** Agrees to what it asks about new hooks. */
+  trust?(place: Place): Promise<void>;
   /** Starts it as a person would, on a new conversation or on the last one. */
   open(place: Place, resume: boolean): Promise<Running>;
   /** The command that runs one prompt with no person there. */

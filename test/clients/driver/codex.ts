@@ -108,6 +108,8 @@ const api: Api = {
 
 export const codex: Client = {
   api,
+  variable: "CODEX_HOME",
+  usualFolder: ".codex",
 
   async prepare(place) {
     const { folder, cwd, modelUrl, strict } = place;
@@ -123,10 +125,10 @@ export const codex: Client = {
       ...(!strict && { sandbox_mode: "danger-full-access", approval_policy: "never" }),
     };
     save(folder, "config.toml", stringify(settings));
-    const env = { CODEX_HOME: folder, SCRIPTED_KEY: "made-up" };
-    await trustHooks({ ...place, env: { ...place.env, ...env } });
-    return env;
+    return { SCRIPTED_KEY: "made-up" };
   },
+
+  trust: trustHooks,
 
   open: openAppServer,
 

@@ -59,6 +59,8 @@ const flags = (resume: boolean) => (resume ? ["--resume", "latest"] : []);
 
 export const gemini: Client = {
   api,
+  variable: "GEMINI_CLI_HOME",
+  usualFolder: "",
 
   async prepare({ folder, cwd, modelUrl, strict }) {
     save(folder, ".gemini/settings.json", {
@@ -76,7 +78,6 @@ export const gemini: Client = {
       `[[rule]]\ntoolName = ${JSON.stringify(tools)}\ndecision = "allow"\npriority = 100\nallowRedirection = true\n`,
     );
     return {
-      GEMINI_CLI_HOME: folder,
       GOOGLE_GEMINI_BASE_URL: modelUrl,
       GEMINI_API_KEY: "made-up",
       // Otherwise it starts a second process, which a kill of the first would leave running.

@@ -24,7 +24,8 @@ export class ScriptedModel implements Script {
   failure: unknown;
 
   readonly #api: Api;
-  readonly #cwd: string;
+  /** Where the paths of its steps start. */
+  cwd: string;
   readonly #subagents: Subagent[] = [];
   readonly #server = createServer(async (request, response) => {
     try {
@@ -46,7 +47,7 @@ export class ScriptedModel implements Script {
 
   constructor(api: Api, cwd: string) {
     this.#api = api;
-    this.#cwd = cwd;
+    this.cwd = cwd;
   }
 
   /** Gives its address. */
@@ -99,7 +100,7 @@ export class ScriptedModel implements Script {
     const started = actions.filter((action) => action.kind === "subagent");
     this.#subagents.push(...started);
     this.#awaited.push(...started);
-    return actions.map((action) => this.#api.call(action, this.#cwd));
+    return actions.map((action) => this.#api.call(action, this.cwd));
   }
 }
 

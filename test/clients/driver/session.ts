@@ -7,11 +7,13 @@ import { MODULES } from "../install.ts";
 import { claude } from "./claude.ts";
 import { type Client, type Place, type Running, until } from "./client.ts";
 import { codex } from "./codex.ts";
+import { copilot } from "./copilot.ts";
 import { gemini } from "./gemini.ts";
 import { ScriptedModel } from "./model.ts";
+import { opencode } from "./opencode.ts";
 import type { Step } from "./steps.ts";
 
-const BY_NAME = { claude, codex, gemini };
+const BY_NAME = { claude, codex, gemini, opencode, copilot };
 export type ClientName = keyof typeof BY_NAME;
 export const CLIENTS = Object.keys(BY_NAME) as ClientName[];
 
@@ -25,6 +27,12 @@ export interface SessionOptions {
   headless?: boolean;
   /** Approves no MCP tool beyond those that the project allows. Codex keeps its sandbox. */
   strict?: boolean;
+  /** What the person runs before starting it: `init` for this client, in its folder, by default. */
+  init?: false | { args?: string[]; cwd?: string };
+  /** Keeps its settings in the usual place. Otherwise it has a folder that no other session shares. */
+  inUsualFolder?: boolean;
+  /** Changes its settings, before `init`. */
+  configure?(folder: string): void;
 }
 
 export interface Turn {
@@ -46,6 +54,7 @@ export class Session {
   #running: Running | undefined;
   #headlessRuns = 0;
   #headlessBusy = false;
+  #printed = "";
   #cutShort = 0;
 
   private constructor(client: Client, model: ScriptedModel, place: Place) {
@@ -59,22 +68,33 @@ export class Session {
     name: ClientName,
     user: User,
     cwd: string,
-    { env, headless = false, strict = false }: SessionOptions = {},
+    options: SessionOptions = {},
   ): Promise<Session> {
+    const { env, headless = false, strict = false, init = {}, inUsualFolder } = options;
     const client = BY_NAME[name];
     const model = new ScriptedModel(client.api, cwd);
     // Codex won't keep its helper programs in what it takes for the temporary folder.
     const TMPDIR = join(user.home, ".tmp");
     await mkdir(TMPDIR, { recursive: true });
     const PATH = [join(MODULES, ".bin"), user.env.PATH].join(delimiter);
+    const own = inUsualFolder ? undefined : await mkdtemp(join(user.home, `.${name}-`));
     const place: Place = {
       cwd,
-      env: { ...user.env, PATH, TMPDIR, SHELL: "/bin/bash", ...env },
-      folder: await mkdtemp(join(user.home, `.${name}-`)),
+      env: { ...user.env, PATH, TMPDIR, SHELL: "/bin/bash", [client.variable]: own, ...env },
+      folder: own ?? join(user.home, client.usualFolder),
       modelUrl: await model.listen(),
       strict,
     };
     Object.assign(place.env, await client.prepare(place));
+    options.configure?.(place.folder);
+    if (init) {
+      const ran = await user.run(["init", ...(init.args ?? [name])], {
+        cwd: init.cwd ?? cwd,
+        env: place.env,
+      });
+      if (ran.code !== 0) throw new Error(`init failed: ${ran.stderr}`);
+    }
+    await client.trust?.(place);
     const session = new Session(client, model, place);
     if (!headless) await session.#open(false);
     return session;
@@ -92,7 +112,12 @@ export class Session {
 
   /** What the person sees. For Codex, that is its warnings and its hooks' messages. */
   get screen(): string {
-    return this.#running?.screen ?? "";
+    return this.#running?.screen ?? this.#printed;
+  }
+
+  /** The environment of its next start, which a test may change. */
+  get env(): Environment {
+    return this.#place.env;
   }
 
   get pid(): number | undefined {
@@ -152,6 +177,12 @@ export class Session {
     return this.#open(true);
   }
 
+  /** For a headless session: its next prompt starts a new conversation, in this folder. */
+  moveTo(cwd: string): void {
+    this.#place.cwd = this.#model.cwd = cwd;
+    this.#headlessRuns = 0;
+  }
+
   async dispose(): Promise<void> {
     this.#abandonTurn();
     this.#disposed.abort();
@@ -177,12 +208,17 @@ export class Session {
   async #runHeadless(prompt: string): Promise<void> {
     const [program, ...args] = this.#client.headless(prompt, this.#headlessRuns++ > 0);
     const { cwd, env } = this.#place;
-    const run = promisify(execFile)(program, args, { cwd, env, signal: this.#disposed.signal });
+    const run = promisify(execFile)(program, args, {
+      cwd,
+      env: { ...env, PWD: cwd },
+      signal: this.#disposed.signal,
+    });
     run.child.stdin?.end();
     this.#headlessBusy = true;
-    await run.finally(() => {
+    const { stdout, stderr } = await run.finally(() => {
       this.#headlessBusy = false;
     });
+    this.#printed = stdout + stderr;
   }
 
   #settle(what: string, done = () => true): Promise<void> {
@@ -190,7 +226,7 @@ export class Session {
     const settled = (): boolean => {
       if (this.#model.failure) throw this.#model.failure;
       if (!done() || this.#running?.busy || this.#headlessBusy) busyAtMs = Date.now();
-      return Date.now() - busyAtMs >= SETTLE_MS;
+      return Date.now() - busyAtMs >= (this.#client.settleMs ?? SETTLE_MS);
     };
     return until(what, settled, this);
   }

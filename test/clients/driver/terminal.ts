@@ -13,7 +13,13 @@ export interface Interface {
   /** On the screen once it takes a prompt. */
   ready: RegExp;
   /** Matches the window's title while no turn is running. */
-  idleTitle: RegExp;
+  idleTitle?: RegExp;
+  /** For a client whose title does not say: on the screen while a turn is running. */
+  working?: RegExp;
+  /** How many times Escape must be pressed. */
+  interrupt?: number;
+  /** The command that starts a new conversation. */
+  clear?: string;
   compact: { command: string; done: RegExp };
 }
 
@@ -21,7 +27,7 @@ export interface Interface {
 export async function openInTerminal(
   [program, ...args]: [string, ...string[]],
   { cwd, env }: Place,
-  { ready, idleTitle, compact }: Interface,
+  { ready, idleTitle, working, compact, interrupt = 1, clear = "/clear" }: Interface,
 ): Promise<Running> {
   const { Terminal } = load("@xterm/headless");
   const terminal = new Terminal({ ...SIZE, allowProposedApi: true });
@@ -65,7 +71,7 @@ export async function openInTerminal(
   const running: Running = {
     pid: child.pid,
     get busy() {
-      return !exited && !idleTitle.test(title);
+      return !exited && (working?.test(running.screen) ?? !idleTitle?.test(title));
     },
     get screen() {
       const { active } = terminal.buffer;
@@ -76,14 +82,18 @@ export async function openInTerminal(
     },
     send,
     async interrupt() {
-      child.write(ESCAPE);
+      for (let press = 0; press < interrupt; press++) {
+        // Two that come together are taken for one key.
+        if (press > 0) await sleep(500);
+        child.write(ESCAPE);
+      }
     },
     async compact() {
       await send(compact.command);
       await until("compaction", () => compact.done.test(running.screen), running);
     },
     async clear() {
-      await send("/clear");
+      await send(clear);
       // Gemini CLI looks idle while it runs its hooks, and loses what is typed before it has cleared.
       const cleared = () => !running.screen.includes(lastPrompt) && isStill();
       await until("the screen to clear", cleared, running);
