@@ -119,6 +119,10 @@ export const claude: Dialect = {
   meetsByFolder: false,
   idsOf: (meta) => ({ toolId: textOf(meta["claudecode/toolUseId"]) }),
   sessionVariable: "CLAUDE_CODE_SESSION_ID",
+  sandbox: {
+    variable: "SANDBOX_RUNTIME",
+    setting: 'add "agent-mail *" to sandbox.excludedCommands in its settings',
+  },
 
   isHeadless: (commandLine, env) =>
     env[ATTENDED] ? env[ATTENDED] !== "1" : / (-p|--print)( |$)/.test(commandLine),

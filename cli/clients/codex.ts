@@ -66,6 +66,10 @@ export const codex: Dialect = {
   meetsByFolder: false,
   idsOf: (meta) => ({ threadId: textOf(meta.threadId) }),
   sessionVariable: "CODEX_THREAD_ID",
+  sandbox: {
+    variable: "CODEX_SANDBOX_NETWORK_DISABLED",
+    setting: "approve this command to run outside the sandbox",
+  },
 
   isHeadless: (commandLine) => / (exec|e)( |$)/.test(commandLine),
   waking: {

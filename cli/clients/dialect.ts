@@ -3,8 +3,6 @@ import type { ToolEdit } from "./edits.ts";
 import type { Moment } from "./moments.ts";
 import type { Settings } from "./settings.ts";
 
-export type { Moment };
-
 /** A JSON object from a client, in which any field may be missing or of another type. */
 export type Input = Record<string, unknown>;
 
@@ -89,6 +87,8 @@ export interface Dialect {
   sessionVariable: string;
   /** Marks the commands that it runs, if only some of them get the session's id. */
   shellVariable?: string;
+  /** If it confines commands: the variable that it sets for them, and how to let ours out. */
+  sandbox?: { variable: string; setting: string };
 
   /** Whether this run has no person. */
   isHeadless(commandLine: string, env: NodeJS.ProcessEnv): boolean;

@@ -1,13 +1,13 @@
 import { AgentMailError, isRefusal } from "../../client/error.ts";
 import { type Checkout, findCheckout } from "../checkout/checkout.ts";
 import { trackedLinks } from "../checkout/links.ts";
+import { sandboxAdvice } from "../clients/sandbox.ts";
 import { clientFor } from "../connection/client.ts";
 import { projectsToGuard } from "../connection/project.ts";
 import { loadSettings } from "../connection/settings.ts";
 import { variable } from "../system/environment.ts";
 import { CliError, EXIT } from "../system/exit.ts";
 import { logged } from "../system/log.ts";
-import { sandboxAdvice } from "../system/sandbox.ts";
 import { quote } from "../terminal/quote.ts";
 import { describeBlockers } from "./blockers.ts";
 import { filesOfCommit, type TouchedFiles } from "./commits.ts";

@@ -1,9 +1,10 @@
 import { isRefusal } from "../../client/error.ts";
 import type { Briefing } from "../../contract/sessions.ts";
-import type { Dialect, Moment } from "../clients/dialect.ts";
+import type { Dialect } from "../clients/dialect.ts";
 import { effectOf } from "../clients/effects.ts";
 import type { HookEvent } from "../clients/event.ts";
 import { type ClientName, DIALECTS } from "../clients/index.ts";
+import type { Moment } from "../clients/moments.ts";
 import type { Connection } from "../connection/connect.ts";
 import { targetWithCheck } from "../landing/target.ts";
 import {

@@ -1,8 +1,8 @@
 import { AgentMailError } from "../../client/error.ts";
 import { errorCodes } from "../../contract/errors.ts";
+import { sandboxAdvice } from "../clients/sandbox.ts";
 import { CliError, codeOf, EXIT } from "../system/exit.ts";
 import { withoutKeys } from "../system/issued-key.ts";
-import { sandboxAdvice } from "../system/sandbox.ts";
 import { warn } from "./print.ts";
 
 const BY_STATUS: Record<number, number> = {

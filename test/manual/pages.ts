@@ -57,6 +57,15 @@ export const pages: Record<string, Page> = {
       },
     },
   },
+  "docs/agent-setup.md": {
+    samples: {
+      // The command is installed already. test/clients runs the real Claude Code after init.
+      "claude -p": (reader, sample) =>
+        reader.sh(
+          `npm() { :; }; claude() { agent-mail doctor | grep "Claude Code is set up"; }\n${sample}`,
+        ),
+    },
+  },
   "docs/access.md": {
     before: asAdmin,
     samples: { '"laptop 1"': keeping("KEY_ID", /key_\w+/) },

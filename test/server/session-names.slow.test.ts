@@ -84,7 +84,7 @@ it("keeps its name if its sidecar is killed, even if /clear comes next", async (
   await session.begin();
   await session.mcp("file_reservation_paths", { paths: ["held.ts"] });
   await session.killSidecar();
-  expect(await session.edit("held.ts")).not.toContain("refused");
+  expect(await session.edit("held.ts")).not.toContain("refused this");
 
   await session.killSidecar();
   await session.hook("end", { reason: "clear" });

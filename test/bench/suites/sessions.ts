@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Session } from "../../clients/driver/session.ts";
@@ -28,7 +28,6 @@ export async function checkoutWith(user: User, name: string, files: number): Pro
   }
   await user.git(cwd, "add", "--all");
   await user.git(cwd, "-c", "gc.auto=0", "commit", "--quiet", "--message", "Files");
-  await user.run(["init", "claude"], { cwd });
   return cwd;
 }
 
@@ -90,10 +89,9 @@ export async function run(bench: Bench): Promise<void> {
     const cwd = await checkoutWith(user, `files-${files}-${delayMs}`, files);
     // Without hooks, the size of the checkout costs nothing, and a small one is quicker to make.
     const plainCwd = await checkoutWith(user, `plain-${files}-${delayMs}`, 200);
-    rmSync(join(plainCwd, ".claude/settings.json"));
     const sides = [
       await Session.start("claude", user, cwd),
-      await Session.start("claude", user, plainCwd),
+      await Session.start("claude", user, plainCwd, { init: false }),
     ];
     try {
       let next = 0;
