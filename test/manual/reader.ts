@@ -53,7 +53,7 @@ export async function newReader() {
     "https://mail.example.com": server.url,
     "wss://mail.example.com": server.url.replace("http", "ws"),
     "https://agent.example.com": receiver.url,
-    "https://ntfy.sh": receiver.url,
+    "https://discord.com": receiver.url,
     THE_ROOT_TOKEN: server.rootToken,
   };
 

@@ -46,7 +46,13 @@ function NewWebhook({ made }: { made(hook: Made): void }): JSX.Element {
     <FormDialog title="Add a webhook" verb="Add webhook" submit={create}>
       <label>
         Address
-        <input name="url" type="url" required autocomplete="off" placeholder="https://ntfy.sh/…" />
+        <input
+          name="url"
+          type="url"
+          required
+          autocomplete="off"
+          placeholder="https://discord.com/api/webhooks/…"
+        />
       </label>
       <div class="pair">
         <label>
