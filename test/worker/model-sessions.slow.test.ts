@@ -3,8 +3,7 @@ import * as fc from "fast-check";
 import { expect, it } from "vitest";
 import { advanceSeconds, projectWith, stopClock } from "../support/api.ts";
 import { ChangeModel, described, idOf } from "../support/model/changes.ts";
-import { ReservationModel } from "../support/model/reservations.ts";
-import { SessionModel } from "../support/model/sessions.ts";
+import { SessionPromises } from "../support/model/sessions.ts";
 import { anyStep } from "../support/model/steps.ts";
 import { seeded } from "../support/seed.ts";
 import { openSession, passMinutes } from "../support/sessions.ts";
@@ -19,100 +18,108 @@ const change = { checkout: fc.constantFrom("one", "two", "three"), path, start: 
 async function newWorld() {
   stopClock();
   const project = await projectWith(...AGENTS);
-  const clock = {
-    get nowMs() {
-      return Date.now();
-    },
-  };
-  const reservations = new ReservationModel(clock, { notify() {} });
-  const model = new SessionModel(clock, reservations, CHECKOUTS);
+  const promises = new SessionPromises(CHECKOUTS);
   const sessions = new Map();
   /** A step in an agent's session opens one if it has none. */
   async function sessionOf(agent_name) {
     if (!sessions.has(agent_name)) {
       const opening = { agent_name, name_is: "chosen", checkout: CHECKOUTS[agent_name] };
       sessions.set(agent_name, await openSession(project, opening));
-      model.open(agent_name);
+      promises.opened(agent_name);
     }
     return sessions.get(agent_name);
   }
-  const changes = new ChangeModel();
-  return { project, reservations, model, sessions, sessionOf, changes, digests: new Map() };
+  return { project, promises, sessions, sessionOf, changes: new ChangeModel(), digests: new Map() };
 }
 
-async function compare({ project, reservations, model, sessions }) {
-  const { result: agents } = await project.call("list_agents");
-  expect(agents.map(({ presence }) => presence)).toEqual(
-    AGENTS.map((name) => model.presenceOf(name)),
-  );
-  const { result: held } = await project.call("list_file_reservations");
-  expect(held.map(({ id }) => id)).toEqual(reservations.live.map(({ id }) => id));
-  for (const [name, session] of sessions) {
-    const { own } = await session.call("list_edits", { checkout: CHECKOUTS[name] });
-    expect(own.map(({ path }) => path).sort(), name).toEqual(model.ownedBy(name).sort());
+async function release({ project, promises }, { agent }) {
+  await project.as(agent).release();
+  promises.released(agent);
+}
+
+async function setState({ promises, sessionOf }, { agent, state, prompted = false }) {
+  await (await sessionOf(agent)).call("update_session", { state, prompted });
+  promises.online.get(agent).state = state;
+  if (prompted) promises.prompted(agent);
+}
+
+/** Everyone lets go and rests. One after another, each session must then hear of all that it wants. */
+async function nobodyIsStranded(world) {
+  const { promises, sessions } = world;
+  for (const agent of AGENTS) await release(world, { agent });
+  for (const agent of sessions.keys()) await setState(world, { agent, state: "idle" });
+  for (let minutes = promises.owed.length + AGENTS.length; minutes > 0; minutes -= 1) {
+    for (const [agent, session] of sessions) promises.told(agent, await session.news());
+    if (promises.owed.length > 0) await passMinutes(1, ...sessions.values());
   }
+  expect(promises.owed).toEqual([]);
 }
 
-/** Each step's weight, its arguments, and how it is taken in the project and the model alike. */
+/** Each step's weight, its arguments, and how it is taken. */
 const steps = {
   edit: [
     16,
     { agent, path },
-    async ({ model, sessionOf }, { agent, path }) => {
+    async ({ promises, sessionOf }, { agent, path }) => {
       const obstacle = await (await sessionOf(agent)).edit(path);
-      expect(obstacle?.agent).toBe(model.edit(agent, path));
+      if (obstacle) promises.editRefused(agent, path, obstacle);
+      else promises.edited(agent, path);
     },
   ],
   commit: [
     2,
     { agent, path },
-    async ({ model, sessionOf }, { agent, path }) => {
+    async ({ promises, sessionOf }, { agent, path }) => {
       const session = await sessionOf(agent);
-      const checkout = CHECKOUTS[agent];
-      const { own } = await session.call("list_edits", { checkout });
-      await session.call("settle_edits", {
-        checkout,
-        gone: own.filter((one) => one.path === path),
-      });
-      model.commit(agent, path);
+      const { own } = await session.call("list_edits", { checkout: CHECKOUTS[agent] });
+      const edit = own.find((one) => one.path === path);
+      if (!edit) return;
+      const gone = [{ path, stamp: edit.stamp }];
+      await session.call("settle_edits", { checkout: CHECKOUTS[agent], gone });
+      promises.committed(agent, path);
     },
   ],
   setState: [
-    3,
-    { agent, state: fc.constantFrom("working", "idle") },
-    async ({ model, sessionOf }, { agent, state }) => {
-      await (await sessionOf(agent)).call("update_session", { state });
-      model.online.get(agent).state = state;
+    4,
+    {
+      agent,
+      state: fc.constantFrom("working", "idle"),
+      prompted: fc.constantFrom(false, false, true),
+    },
+    setState,
+  ],
+  news: [
+    6,
+    { agent, only: fc.constantFrom("waking", undefined), isLost: fc.boolean() },
+    async ({ promises, sessionOf }, { agent, only, isLost }) => {
+      const session = await sessionOf(agent);
+      if (isLost) await session.call("take_news", { only });
+      else promises.told(agent, await session.news(only));
     },
   ],
   end: [
-    4,
+    3,
     { agent },
-    async ({ model, sessions }, { agent }) => {
+    async ({ promises, sessions }, { agent }) => {
       await sessions.get(agent)?.end();
       sessions.delete(agent);
-      model.online.delete(agent);
+      promises.online.delete(agent);
     },
   ],
   reserve: [
-    3,
+    4,
     {
       agent_name: agent,
       paths: fc.constantFrom(["src/a.ts"], ["src/b.md"], ["src/**"]),
       ttl_seconds: fc.constantFrom(30, 400),
       take_over: fc.constantFrom(true, true, false),
     },
-    async ({ project, model }, args) =>
-      expect(await project.call("file_reservation_paths", args)).toMatchObject(model.reserve(args)),
+    async ({ promises, sessionOf }, args) => {
+      const session = await sessionOf(args.agent_name);
+      promises.reserveAnswered(args, await session.tool("file_reservation_paths", args));
+    },
   ],
-  release: [
-    3,
-    { agent_name: agent },
-    async ({ project, model }, args) =>
-      expect(await project.call("release_file_reservations", args)).toMatchObject(
-        model.release(args),
-      ),
-  ],
+  release: [3, { agent }, release],
   report: [
     3,
     { ...change, start: fc.option(change.start, { nil: undefined }), isWhole: fc.boolean() },
@@ -154,19 +161,27 @@ const steps = {
     ({ sessions }, { minutes }) => passMinutes(minutes, ...sessions.values()),
   ],
   evict: [1, {}, ({ project }) => project.alarmAt().then(() => evictDurableObject(project.stub()))],
-  compare: [1, {}, compare],
+  list: [
+    4,
+    {},
+    async ({ project, promises }) => {
+      promises.listed((await project.call("list_reservation_waits")).result);
+      for (const { name, presence } of (await project.call("list_agents")).result) {
+        expect(presence ?? "offline").toBe(promises.online.get(name)?.state ?? "offline");
+      }
+    },
+  ],
 };
 
-it("decides edits, take-overs and conflicting changes as a plain model does", async () => {
+it("keeps its promises about edits, reservations, waking and changes", async () => {
   const history = fc.array(anyStep(steps), { maxLength: 120, size: "max" });
   const agrees = fc.asyncProperty(history, async (taken) => {
     const world = await newWorld();
     for (const [name, args] of taken) {
       await steps[name][2](world, args);
       advanceSeconds(0.001);
-      world.reservations.settle();
     }
-    await compare(world);
+    await nobodyIsStranded(world);
     for (const session of world.sessions.values()) await session.end();
   });
 

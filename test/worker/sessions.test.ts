@@ -302,11 +302,13 @@ Online, with their own words in quotes:
     const [{ name }] = sessions;
     for (const n of range(12)) {
       await project.as(name).send([name, "queue:q"], { subject: word(n) });
+      await project.as(name).send([name], { subject: word(n), pinned: true });
       await project.as(name).call("claim_task", { queue: "q" });
     }
     const { briefing } = await sessions[0].tool("macro_start_session");
     expect(briefing).toMatchObject({ online_count: 13, claimed_count: 12, editing_count: 30 });
-    expect(countTokens(briefingText(briefing))).toBeLessThan(480);
+    // The hooks add their instructions to it.
+    expect(countTokens(briefingText(briefing))).toBeLessThan(520);
   });
 });
 

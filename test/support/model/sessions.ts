@@ -1,119 +1,170 @@
+import { expect } from "vitest";
 import { overlap } from "./reservations.ts";
 
 const AT_WORK_MS = 5 * 60_000;
+const IN_LINE_MS = 60 * 60_000;
 
-/** Who may edit which file, and whose reservations may be taken over. Each agent has one session at most. */
-export class SessionModel {
-  /** By agent: its session's state, and the files that it was refused and still wants. */
+/**
+ * What the manual promises to sessions. It predicts no answer: it is shown what happened, and
+ * objects if that breaks a promise. Each agent has one session at most.
+ */
+export class SessionPromises {
+  /** By agent: its session's state, and by path the requests that it was refused and still wants. */
   online = new Map();
-  /** The agents that last acted in a session, so that their absence is known. */
-  #hooked = new Set();
-  /** Oldest first. The last for a file is the one that others meet. */
   #edits = [];
-  #clock;
-  #reservations;
+  #held = [];
   #checkouts;
 
-  constructor(clock, reservations, checkouts) {
-    this.#clock = clock;
-    this.#reservations = reservations;
+  constructor(checkouts) {
     this.#checkouts = checkouts;
   }
 
-  open(agent) {
-    this.online.set(agent, { state: "working", wants: new Set() });
-    this.#hooked.add(agent);
-  }
-
-  presenceOf(agent) {
-    return this.online.get(agent)?.state ?? (this.#hooked.has(agent) ? "offline" : undefined);
-  }
-
-  #editsOf(agent, path) {
-    const checkout = this.#checkouts[agent];
-    return this.#edits.filter((edit) => edit.checkout === checkout && edit.path === path);
+  opened(agent) {
+    this.online.set(agent, { state: "working", wants: new Map() });
   }
 
   #holders(agent, pattern) {
-    return this.#reservations.live.filter(
-      (held) => held.agent !== agent && overlap(pattern, held.path_pattern),
+    return this.#held.filter(
+      (held) =>
+        held.agent !== agent &&
+        Date.parse(held.expires_ts) > Date.now() &&
+        overlap(pattern, held.path_pattern),
     );
   }
 
-  #isAtWork({ agent, atMs }) {
-    return this.presenceOf(agent) === "working" && this.#clock.nowMs - atMs < AT_WORK_MS;
+  /** Others' uncommitted edits in the agent's checkout, oldest first. */
+  #rivalEdits(agent, pattern) {
+    return this.#edits.filter(
+      (edit) =>
+        edit.agent !== agent &&
+        this.#checkouts[edit.agent] === this.#checkouts[agent] &&
+        overlap(pattern, edit.path),
+    );
   }
 
-  #rivalEdit(agent, path) {
-    const last = this.#editsOf(agent, path).at(-1);
-    return last?.agent === agent ? undefined : last;
+  /** The edit that the file has now, if it is another's and its owner has not given it up. */
+  #lastEdit(agent, path) {
+    return this.#rivalEdits(agent, path).find((edit) => edit.isLast && !edit.isGivenUp);
   }
 
-  #keepsWaiting(agent, waiter) {
-    return [...(this.online.get(waiter)?.wants ?? [])].some((path) => {
-      const edit = this.#rivalEdit(waiter, path);
-      const [obstacle = edit && this.#isAtWork(edit) ? edit : undefined] = this.#holders(
-        waiter,
-        path,
-      );
-      return obstacle?.agent === agent;
+  #isAtWork(edit) {
+    return this.online.get(edit.agent)?.state === "working" && Date.now() - edit.atMs < AT_WORK_MS;
+  }
+
+  #want(agent, kind, path) {
+    const want = { kind, path, atMs: Date.now(), mayWake: true, isOwed: true };
+    const { wants } = this.online.get(agent);
+    wants.set(`${kind} ${path}`, {
+      ...want,
+      atMs: wants.get(`${kind} ${path}`)?.atMs ?? want.atMs,
     });
   }
 
-  /** Gives the agent that stands in the way, or nothing if the edit goes ahead. */
-  edit(agent, path) {
+  #got(agent, pattern) {
+    const { wants } = this.online.get(agent);
+    for (const [key, { path }] of wants) if (overlap(pattern, path)) wants.delete(key);
+  }
+
+  editRefused(agent, path, { agent: by, at_work }) {
+    const isHolder = this.#holders(agent, path).some((held) => held.agent === by);
+    const edit = this.#rivalEdits(agent, path).find((each) => each.agent === by);
+    expect(isHolder || !!edit, "A refusal names someone who has the file").toBe(true);
     const session = this.online.get(agent);
-    const [held] = this.#holders(agent, path);
-    const rival = this.#rivalEdit(agent, path);
-    if (held || (rival && this.#isAtWork(rival) && !this.#keepsWaiting(agent, rival.agent))) {
-      if (!held) rival.warned.add(session);
-      session.wants.add(path);
-      return (held ?? rival).agent;
+    if (isHolder || at_work) this.#want(agent, "edit", path);
+    if (isHolder) return;
+    if (at_work) expect(this.#isAtWork(edit), "Only an owner at work is waited for").toBe(true);
+    else expect(edit.warned.has(session), "Otherwise an edit is refused once").toBe(false);
+    edit.warned.add(session);
+  }
+
+  edited(agent, path) {
+    expect(this.#holders(agent, path), "A reserved file is never edited").toEqual([]);
+    const last = this.#lastEdit(agent, path);
+    if (last) {
+      expect(last.warned.has(this.online.get(agent)), "No edit is lost unwarned").toBe(true);
+      const isWaiting = this.online.get(last.agent)?.wants.size > 0;
+      expect(this.#isAtWork(last) && !isWaiting, "An owner at work keeps its file").toBe(false);
     }
-    if (rival && !rival.warned.has(session)) {
-      rival.warned.add(session);
-      return rival.agent;
+    for (const edit of this.#rivalEdits(agent, path)) {
+      Object.assign(edit, { isLast: false, warned: new Set() });
     }
-    rival?.warned.clear();
-    session.wants.delete(path);
-    const own = this.#editsOf(agent, path).find((edit) => edit.agent === agent);
-    const checkout = this.#checkouts[agent];
-    const edit = { agent, checkout, path, warned: new Set(), ...own, atMs: this.#clock.nowMs };
-    this.#edits = [...this.#edits.filter((each) => each !== own), edit];
-    return undefined;
+    const own = this.#edits.find((edit) => edit.agent === agent && edit.path === path);
+    const edit = { agent, path, warned: new Set(), ...own, isLast: true, isGivenUp: false };
+    this.#edits = [...this.#edits.filter((each) => each !== own), { ...edit, atMs: Date.now() }];
+    this.#got(agent, path);
   }
 
   /** The commit of an edit also has the edits that it went over. */
-  commit(agent, path) {
-    const edits = this.#editsOf(agent, path);
-    const over = edits.slice(0, edits.findIndex((edit) => edit.agent === agent) + 1);
-    this.#edits = this.#edits.filter((edit) => !over.includes(edit));
+  committed(agent, path) {
+    const own = this.#edits.find((edit) => edit.agent === agent && edit.path === path);
+    const over = this.#rivalEdits(agent, path).filter(({ atMs }) => atMs <= own.atMs);
+    this.#edits = this.#edits.filter((edit) => edit !== own && !over.includes(edit));
   }
 
-  ownedBy(agent) {
-    return this.#edits.filter((edit) => edit.agent === agent).map(({ path }) => path);
-  }
-
-  /** A call that is made with no session, as by curl. */
-  reserve(args) {
-    const { agent_name: agent, paths, take_over } = args;
-    const holders = paths.flatMap((pattern) => this.#holders(agent, pattern));
-    if (take_over && holders.every((held) => this.presenceOf(held.agent) === "offline")) {
-      for (const held of holders) {
-        this.#reservations.release({ agent_name: held.agent, paths: [held.path_pattern] });
-      }
+  reserveAnswered({ agent_name: agent, paths: [pattern], take_over }, { granted, code }) {
+    const holders = this.#holders(agent, pattern);
+    if (code) {
+      const isWanted = [...this.online].some(
+        ([other, { wants }]) =>
+          other !== agent && [...wants.values()].some(({ path }) => overlap(pattern, path)),
+      );
+      const hasCause =
+        holders.length > 0 || isWanted || this.#rivalEdits(agent, pattern).length > 0;
+      expect(hasCause, "A request is refused only for files that someone has or wants").toBe(true);
+      this.#want(agent, "reservation", pattern);
+      return;
     }
-    const result = this.#reservations.reserve({ ...args, exclusive: true });
-    if (!result.code) this.#actWithoutHooks(agent);
-    return result;
+    const kept = holders.filter((held) => !take_over || this.online.has(held.agent));
+    expect(kept, "Only a session that has ended loses a reservation").toEqual([]);
+    this.#held = this.#held.filter((held) => !holders.includes(held) && held.id !== granted[0].id);
+    this.#held.push({ ...granted[0], agent });
+    this.#got(agent, pattern);
   }
 
-  release(args) {
-    this.#actWithoutHooks(args.agent_name);
-    return this.#reservations.release(args);
+  released(agent) {
+    this.#held = this.#held.filter((held) => held.agent !== agent);
+    for (const edit of this.#edits) if (edit.agent === agent) edit.isGivenUp = true;
   }
 
-  #actWithoutHooks(agent) {
-    if (!this.online.has(agent)) this.#hooked.delete(agent);
+  prompted(agent) {
+    for (const want of this.online.get(agent).wants.values()) want.mayWake = false;
+  }
+
+  /** The session has been given this news. */
+  told(agent, { notices, wakes }) {
+    for (const text of notices) {
+      const [, edit, reservation] =
+        /^(\S+) is free now|^You can reserve (\S+) now/.exec(text) ?? [];
+      const path = edit ?? reservation;
+      if (!path) continue;
+      const want = this.online.get(agent).wants.get(`${edit ? "edit" : "reservation"} ${path}`);
+      expect(want, "A session hears only of what it still wants").toBeDefined();
+      expect(this.#holders(agent, path), "What is called free is not reserved").toEqual([]);
+      const last = edit && this.#lastEdit(agent, path);
+      expect(!!last && this.#isAtWork(last), "Nor is anyone at work on it").toBe(false);
+      if (want.mayWake && Date.now() - want.atMs < IN_LINE_MS) {
+        expect(wakes, "A session in line is woken").toBe(true);
+      }
+      want.isOwed = false;
+    }
+  }
+
+  /** What sessions were refused, and have not been told is free. */
+  get owed() {
+    return [...this.online].flatMap(([agent, { wants }]) =>
+      [...wants].filter(([, want]) => want.isOwed).map(([key]) => `${agent}: ${key}`),
+    );
+  }
+
+  /** `line` is the list of who is waiting. */
+  listed(line) {
+    const turns = line.filter(({ state }) => state === "turn");
+    for (const [at, { agent, paths }] of turns.entries()) {
+      const rivals = turns.slice(0, at).filter((other) => other.agent !== agent);
+      const shared = rivals.filter((other) => overlap(other.paths[0], paths[0]));
+      expect(shared, "A file is one session's turn at a time").toEqual([]);
+    }
+    const stranded = line.filter((row) => row.state === "waiting" && row.obstacles.length === 0);
+    expect(stranded, "Nobody waits for nothing").toEqual([]);
   }
 }
