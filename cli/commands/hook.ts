@@ -27,7 +27,11 @@ hook mcp serves MCP on standard input and output, for the project of DIR or the 
 /** The exit code with which a background hook has Claude Code pass its standard error on. */
 const REWAKE = 2;
 
-async function askSidecar(event: HookEvent, pid: number): Promise<Replies["hook"]> {
+async function askSidecar(
+  event: HookEvent,
+  pid: number,
+  isRepeat = false,
+): Promise<Replies["hook"]> {
   const { moment, startDir } = event;
   const { meetsByFolder, alert } = DIALECTS[event.client];
   const owner = meetsByFolder ? startDir : pid;
@@ -47,10 +51,11 @@ async function askSidecar(event: HookEvent, pid: number): Promise<Replies["hook"
       {}
     );
   } catch (error) {
-    if (moment !== "idle" || !link?.closed) throw error;
-    // The sidecar was killed, and only this hook can wake the session.
+    // The sidecar was killed. Its successor can wake the session only if it has had these hooks.
+    const isNeeded = moment === "idle" || (moment === "stop" && !isRepeat);
+    if (!isNeeded || !link?.closed) throw error;
     await sleep(REVIVE_MS);
-    return isRunning(pid) ? askSidecar(event, pid) : {};
+    return isRunning(pid) ? askSidecar(event, pid, true) : {};
   } finally {
     link?.close();
   }
