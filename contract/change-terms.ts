@@ -16,7 +16,7 @@ export const CHANGE_LIMITS = {
   filesWithLines: 1000,
   /** A checkout with more reports those that it changed last. */
   files: 5000,
-  rivalsPerFile: 20,
+  rivalsPerFile: 100,
   filesCompared: 100,
   /** How many hashes a pushed change is known by. */
   marks: 20,

@@ -190,7 +190,9 @@ export const reportChanges = defineOperation({
   },
   output: z.object({
     resend: z.literal(true).optional().describe("previous did not match. Send a whole report."),
-    contested: z.array(path).describe("The touched and moved files that others have changed."),
+    contested: z
+      .array(path)
+      .describe("The touched and moved files that others have changed, or that conflicted."),
   }),
 });
 

@@ -7,6 +7,7 @@ import type { Work } from "./describe.ts";
 import { landedAmong } from "./landed.ts";
 import { type Conflict, conflictsCaused, type Passage, without } from "./merge.ts";
 import { Scratch } from "./scratch.ts";
+import { screened } from "./screen.ts";
 import { namesIn, type Side, STAND_IN, sidesOf } from "./sides.ts";
 import type { Standing } from "./standing.ts";
 
@@ -99,9 +100,10 @@ export async function judge(standing: Standing, subject: Subject, others: Others
       scratch.find(moved.map(({ commit }) => commit?.id ?? "")),
     ]);
     const unfetched = moved.filter(({ commit }) => !fetched.has(commit?.id ?? ""));
+    const suspects = await screened(scratch, standing, commits, unmerged);
     const [withTarget, sides] = await Promise.all([
       work.tip && onTarget.length > 0 ? conflictsCaused(scratch, commits, work.tip) : [],
-      sidesOf(scratch, standing, unmerged),
+      sidesOf(scratch, standing, suspects),
     ]);
 
     async function against(side: Side): Promise<Finding[]> {
@@ -132,7 +134,7 @@ export async function judge(standing: Standing, subject: Subject, others: Others
         findingOf(names.get(each.path) ?? each.path, undefined, each),
       ) ?? onTarget.map((path) => findingOf(path, undefined))),
       ...(await Promise.all(sides.map(against))).flat(),
-      ...unmerged.filter((each) => !placed.has(each)).map((each) => findingOf(pathOf(each), each)),
+      ...suspects.filter((each) => !placed.has(each)).map((each) => findingOf(pathOf(each), each)),
     ];
     // A renamed file is met under both of its names.
     const byFile = Map.groupBy(

@@ -1,7 +1,9 @@
 import type { OthersChange } from "../../contract/changes.ts";
+import { limits } from "../../contract/limits.ts";
 import { diffsBetween, isAmong, marksSince, namesOf, outlineMark } from "./patches.ts";
-import type { Scratch } from "./scratch.ts";
-import { namesIn, type Side } from "./sides.ts";
+import { Scratch } from "./scratch.ts";
+import { namesIn, type Side, sidesOf } from "./sides.ts";
+import type { Standing } from "./standing.ts";
 
 /** The marks of a side's files. A report has none for unpushed work, but the disk may have it. */
 async function marksIn(scratch: Scratch, base: string, { commit, changes }: Side) {
@@ -24,7 +26,7 @@ export async function landedAmong(scratch: Scratch, tip: string | undefined, sid
     marksSince(scratch, base, tip, side.changes.flatMap(namesIn)),
     marksIn(scratch, base, side),
   ]);
-  return side.changes.filter((change: OthersChange) => {
+  return side.changes.filter((change) => {
     if (change.planned) return false;
     // The target has the very commit, or the other checkout has undone the change.
     if (!own.has(change.path)) return !!side.parent;
@@ -34,4 +36,16 @@ export async function landedAmong(scratch: Scratch, tip: string | undefined, sid
       (marks) => marks && isAmong(marks, onTarget),
     );
   });
+}
+
+/** The same of any changes, as a report names them. */
+export async function landedIn(standing: Standing, others: OthersChange[]) {
+  const open = others.filter(({ state }) => state !== "merged");
+  if (open.length === 0) return [];
+  const landed = await Scratch.use(standing, async (scratch) => {
+    const sides = await sidesOf(scratch, standing, open);
+    return Promise.all(sides.map((side) => landedAmong(scratch, standing.tip, side)));
+  });
+  const some = landed.flat().slice(0, limits.paths.max);
+  return some.map(({ checkout, source, path }) => ({ checkout, source, path }));
 }

@@ -5,6 +5,7 @@ import { hostname } from "node:os";
 import { join } from "node:path";
 import { CHANGE_LIFE_SECONDS } from "../../contract/change-terms.ts";
 import { commonDirOf, entryIfReadable } from "../checkout/disk.ts";
+import { checkoutId } from "../checkout/id.ts";
 import { userFolder } from "../system/environment.ts";
 import { writePrivately } from "../system/files.ts";
 import type { Standing } from "./standing.ts";
@@ -16,6 +17,8 @@ export interface Neighbour {
   birth: string;
   proof: string;
   branch: string | undefined;
+  /** If only others report for it, the commit that they last reported. */
+  proxiedAt: string | undefined;
 }
 
 /** Containers may share a home, and have different things at one path. */
@@ -25,16 +28,23 @@ function folder(): string {
 
 function birthOf(top: string): string {
   const facts = entryIfReadable(join(top, ".git"));
-  return `${facts?.ino}`;
+  // Inodes are used again, but a worktree's `.git` file is written only when it is made or moved.
+  return `${facts?.ino} ${facts?.isFile() ? facts.mtimeMs : ""}`;
 }
 
 export function isThere({ top, birth }: Neighbour): boolean {
   return birthOf(top) === birth;
 }
 
-export function leaveNote(checkout: string, proof: string, { top, position }: Standing) {
+export function leaveNote(checkout: string, proof: string, standing: Standing, byProxy: boolean) {
+  const { top, position, heads } = standing;
   const places = { top, commonDir: commonDirOf(top), birth: birthOf(top) };
-  const note: Neighbour = { ...places, proof, branch: position.branch };
+  const note: Neighbour = {
+    ...places,
+    proof,
+    branch: position.branch,
+    proxiedAt: byProxy ? heads[0] : undefined,
+  };
   return writePrivately(join(folder(), checkout), JSON.stringify(note));
 }
 
@@ -59,4 +69,14 @@ export function goneNeighbours({ top, refs }: Standing): { proof: string; commit
       commits_too:
         commonDir === commonDirOf(top) ? !refs.has(`refs/heads/${branch}`) : !existsSync(commonDir),
     }));
+}
+
+/** The clone's other worktrees that have never reported for themselves, and have moved since we did. */
+export function unattended({ refs, tip }: Standing): { top: string; head: string }[] {
+  return [...refs.values()].flatMap(({ worktree: top, isCurrent, commit: { id: head } }) => {
+    if (!top || isCurrent || !existsSync(join(top, ".git"))) return [];
+    const note = findNeighbour(checkoutId(top));
+    const hasMoved = note ? (note.proxiedAt ?? head) !== head : head !== tip;
+    return hasMoved ? { top, head } : [];
+  });
 }

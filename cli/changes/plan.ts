@@ -92,7 +92,7 @@ export function planOf(
     } of foreseen) {
       // Content that is not read would seem to have conflicted before the edit too.
       if (after === ANYWHERE) overlay.delete(path);
-      if (typeof after !== "string") edited.set(path, after && unread(path));
+      if (typeof after !== "string") edited.set(path, after && unread("an edit"));
       else edited.set(path, await asStored(scratch, path, after, overlay.get(path)?.mode));
     }
     const drafts = [overlay, edited].map((each) => ({ parents: heads, overlay: each }));

@@ -19,7 +19,7 @@ export interface Side {
   changes: OthersChange[];
   commit: string;
   /** The other checkout's own commit under it. With `from`, this clone has to fetch it from there. */
-  parent: { id: string; from?: string } | undefined;
+  parent: { id: string; from?: string; branch?: string | undefined } | undefined;
 }
 
 interface Draft extends Omit<Side, "commit"> {
@@ -51,12 +51,9 @@ async function fromDisk(scratch: Scratch, changes: OthersChange[]): Promise<Draf
   if (!id) return undefined;
   if (!isSameClone) scratch.borrow(commonDir);
   const overlay = await onDisk(scratch, top, new Set(inTree ? changes.flatMap(namesIn) : []));
-  return {
-    changes,
-    parents: [id],
-    overlay,
-    parent: isSameClone ? { id } : { id, from: commonDir },
-  };
+  const from = commonDir.replace(/\/\.git$/, "");
+  const elsewhere = { from, branch: inTree ? neighbour.branch : (branch ?? undefined) };
+  return { changes, parents: [id], overlay, parent: { id, ...(!isSameClone && elsewhere) } };
 }
 
 function withStandIns(text: string, hunks: Hunk[], round: string): string {

@@ -6,46 +6,16 @@ import { mergeUnits } from "../checkout/counted.ts";
 import { checkoutId, checkoutProof } from "../checkout/id.ts";
 import type { Status } from "../checkout/status.ts";
 import { logged } from "../system/log.ts";
-import { type Change, changesOf, isReportable, type Work, workingTreeOf } from "./describe.ts";
+import { type Comparison, clashesOf, compare } from "./compare.ts";
+import { type Change, changesOf, isReportable } from "./describe.ts";
 import { movesOf } from "./history.ts";
-import { checkoutOf, type Finding, judge, type Subject } from "./judge.ts";
-import { landedAmong } from "./landed.ts";
-import { goneNeighbours, leaveNote } from "./neighbours.ts";
-import { type SharedNumber, sharedNumbers } from "./numbers.ts";
-import { onDisk } from "./overlay.ts";
-import { type NamedEdit, namesFor, type Plan, planOf } from "./plan.ts";
+import { landedIn } from "./landed.ts";
+import { goneNeighbours, leaveNote, unattended } from "./neighbours.ts";
+import { type NamedEdit, type Plan, planOf } from "./plan.ts";
 import { Reporter, type Server, type Update } from "./reporter.ts";
-import { Scratch } from "./scratch.ts";
-import { sidesOf } from "./sides.ts";
 import { changedBetween, type Standing, watchStanding } from "./standing.ts";
 
 export type Refresh = Pick<Update, "agent_name" | "went_ahead" | "settled">;
-
-/** What comparing some of a checkout's changes has found. */
-export interface Comparison {
-  standing: Standing;
-  findings: (Finding & { source: string })[];
-  numbers: SharedNumber[];
-}
-
-/** All that some work has done to these files since it left the target. */
-function wholeOf(top: string, work: Work, names: Subject["names"], status: Status): Subject {
-  const dirty = work.source === WORKING_TREE ? status.files.map(({ path }) => path) : [];
-  const commit: Subject["commit"] = async (scratch) => {
-    const overlay = await onDisk(
-      scratch,
-      top,
-      dirty.filter((path) => names.has(path)),
-    );
-    const start = work.base ?? work.own.start;
-    const [before = "", after = ""] = await scratch.commit([
-      { parents: start ? [start] : [], overlay: new Map() },
-      { parents: work.heads, overlay },
-    ]);
-    return { before, after };
-  };
-  return { work, names, commit };
-}
 
 /** Keeps the server told of one checkout's changes, and compares them with others'. */
 export class ChangeTracker {
@@ -54,10 +24,13 @@ export class ChangeTracker {
   readonly #mail: Server;
   readonly #proof: string;
   readonly #reporter: Reporter;
+  readonly #byProxy: boolean;
   /** As of the last report that went through. */
   #last: { standing: Standing; changes: Change[]; stamps: string; gone: string } | undefined;
 
-  constructor(mail: Server, top: string) {
+  /** With `byProxy`, it reports for a worktree that is not its own. */
+  constructor(mail: Server, top: string, byProxy = false) {
+    this.#byProxy = byProxy;
     this.checkout = checkoutId(top);
     this.standing = watchStanding(top);
     this.#mail = mail;
@@ -87,7 +60,10 @@ export class ChangeTracker {
     const isSame = last?.standing === standing && last.stamps === stamps;
     const changes = isSame ? last.changes : await changesOf(standing, status.files);
     if (last?.standing !== standing) {
-      await leaveNote(this.checkout, this.#proof, standing).catch(logged("Noting a checkout"));
+      await leaveNote(this.checkout, this.#proof, standing, this.#byProxy).catch(
+        logged("Noting a checkout"),
+      );
+      if (!this.#byProxy) await this.#reportFor(standing);
     }
 
     // A fetch or a pull can cause or settle a conflict without changing the file.
@@ -110,18 +86,17 @@ export class ChangeTracker {
     });
 
     const others = await this.othersIn(contested);
-    const comparison = await this.#compare(standing, status, touched, others);
+    const comparison = await compare(standing, status, touched, others);
     const landed = moves.length > 0 ? await landedIn(standing, others) : [];
-    const conflicts = clashesOf(touched, comparison, new Set(contested), this.#conflicted);
+    // An empty list takes back an earlier finding, which only a contested file can have.
+    const isContested = new Set(contested);
+    const conflicts = clashesOf(touched, comparison).filter(
+      (each) => each.with.length > 0 || isContested.has(each.path),
+    );
     await this.#reporter.send(changes, { ...update, conflicts, landed });
-    for (const each of conflicts)
-      this.#conflicted[each.with.length ? "add" : "delete"](changeKey(each));
     this.#last = { standing, changes, stamps, gone };
     return comparison;
   }
-
-  /** The changes that were last found to conflict. */
-  readonly #conflicted = new Set<string>();
 
   /** Every conflict of the checkout, also in commits that it has only checked out. It reports nothing. */
   async conflicts(status: Status): Promise<Comparison> {
@@ -134,7 +109,7 @@ export class ChangeTracker {
     const others = await this.othersIn([
       ...new Set([...more, ...changes.map(({ sent }) => sent.path)]),
     ]);
-    return this.#compare(standing, status, changes, others, more);
+    return compare(standing, status, changes, others, more);
   }
 
   /** What the server has of others' changes to these files. */
@@ -148,37 +123,13 @@ export class ChangeTracker {
     return others;
   }
 
-  async #compare(
-    standing: Standing,
-    status: Status,
-    changes: Change[],
-    others: OthersChange[],
-    more: string[] = [],
-  ): Promise<Comparison> {
-    const findings: Comparison["findings"] = [];
-    const bySource = Map.groupBy(changes, ({ work }) => work.source);
-    for (const source of new Set([WORKING_TREE, ...bySource.keys()])) {
-      const own = bySource.get(source) ?? [];
-      const paths = [...own.map(({ sent }) => sent.path), ...(source === WORKING_TREE ? more : [])];
-      const work = own[0]?.work ?? workingTreeOf(standing);
-      const names = namesFor(paths, own);
-      const found = await judge(standing, wholeOf(standing.top, work, names, status), others);
-      // The merge with the target also shows files that do not count.
-      const counted = await mergeUnits(
-        standing.top,
-        found.map(({ path }) => path),
-      );
-      findings.push(
-        ...found.flatMap((each) => (counted.has(each.path) ? { ...each, source } : [])),
-      );
+  /** No session runs in these worktrees, so their commits would go unseen. */
+  async #reportFor(standing: Standing): Promise<void> {
+    for (const { top, head } of unattended(standing)) {
+      const tracker = new ChangeTracker(this.#mail, top, true);
+      const status = { head, branch: undefined, files: [] };
+      await tracker.refresh(status).catch(logged("Reporting for another worktree"));
     }
-    const added = (bySource.get(WORKING_TREE) ?? []).filter(({ sent }) => !sent.diff.from);
-    const numbers = sharedNumbers(
-      standing,
-      added.map(({ sent }) => sent.path),
-      others,
-    );
-    return { standing, findings, numbers };
   }
 }
 
@@ -187,42 +138,4 @@ export class StaleScan extends Error {
   constructor() {
     super("HEAD moved while the checkout was read. Try again.");
   }
-}
-
-async function landedIn(standing: Standing, others: OthersChange[]) {
-  const open = others.filter(({ state }) => state !== "merged");
-  if (open.length === 0) return [];
-  const landed = await Scratch.use(standing, async (scratch) => {
-    const sides = await sidesOf(scratch, standing, open);
-    return Promise.all(sides.map((side) => landedAmong(scratch, standing.tip, side)));
-  });
-  return landed
-    .flat()
-    .slice(0, limits.paths.max)
-    .map(({ checkout, source, path }) => ({ checkout, source, path }));
-}
-
-/** The server can't compare changes, so the page shows what checkouts find. */
-function clashesOf(
-  judged: Change[],
-  { findings }: Comparison,
-  contested: Set<string>,
-  before: Set<string>,
-) {
-  const byChange = Map.groupBy(findings, changeKey);
-  return judged
-    .map(({ sent: { path, source } }) => ({
-      path,
-      source,
-      with: (byChange.get(changeKey({ path, source })) ?? []).map((finding) => ({
-        checkout: checkoutOf(finding),
-        source: finding.other?.source ?? WORKING_TREE,
-        path: finding.other?.path ?? path,
-        lines: finding.lines,
-        certain: finding.certain,
-      })),
-    }))
-    .filter(
-      (each) => each.with.length > 0 || contested.has(each.path) || before.has(changeKey(each)),
-    );
 }

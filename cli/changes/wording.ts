@@ -74,9 +74,13 @@ function command({ other, certain, commit }: Finding, { standing, isDirty }: Cir
   if (!certain && standing.remote)
     return `Fetch, to compare: \`git fetch ${word(standing.remote)}\``;
   if (!commit) return undefined;
-  const merge = commit.from
-    ? `git pull --no-rebase --no-edit ${word(commit.from)} ${commit.id}`
-    : `git merge --no-edit ${commit.id.slice(0, 10)}`;
+  const { id, from, branch = id } = commit;
+  // A fetch also records that the commit is pushed. A shallow clone's would not bring its branch.
+  const fetch = from ? `git fetch ${word(from)} && ` : "";
+  const merge =
+    from && (from !== standing.remote || standing.isShallow)
+      ? `git pull --no-rebase --no-edit ${word(from)} ${/^\w/.test(branch) ? word(branch) : id}`
+      : `${fetch}git merge --no-edit ${id.slice(0, 10)}`;
   return `Build on it: ${first}\`${merge}\``;
 }
 

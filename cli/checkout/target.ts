@@ -10,8 +10,8 @@ export interface Ref {
   upstream: string;
   /** This working tree has it checked out. */
   isCurrent: boolean;
-  /** Some working tree has it checked out. */
-  inUse: boolean;
+  /** The working tree that has it checked out, or empty. */
+  worktree: string;
 }
 
 /** The branches and remote-tracking branches, by their full names. */
@@ -36,9 +36,10 @@ export async function readRefs(top: string): Promise<Refs> {
   const lines = await gitLines(top, ["for-each-ref", format, "refs/heads", "refs/remotes"]);
   return new Map(
     lines.map((line) => {
-      const [name = "", id = "", time, alias = "", upstream = "", mark, tree] = line.split("\0");
+      const [name = "", id = "", time, alias = "", upstream = "", mark, worktree = ""] =
+        line.split("\0");
       const commit = { id, time: Number(time) };
-      return [name, { commit, alias, upstream, isCurrent: mark === "*", inUse: !!tree }];
+      return [name, { commit, alias, upstream, isCurrent: mark === "*", worktree }];
     }),
   );
 }

@@ -49,7 +49,7 @@ const REVIEWER = "printf '#!/bin/sh\\necho Looks good' > review.py; chmod +x rev
 export const pages: Record<string, Page> = {
   "README.md": {
     samples: {
-      "It would conflict": (reader) => conflictCaught(reader),
+      "conflicts at line 6": (reader) => conflictCaught(reader),
       "api()": async (reader, sample) => {
         const printed = await reader.sh(sample);
         expect(printed).toContain("I have the parser.");
@@ -149,7 +149,7 @@ export const pages: Record<string, Page> = {
   },
   "docs/conflicts.md": {
     samples: {
-      "It would conflict": (reader) => conflictCaught(reader, { goAhead: true }),
+      "conflicts at line 6": (reader) => conflictCaught(reader, { goAhead: true }),
       "conflicts --all": (reader, sample) => reader.sh(`${sample} # exits with 3`),
     },
   },

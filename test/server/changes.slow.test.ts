@@ -1,4 +1,4 @@
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { readdirSync, rmSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
@@ -177,6 +177,16 @@ describe("an edit", () => {
     expect(await patch(`*** Delete File: ${APP}`)).toHaveLength(1);
     bo.git("mv", APP, "elsewhere.ts");
     expect((await bo.report()).findings).toMatchObject([{ path: "elsewhere.ts" }]);
+  });
+
+  it("meets just the one of a crowd whose lines it touches", async () => {
+    const { ada, bo, add } = await clones();
+    for (const [at, agent] of [ada, await add("Cy"), await add("Di")].entries()) {
+      agent.change(APP, line(10 * at + 10));
+      await agent.report();
+    }
+
+    expect([await told(bo, 15), await told(bo, 20)]).toEqual([[], ["Cy uncommitted 20"]]);
   });
 
   it("is compared only with checkouts that have the same target", async () => {
@@ -377,6 +387,20 @@ describe("a change", () => {
     expect(await told(bo, 10)).toEqual([]);
   });
 
+  it("is seen in a worktree of the clone where no session runs, once it is committed", async () => {
+    const { ada } = await clones();
+    ada.git("worktree", "add", "-b", "two", `${ada.top}-two`);
+    const person = workingTree(`${ada.top}-two`);
+    for (const number of [10, 30]) {
+      person.commit({ [APP]: applied(person.read(APP), line(number)) });
+      await ada.report();
+    }
+
+    expect(await ada.askEdit(APP, line(30))).toMatchObject([
+      { lines: "30", other: { branch: "two", presence: "offline" } },
+    ]);
+  });
+
   it("ends 7 days after its file last changed", async () => {
     const { ada, bo } = await clones();
     ada.change(APP, line(30));
@@ -462,6 +486,21 @@ it("adds nothing to the repository, and leaves nothing in the temporary folder",
   expect(await told(bo, 30)).toHaveLength(1);
   expect([ada, bo].map(({ top }) => filesIn(join(top, ".git")))).toEqual(before);
   expect(readdirSync(origin.folder).filter((name) => name.startsWith("agent-mail"))).toEqual([]);
+});
+
+it("has its scratch repository removed soon after a kill", async () => {
+  const { origin, ada } = await clones();
+  const script = `import { Scratch } from "./cli/changes/scratch.ts";
+    await Scratch.use({ top: process.argv[1], objectFormat: "sha1" }, () => process.kill(process.pid, "SIGKILL"));`;
+  const env = { PATH: process.env.PATH, TMPDIR: origin.folder };
+  const left = () => readdirSync(origin.folder).filter((name) => name.startsWith("agent-mail"));
+  spawnSync(process.execPath, ["--input-type=module", "-e", script, ada.top], {
+    env,
+    stdio: "ignore",
+  });
+
+  expect(left()).toHaveLength(1);
+  await expect.poll(left, { timeout: 10_000 }).toEqual([]);
 });
 
 it("does not take what a pull brings in during a scan for the checkout's own change", async () => {

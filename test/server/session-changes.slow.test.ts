@@ -1,3 +1,4 @@
+import { mkdirSync } from "node:fs";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { AgentMail } from "../../client/index.ts";
 import { newUser } from "../support/cli.ts";
@@ -94,6 +95,23 @@ describe("sessions in two clones", () => {
     await expect
       .poll(() => bo.shell("true"), PATIENTLY)
       .toMatch(/conflicts at line 20 with a change by Ada/);
+  });
+
+  it("only give notice of lines added at one place, and of a shared number", async () => {
+    const { ada, bo } = await pair();
+    await ada.shell("echo Ada >> app.ts && mkdir db && touch db/0002_tags.sql db/2027-01-04.md");
+    await ada.hook("stop");
+    mkdirSync(`${bo.tree.top}/db`);
+    const write = (path, content) =>
+      bo.tool({ tool_name: "Write", tool_input: { file_path: path, content } }, async () =>
+        bo.tree.write({ [path]: content }),
+      );
+
+    expect(await write("app.ts", `${APP}Bo\n`)).toMatch(/^Agent Mail: app.ts .*keep both/s);
+    expect(await write("db/2027-01-05.md", "Notes")).toBe("");
+    expect(await write("db/0002_notes.sql", "")).toBe(
+      "Agent Mail: db/0002_notes.sql has the same number as db/0002_tags.sql, a new file by Ada in another checkout. The next free number is 0003.",
+    );
   });
 
   it("report what was changed while the server was away", async () => {

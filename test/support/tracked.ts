@@ -1,5 +1,6 @@
 import { relative, resolve } from "node:path";
 import { judge } from "../../cli/changes/judge.ts";
+import type { NamedEdit } from "../../cli/changes/plan.ts";
 import { ChangeTracker } from "../../cli/changes/tracker.ts";
 import { countedPaths } from "../../cli/checkout/counted.ts";
 import { readStatus } from "../../cli/checkout/status.ts";
@@ -36,24 +37,26 @@ export async function tracked(
   await mail.call("macro_start_session", { agent_name, program: "test", model: "none" });
   const tracker = new ChangeTracker(mail, tree.top);
 
-  /** What a call of an edit tool would conflict with. It changes and records nothing. */
-  async function ask(tool: string, input: Record<string, unknown>) {
-    const client = CLIENT_NAMES.find((name) => tool in DIALECTS[name].editTools) ?? "claude";
-    const edits = effectOf({ client, tool, toolInput: input, cwd: tree.top }).edits.map(
-      ({ file, apply }) => ({
-        path: relative(tree.top, resolve(tree.top, file)),
-        apply,
-      }),
-    );
+  /** What these edits would conflict with. It changes and records nothing. */
+  async function judgeEdits(edits: NamedEdit[]) {
     const counted = await countedPaths(
       tree.top,
       edits.map(({ path }) => path),
     );
-    const { standing, subject, request } = await tracker.plan(
-      edits.filter(({ path }) => counted.has(path)),
+    const plan = await tracker.plan(edits.filter(({ path }) => counted.has(path)));
+    const others = await tracker.othersIn(plan.request.paths);
+    return onMachine(machine, () => judge(plan.standing, plan.subject, others));
+  }
+
+  function ask(tool: string, input: Record<string, unknown>) {
+    const client = CLIENT_NAMES.find((name) => tool in DIALECTS[name].editTools) ?? "claude";
+    const { edits } = effectOf({ client, tool, toolInput: input, cwd: tree.top });
+    return judgeEdits(
+      edits.map(({ file, apply }) => ({
+        path: relative(tree.top, resolve(tree.top, file)),
+        apply,
+      })),
     );
-    const others = await tracker.othersIn(request.paths);
-    return onMachine(machine, () => judge(standing, subject, others));
   }
 
   return {
@@ -61,6 +64,7 @@ export async function tracked(
     mail,
     tracker,
     machine,
+    judge: judgeEdits,
     ask,
     askEdit: (path: string, edit: LineEdit, tool: EditTool = "Edit") =>
       ask(tool, toolInput(tool, tree.top, path, tree.read(path), edit)),

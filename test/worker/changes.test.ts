@@ -1,6 +1,8 @@
+import { evictDurableObject } from "cloudflare:test";
 import { describe, expect, it } from "vitest";
 import { advanceSeconds, projectWith, range, rowsUsed } from "../support/api.ts";
 import { idOf } from "../support/model/changes.ts";
+import { entriesOf, restore } from "../support/restore.ts";
 import { openSession } from "../support/sessions.ts";
 
 const blob = (name) => name.repeat(40).slice(0, 40);
@@ -38,7 +40,8 @@ describe("reports of changes", () => {
     const project = await projectWith("ada", "eve");
     await report(project.ada, [change("a.ts", 10)]);
     const proof = idOf("ada");
-    await report(project.eve, [], { proof, removed: [{ proof, commits_too: true }] });
+    const landed = [{ checkout: proof, source: "", path: "a.ts" }];
+    await report(project.eve, [], { proof, landed, removed: [{ proof, commits_too: true }] });
 
     expect(await compare(project, "a.ts")).toHaveLength(1);
   });
@@ -163,6 +166,24 @@ describe("an edit that a session plans", () => {
   });
 });
 
+it("lets a session wait for a change, but not in a circle", async () => {
+  const project = await projectWith("ada", "bo");
+  const waits = {};
+  for (const [name, other] of [
+    ["ada", "bo"],
+    ["bo", "ada"],
+  ]) {
+    const session = await openSession(project, { checkout: idOf(name), agent_name: name });
+    await report(project[name], [change("a.ts", 1)]);
+    waits[name] = () => session.call("wait_for_change", { checkout: idOf(other), path: "a.ts" });
+  }
+
+  expect([await waits.bo(), await waits.ada()]).toEqual([{ waiting: true }, { waiting: false }]);
+  expect((await project.call("list_reservation_waits")).result).toMatchObject([
+    { agent: "bo", obstacles: [{ kind: "change", agent: "ada", about: "ada-work" }] },
+  ]);
+});
+
 const nameOf = (proof, path = "a.ts") => ({ checkout: idOf(proof), source: "", path });
 const found = (other, path = "a.ts") => ({
   path,
@@ -194,9 +215,9 @@ describe("list_conflicts", () => {
 
 it("hands out no change that another checkout found on the target, until it changes again", async () => {
   const project = await projectWith("ada", "bo");
-  await report(project.ada, [change("a.ts", 1)]);
+  await report(project.ada, [change("a.ts", 1, { marks: ["pushed"] })]);
   await report(project.bo, [], { landed: [nameOf("ada")] });
-  await report(project.ada, [change("a.ts", 1)]);
+  await report(project.ada, [change("a.ts", 1, { marks: ["pushed"] })]);
   expect(await compare(project, "a.ts")).toEqual([]);
 
   await report(project.ada, [change("a.ts", 2)]);
@@ -204,6 +225,18 @@ it("hands out no change that another checkout found on the target, until it chan
 });
 
 describe("a dismissed branch", () => {
+  it("survives a restart and a restore, and so does undoing one", async () => {
+    const [source, target] = [await projectWith("ada"), await projectWith()];
+    for (const branch of ["try/*", "dead"]) await source.ada.call("dismiss_branch", { branch });
+    await source.call("dismiss_branch", { branch: "dead", dismissed: false });
+    await evictDurableObject(source.stub());
+    await restore(target, await entriesOf(source), true);
+
+    const listed = await source.call("list_dismissed_branches");
+    expect(listed.result).toMatchObject([{ branch: "try/*", agent: "ada" }]);
+    expect(await target.call("list_dismissed_branches")).toEqual(listed);
+  });
+
   it.each([
     ["ada-work", 0],
     ["a*-*k", 0],

@@ -6,6 +6,7 @@ import { db, type Params, statement } from "../core/statement.ts";
 import type { Tx } from "../core/tx.ts";
 import { blankChange, findChange, saveChange } from "./records.ts";
 import { changes } from "./schema.ts";
+import { changeView } from "./view.ts";
 
 export const forgetOldMoves = statement((p: Params<{ beforeMs: number }>) =>
   db
@@ -40,6 +41,9 @@ export function recordMoves(tx: Tx, target: string, moves: Move[], author: strin
 /** A pull request is often merged after its author has gone, so whoever fetches it says so. */
 export function markLanded(tx: Tx, landed: OthersName[]): void {
   for (const row of landed.flatMap((name) => findChange(tx, name) ?? [])) {
+    // Nobody else can know that of a live author's unpushed work, so nobody else can hide it.
+    const change = changeView(tx, row);
+    if (!change?.marks && change?.presence !== "offline") continue;
     saveChange(tx, { ...row, state: "merged" }, row);
   }
 }

@@ -34,7 +34,6 @@ async function crowd(server: Product, user: User, paths: string[], checkouts: nu
   const origin = newOrigin(files(""));
   const tree = origin.clone("ada");
   tree.write(files("newer\n"));
-  // The server could rule out changes from a recent base by itself. These are left to the hooks.
   tree.gitWith({ GIT_COMMITTER_DATE: "2020-01-01T00:00Z" }, "commit", "--all", "--message", "Old");
   tree.git("push");
   tree.git("reflog", "expire", "--expire=all", "--all");
@@ -42,20 +41,21 @@ async function crowd(server: Product, user: User, paths: string[], checkouts: nu
   const project = `${origin.folder}/origin.git`;
   const mail = new AgentMail({ ...server, token: server.agentKey, project });
   await mail.call("macro_start_session", { agent_name: "Bo", program: "bench", model: "none" });
-  const bases = [blobsOf(tree, "HEAD^"), blobsOf(tree, "HEAD")];
+  const commits = tree.git("rev-parse", "HEAD", "HEAD^").split("\n", 2);
+  const bases = commits.map((commit) => blobsOf(tree, commit));
   for (let other = 1; other < checkouts; other++) {
-    const hunks = [{ start: OTHERS_FROM + 3 * other, removed: 1, added: 1, hash: `${other}` }];
+    const hunks = [{ start: OTHERS_FROM + 3 * other, removed: 1, added: 1 }];
     await mail.call("report_changes", {
       agent_name: "Bo",
-      checkout: `other-${other}`,
+      proof: `other-${other}`,
       position: { target: "main" },
       digest: "first",
       changed: paths.map((path, at) => ({
         path,
         source: "",
         state: "uncommitted",
-        result: `${other}`.padStart(40, "f"),
-        diffs: [{ base: bases[(other + 1) % 2]?.[at] ?? "", hunks }],
+        to: path,
+        diff: { commit: commits[other % 2], from: path, blob: bases[other % 2]?.[at], hunks },
       })),
     });
   }
@@ -108,7 +108,7 @@ async function measure(bench: Bench, server: Product, user: User): Promise<void>
     await sleep(PAUSE_MS);
     times.node.push(await timed(() => user.start(process.execPath, ["-e", "0"]).ended));
   }
-  assert.match(await many.edit(paths[0] ?? "", OTHERS_FROM + 3), /stopped only once/);
+  assert.match(await many.edit(paths[0] ?? "", OTHERS_FROM + 3), /Ways on/);
 
   const shellMs: number[] = [];
   for (const path of paths.slice(rounds, rounds + 5)) {

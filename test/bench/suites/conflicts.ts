@@ -1,226 +1,186 @@
-import { spawnSync } from "node:child_process";
-import { newOrigin, type WorkingTree } from "../../support/clones.ts";
-import { EDIT_TOOLS } from "../../support/line-edits.ts";
+import { execFileSync } from "node:child_process";
+import { rmSync, writeFileSync } from "node:fs";
+import { basename, delimiter, join, resolve } from "node:path";
+import type { Finding } from "../../../cli/changes/judge.ts";
+import { mergeUnits } from "../../../cli/checkout/counted.ts";
+import { newOrigin, workingTree } from "../../support/clones.ts";
 import { type Tracked, tracked } from "../../support/tracked.ts";
 import type { Bench } from "../bench.ts";
-import type { Random } from "../random.ts";
+import { conflictsBetween, type Merge, mergesIn, namesOf } from "../merges.ts";
 import { atLeast } from "../report.ts";
 import type { Product } from "../servers.ts";
-import { seededEdit, sourceFiles } from "../sources.ts";
 
-const TARGET = atLeast(95);
+const TARGET = atLeast(99);
+const UNFETCHED = "On the target, not fetched";
 
 interface Stage {
+  merge: Merge;
   ada: Tracked;
   bo: Tracked;
-  /** Has no hooks, like the site where pull requests are merged. */
-  host: Tracked;
-  paths: string[];
-  /** Changes every file once. */
-  work(agent: Tracked): void;
-  /** Ada makes the change that Bo may then run into. */
-  adaWorks(): void;
-  /** The host changes every file on the target. */
-  moveTarget(): void;
+  /** Makes Ada's side one new commit on `parent`, which only her clone has. */
+  adaCommits(parent: string): string;
+  /** Has this clone take the target to be at that commit. */
+  setTarget(agent: Tracked, commit: string): void;
 }
 
-/** Leaves Bo about to edit files that Ada has changed. Names what he will merge, if not her HEAD. */
-type Case = (stage: Stage) => unknown;
-
-const CASES: Record<string, Case> = {
-  "same base": ({ adaWorks }) => adaWorks(),
-  "shifted lines": ({ bo, work, adaWorks }) => {
-    work(bo);
-    work(bo);
-    adaWorks();
+/** Each puts Ada's side of a merge somewhere, before Bo makes his. It gives what else he meets. */
+const CASES: Record<string, (stage: Stage) => string[] | undefined> = {
+  "Unpushed, on another machine": ({ merge, adaCommits }) => {
+    adaCommits(merge.base);
+    return [];
   },
-  "CRLF checkout": ({ bo, adaWorks }) => {
-    bo.git("config", "core.autocrlf", "true");
-    bo.git("rm", "-r", "--quiet", ".");
-    bo.git("reset", "--hard");
-    adaWorks();
-  },
-  "newer base": ({ bo, moveTarget, adaWorks }) => {
-    moveTarget();
-    bo.git("pull");
-    adaWorks();
-  },
-  "older base, fetched": ({ ada, bo, moveTarget, adaWorks }) => {
-    moveTarget();
-    ada.git("pull");
-    bo.git("fetch");
-    adaWorks();
-  },
-  "older base, not fetched": ({ ada, moveTarget, adaWorks }) => {
-    moveTarget();
-    moveTarget();
-    ada.git("pull");
-    adaWorks();
-  },
-  "rebased by Ada": ({ ada, bo, work, moveTarget, adaWorks }) => {
-    ada.git("checkout", "-b", "work");
-    work(ada);
-    ada.commit();
-    moveTarget();
-    ada.git("pull", "--rebase", "--strategy-option=theirs", "origin", "main");
-    bo.git("pull");
-    adaWorks();
-  },
-  "squash merge, pulled": ({ ada, bo, host, moveTarget, adaWorks }) => {
-    ada.git("checkout", "-b", "work");
-    adaWorks();
-    ada.commit();
-    moveTarget();
-    host.git("pull", "--squash", "--no-rebase", "--strategy-option=theirs", ada.top, "work");
-    host.commit();
-    host.git("push");
-    bo.git("pull");
-    return "origin/main";
-  },
-  "squash merge, not pulled": ({ ada, host, adaWorks }) => {
-    ada.git("checkout", "-b", "work");
-    adaWorks();
-    ada.commit();
-    host.git("pull", "--squash", "--no-rebase", ada.top, "work");
-    host.commit();
-    host.git("push");
-    ada.git("checkout", "main");
-    ada.git("pull");
-    ada.git("branch", "-D", "work");
-  },
-  "a third deleted by Ada": ({ ada, paths, adaWorks }) => {
-    adaWorks();
-    ada.git("rm", "--force", ...paths.filter((_, at) => at % 3 === 0));
-  },
-  "pushed, not fetched": ({ ada, adaWorks }) => {
-    adaWorks();
-    ada.commit();
-    ada.git("push");
-  },
-  "stacked branch": ({ ada, bo, work, adaWorks }) => {
-    ada.git("checkout", "-b", "first");
-    work(ada);
-    ada.commit();
-    ada.git("push", "origin", "first");
-    bo.git("pull", "origin", "first");
-    adaWorks();
-  },
-  "branch left behind": ({ ada, adaWorks }) => {
-    ada.git("checkout", "-b", "work");
-    adaWorks();
-    ada.commit();
-    ada.git("checkout", "main");
-    return "work";
-  },
-};
-
-/** By design, these stop Bo anywhere in the file. They are counted apart. */
-const WHOLE_FILE_CASES: Record<string, Case> = {
-  "renamed by Ada": ({ ada, paths, adaWorks }) => {
-    adaWorks();
-    for (const path of paths) ada.git("mv", path, `${path}.moved`);
-  },
-  "5 versions behind, not fetched": ({ ada, moveTarget, adaWorks }) => {
-    for (let behind = 0; behind < 5; behind++) moveTarget();
-    ada.git("pull");
-    adaWorks();
-  },
-};
-
-/** The files in which git's merge of two commits conflicts. */
-function conflicted({ top }: WorkingTree, ours: string, theirs: string): Set<string> {
-  const args = ["merge-tree", "--write-tree", "--name-only", "--no-messages", ours, theirs];
-  const { status, stdout, stderr } = spawnSync("git", args, { cwd: top, encoding: "utf8" });
-  if (status !== 0 && status !== 1) throw new Error(`This suite needs git 2.38: ${stderr}`);
-  return new Set(stdout.replaceAll(".moved\n", "\n").split("\n").slice(1));
-}
-
-interface Trial {
-  conflicts: boolean;
-  stopped: boolean;
-}
-
-async function trials(server: Product, random: Random, files: number, setUp: Case) {
-  const sources = sourceFiles(random, files);
-  const paths = Object.keys(sources);
-  using origin = newOrigin(sources);
-  const join = (name: string) => tracked(server, origin.folder, name, origin.clone(name));
-  const [ada, bo, host] = [await join("Ada"), await join("Bo"), await join("Cy")];
-  const adasLines = new Map<string, number>();
-  function work(agent: Tracked, lines?: Map<string, number>): void {
-    for (const path of paths) {
-      const edit = seededEdit(random, agent.read(path));
-      agent.change(path, edit);
-      lines?.set(path, edit.at);
-    }
-  }
-  const merged = setUp({
+  "The same, from a newer base": ({
+    merge: { halfway, bo: bos },
     ada,
     bo,
-    host,
-    paths,
-    work,
-    adaWorks() {
-      work(ada);
-      work(ada, adasLines);
-    },
-    moveTarget() {
-      work(host);
-      host.commit();
-      host.git("push");
-    },
-  });
-  await ada.report();
+    adaCommits,
+    setTarget,
+  }) => {
+    if (!halfway) return undefined;
+    for (const agent of [ada, bo]) setTarget(agent, halfway);
+    adaCommits(halfway);
+    return conflictsBetween(bo, halfway, bos);
+  },
+  "Pushed and fetched": ({ merge, ada, bo, adaCommits }) => {
+    ada.git("update-ref", "refs/remotes/origin/ada", adaCommits(merge.base));
+    bo.git("fetch", "--quiet", "--no-tags", ada.top, "HEAD");
+    return [];
+  },
+  "On the fetched target, by an outsider": ({ merge, ada, bo, setTarget }) => {
+    ada.git("reset", "--hard", merge.base);
+    setTarget(bo, merge.ada);
+    return [];
+  },
+  [UNFETCHED]: ({ merge, ada, adaCommits, setTarget }) => {
+    setTarget(ada, adaCommits(merge.base));
+    return [];
+  },
+};
 
-  const stopped = new Set<string>();
-  const edits = new Map(
-    paths.map((path) => [path, seededEdit(random, bo.read(path), adasLines.get(path))]),
-  );
-  for (const [path, edit] of edits) {
-    if ((await bo.askEdit(path, edit, random.pick(EDIT_TOOLS))).length > 0) stopped.add(path);
-  }
-  bo.commit();
-  for (const [path, edit] of edits) bo.change(path, edit);
-  bo.commit();
-  ada.commit();
-  ada.git("fetch");
-  bo.git("fetch", ada.top, String(merged ?? "HEAD"));
-  const [before, after] = [
-    conflicted(bo, "HEAD^", "FETCH_HEAD"),
-    conflicted(bo, "HEAD", "FETCH_HEAD"),
-  ];
-  // A file that conflicted already says nothing about this edit.
-  return paths
-    .filter((path) => !before.has(path))
-    .map((path): Trial => ({ conflicts: after.has(path), stopped: stopped.has(path) }));
+/** Bo renames files in the shell, and then is about to write his other files with an edit tool. */
+async function findingsOf(
+  bo: Tracked,
+  { bo: side, boEdits, files }: Merge,
+  all: boolean,
+): Promise<Finding[]> {
+  const scored = new Set(files.flatMap(({ names }) => names));
+  const isRename = ({ from, to }: Merge["boEdits"][number]) => from && to && from !== to;
+  const edits = boEdits
+    .filter((edit) => !isRename(edit) && (all || namesOf(edit).some((name) => scored.has(name))))
+    .map(({ from, to }) => ({
+      path: to ?? from ?? "",
+      apply: () =>
+        to &&
+        execFileSync("git", ["cat-file", "blob", `${side}:${to}`], {
+          cwd: bo.top,
+          encoding: "latin1",
+          maxBuffer: Infinity,
+        }),
+    }));
+  const afterRenames = boEdits.some(isRename) ? (await bo.report()).findings : [];
+  return [...afterRenames, ...(await bo.judge(edits))];
 }
 
-/** Whether a warning before an edit agrees with git's own merge afterwards. */
-export async function run(bench: Bench): Promise<void> {
-  const server = await bench.startProduct();
-  const files = bench.quick ? 9 : 90;
-  const columns = ["Bo's checkout", "Edits", "Count", "Right", "%"];
-  const addRow = bench.report.table("Warnings against git's merge", columns);
-  function show(name: string, all: Trial[], judged = false): void {
-    for (const conflicts of [true, false]) {
-      const some = all.filter((trial) => trial.conflicts === conflicts);
-      if (some.length === 0) continue;
-      const right = some.filter(({ stopped }) => stopped === conflicts).length;
-      const share = (100 * right) / some.length;
-      const kind = conflicts ? "conflicting: stopped" : "clean: silent";
-      const verdict = judged ? { target: TARGET.text, met: TARGET.isMet(share) } : undefined;
-      addRow([name, kind, some.length, right, share.toFixed(1)], verdict);
+interface Tally {
+  conflicting: boolean[];
+  clean: boolean[];
+}
+
+async function replay(server: Product, repository: string, most: number) {
+  const source = workingTree(resolve(repository));
+  const objects = resolve(source.top, source.git("rev-parse", "--git-path", "objects").trim());
+  using origin = newOrigin();
+  async function agent(name: string): Promise<Tracked> {
+    const tree = origin.clone(name);
+    writeFileSync(join(tree.top, ".git/objects/info/alternates"), `${objects}\n`);
+    tree.git("config", "gc.auto", "0");
+    return tracked(server, `${origin.folder}/origin.git`, name, tree);
+  }
+  const [ada, bo] = [await agent("Ada"), await agent("Bo")];
+  const tallies = new Map(
+    Object.keys(CASES).map((name): [string, Tally] => [name, { conflicting: [], clean: [] }]),
+  );
+  const sentToFetch: boolean[] = [];
+  let merges = 0;
+  for (const merge of mergesIn(bo, source.git("rev-parse", "HEAD").trim()).take(most)) {
+    merges++;
+    bo.git("reset", "--hard", merge.base);
+    for (const { from, to } of merge.boEdits) {
+      if (!from || !to || from === to) continue;
+      bo.git("--literal-pathspecs", "rm", "--quiet", "--force", from);
+      bo.git("--literal-pathspecs", "checkout", merge.bo, "--", to);
+    }
+    const counted = await mergeUnits(
+      bo.top,
+      merge.files.flatMap(({ names }) => names),
+    );
+    for (const [at, [name, setUp]] of Object.entries(CASES).entries()) {
+      // A target of its own keeps each trial from meeting the reports of the others.
+      const target = `target-${merges}-${at}`;
+      const setTarget: Stage["setTarget"] = ({ git }, commit) =>
+        git("update-ref", `refs/remotes/origin/${target}`, commit);
+      for (const each of [ada, bo]) {
+        rmSync(join(each.top, ".git/refs/remotes"), { recursive: true, force: true });
+        each.git("config", "agent-mail.base", target);
+        setTarget(each, merge.base);
+      }
+      const adaCommits = (parent: string): string => {
+        ada.git("reset", "--hard", parent);
+        ada.git("read-tree", "-u", "--reset", merge.ada);
+        ada.git("commit", "--quiet", "--allow-empty", "--message", target);
+        return ada.git("rev-parse", "HEAD").trim();
+      };
+      const alsoConflicts = setUp({ merge, ada, bo, adaCommits, setTarget });
+      if (!alsoConflicts) continue;
+      await ada.report();
+      const told = new Set(
+        (await findingsOf(bo, merge, name === UNFETCHED)).map(({ path }) => path),
+      );
+      for (const { names, conflicts } of merge.files.filter((f) =>
+        f.names.every((n) => counted.has(n)),
+      )) {
+        const isConflict = conflicts || names.some((each) => alsoConflicts.includes(each));
+        const isRight = names.some((each) => told.has(each)) === isConflict;
+        tallies.get(name)?.[isConflict ? "conflicting" : "clean"].push(isRight);
+        if (isRight || name === UNFETCHED) continue;
+        console.error(
+          `${isConflict ? "Missed" : "False alarm"}: ${name}, ${merge.id.slice(0, 10)} ${names.join(" ")}`,
+        );
+      }
+      if (name !== UNFETCHED) continue;
+      sentToFetch.push(
+        ...merge.boEdits.map((edit) => namesOf(edit).some((each) => told.has(each))),
+      );
     }
   }
+  return { merges, tallies, sentToFetch };
+}
 
-  const all: Trial[] = [];
-  for (const [name, setUp] of Object.entries(CASES)) {
-    const found = await trials(server, bench.random.fork(name), files, setUp);
-    show(name, found);
-    all.push(...found);
-  }
-  show("all of the above", all, true);
-  for (const [name, setUp] of Object.entries(WHOLE_FILE_CASES)) {
-    show(name, await trials(server, bench.random.fork(name), files / 3, setUp));
+/**
+ * Replays the latest merges of the repositories in BENCH_REPOSITORIES, a list like PATH, and asks
+ * whether the warnings agree with `git merge-tree`. BENCH_MERGES says how many of each.
+ */
+export async function run(bench: Bench): Promise<void> {
+  const repositories = process.env.BENCH_REPOSITORIES?.split(delimiter) ?? [];
+  if (repositories.length === 0)
+    return console.log("Set BENCH_REPOSITORIES to clones that have merges.");
+  const server = await bench.startProduct();
+  const most = Number(process.env.BENCH_MERGES ?? (bench.quick ? 10 : 150));
+  for (const repository of repositories) {
+    const { merges, tallies, sentToFetch } = await replay(server, repository, most);
+    const columns = ["The other change is", "Files", "Count", "Of", "%"];
+    const addRow = bench.report.table(`${merges} merges of ${basename(repository)}`, columns);
+    function show(name: string, kind: string, all: boolean[]): void {
+      const count = all.filter(Boolean).length;
+      const share = (100 * count) / all.length;
+      const verdict =
+        name === UNFETCHED ? undefined : { target: TARGET.text, met: TARGET.isMet(share) };
+      if (all.length > 0) addRow([name, kind, count, all.length, share.toFixed(1)], verdict);
+    }
+    for (const [name, { conflicting, clean }] of tallies) {
+      show(name, "conflicting: told", conflicting);
+      if (name !== UNFETCHED) show(name, "clean: silent", clean);
+    }
+    show(UNFETCHED, "all that Bo edits: sent to fetch", sentToFetch);
   }
 }
