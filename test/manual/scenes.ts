@@ -53,6 +53,10 @@ export function sessionsPage(): Page {
         await bo.edit("src/api/users.ts");
         return bo.mayRun("git commit -am Users");
       },
+      "agent-mail recover\n": async ({ sh }, sample) => {
+        await bo.shell("find src -name parser.ts -delete");
+        return sh(sample);
+      },
       "new mail for Bo": async ({ sh }) => {
         await sh(
           `agent-mail send --as Ada -t Bo --ack --importance high -s "The schema changed" -m Look`,

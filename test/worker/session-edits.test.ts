@@ -143,6 +143,15 @@ describe("another session's uncommitted edit", () => {
     ]);
   });
 
+  it("is still its agent's in a later session that began in another worktree", async () => {
+    const { project, ada } = await team("ada");
+    await ada.edit("a.ts");
+    await ada.end();
+    const resumed = await openSession(project, { agent_name: "ada", checkout: "checkout-2" });
+    const files = [{ path: "a.ts", checkout: "checkout-1", stamp: "later" }];
+    expect(await resumed.call("check_edit", { files })).toMatchObject({ edited: [] });
+  });
+
   it("can't be ended by a key that is bound to another agent", async () => {
     const { project, ada, bo } = await team("ada", "bo");
     const eve = await openSession(project, {}, await project.key({ agent: "eve" }));

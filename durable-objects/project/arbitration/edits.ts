@@ -1,7 +1,7 @@
 import { and, count, desc, eq, lt } from "drizzle-orm";
 import type { Presence } from "../../../contract/agents.ts";
 import type { Edit } from "../../../contract/edits.ts";
-import { agentOf, familyOf } from "../agents/families.ts";
+import { agentOf, familyOf, ownerIdsOf } from "../agents/families.ts";
 import { inChargeOf, noteEdited, rootIdOf, sessionsOf } from "../agents/presence.ts";
 import { agentById } from "../agents/records.ts";
 import type { SessionRow } from "../agents/schema.ts";
@@ -63,16 +63,17 @@ export function editCountOf(tx: Tx, { id: sessionId }: SessionRow): number {
   return counted.one(tx, { sessionId }).files;
 }
 
-/** Splits edits into those of the session's family and those of others. */
+/** Splits edits into others' and the session's own: its family's, and those that its agent left earlier. */
 export function byOwner(
   tx: Tx,
   session: SessionRow,
   rows: readonly EditRow[],
 ): { own: EditRow[]; others: EditRow[] } {
   const family = new Set(familyOf(tx, session).map(({ id }) => id));
-  const { own = [], others = [] } = Object.groupBy(rows, ({ sessionId }) =>
-    family.has(sessionId) ? "own" : "others",
-  );
+  const { own = [], others = [] } = Object.groupBy(rows, ({ sessionId, agentId }) => {
+    const isLeft = !sessionsOf(tx).has(sessionId) && ownerIdsOf(tx, session).has(agentId);
+    return family.has(sessionId) || isLeft ? "own" : "others";
+  });
   return { own, others };
 }
 
