@@ -12,7 +12,7 @@ const count = z.int().min(0);
 const path = limited(z.string().min(1), "file_characters");
 const gitPath = path.refine(isGitPath, "must be a file's name in git");
 const checkout = label.describe("Names one working tree. Empty for the target itself.");
-const proof = limited(z.string().min(1), "label_characters").describe(
+export const proof = limited(z.string().min(1), "label_characters").describe(
   "Only a checkout has it. Its SHA-256 begins with the id.",
 );
 const objectId = z.string().regex(/^([0-9a-f]{40}|[0-9a-f]{64})$/, "must be a git object's id");

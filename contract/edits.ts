@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { presence } from "./agents.ts";
-import { othersChange, plannedEdit } from "./changes.ts";
+import { othersChange, plannedEdit, proof } from "./changes.ts";
 import { label, limited, timestamp } from "./fields.ts";
 import { defineOperation } from "./operation.ts";
 import { conflictingHolder } from "./reservations.ts";
@@ -84,6 +84,7 @@ export const settleEdits = defineOperation({
   input: {
     ...inSession,
     checkout: handle,
+    proof: proof.optional(),
     made: stampedFiles,
     gone: stampedFiles.describe("Edits whose files are clean again."),
     failed: stampedFiles.describe("Edits that were allowed and never made."),

@@ -20,6 +20,7 @@ interface Conflict {
   holders: Holder[];
   more_holders?: true;
   waiters?: string[];
+  editors?: string[];
 }
 
 interface Skip {
@@ -48,10 +49,12 @@ export function holding(held: Holder, nowMs: number): string {
   return `${held.agent} holds ${term(held.path_pattern)} for ${left(held.expires_ts, nowMs)} more (${about})`;
 }
 
-function conflictLine({ path, holders, more_holders, waiters }: Conflict, nowMs: number): string {
+function conflictLine(conflict: Conflict, nowMs: number): string {
+  const { path, holders, more_holders, waiters, editors } = conflict;
   const obstacles = [
     ...holders.slice(0, HOLDERS_SHOWN).map((holder) => holding(holder, nowMs)),
     (more_holders || holders.length > HOLDERS_SHOWN) && "others hold it too",
+    editors && `being edited in your checkout by ${some(editors, 5)}`,
     waiters?.length && `in line for it: ${some(waiters, 5)}`,
   ];
   return `${term(path)}: ${obstacles.filter(Boolean).join("; ")}`;
@@ -85,7 +88,8 @@ export function grantLines(
       `${code}: nothing was reserved, so don't edit these yet.`,
       conflictLines(conflicts, nowMs),
       conflicts.every(
-        ({ holders }) => holders.length > 0 && holders.every((each) => each.session_ended),
+        ({ holders, editors }) =>
+          !editors && holders.length > 0 && holders.every((each) => each.session_ended),
       )
         ? "To take them, call file_reservation_paths with take_over: true."
         : `Mail the holder, work elsewhere, or ${waiting}.`,
@@ -94,6 +98,14 @@ export function grantLines(
   }
   const [soonest] = granted.map(({ expires_ts }) => expires_ts).sort();
   return [soonest && `Reserved ${pathsOf(granted)} for ${left(soonest, nowMs)}.`, noteLines(notes)];
+}
+
+export function releasedLine(result: {
+  released: number;
+  edits_given_up?: number | undefined;
+}): string {
+  const { released, edits_given_up: edits } = result;
+  return `Released ${count(released, "reservation")}${edits ? `, and gave up ${count(edits, "edit")}` : ""}.`;
 }
 
 export function skippedLine(skipped: readonly Skip[] | undefined): Lines {

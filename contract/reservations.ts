@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { count, left, rows, term } from "./brief.ts";
+import { left, rows, term } from "./brief.ts";
 import { changeNotes } from "./changes.ts";
 import { noteLines } from "./changes-brief.ts";
 import {
@@ -18,7 +18,14 @@ import {
   waitSeconds,
 } from "./fields.ts";
 import { defineOperation } from "./operation.ts";
-import { conflictLines, grantLines, holding, pathsOf, skippedLine } from "./reservations-brief.ts";
+import {
+  conflictLines,
+  grantLines,
+  holding,
+  pathsOf,
+  releasedLine,
+  skippedLine,
+} from "./reservations-brief.ts";
 import { toTimestampOrNull } from "./time.ts";
 
 export const CONFLICT = "FILE_RESERVATION_CONFLICT";
@@ -91,6 +98,7 @@ export const conflict = z.object({
   holders: z.array(conflictingHolder),
   more_holders: z.literal(true).optional(),
   waiters: z.array(z.string()).optional().describe("Agents that are in line for it already."),
+  editors: z.array(z.string()).optional().describe("Agents that are editing it in your checkout."),
 });
 export type Conflict = z.output<typeof conflict>;
 
@@ -241,11 +249,13 @@ export const releaseReservations = defineOperation({
   actor: "agent_name",
   rare: ["file_reservation_ids"],
   input: selection,
-  output: z.object({ released: z.int(), released_at: timestamp, skipped }),
-  brief: ({ released, skipped }) => [
-    `Released ${count(released, "reservation")}.`,
-    skippedLine(skipped),
-  ],
+  output: z.object({
+    released: z.int(),
+    released_at: timestamp,
+    edits_given_up: z.int().optional().describe("Your session's uncommitted edits of those paths."),
+    skipped,
+  }),
+  brief: ({ skipped, ...result }) => [releasedLine(result), skippedLine(skipped)],
 });
 
 export const transferReservations = defineOperation({

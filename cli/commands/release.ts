@@ -1,5 +1,5 @@
 import { AgentMailError } from "../../client/error.ts";
-import { count } from "../../contract/brief.ts";
+import { releasedLine } from "../../contract/reservations-brief.ts";
 import { ChangeTracker } from "../changes/tracker.ts";
 import { resolvePatterns } from "../checkout/patterns.ts";
 import { readStatus } from "../checkout/status.ts";
@@ -11,7 +11,8 @@ import { safeLine } from "../terminal/print.ts";
 
 const USAGE = {
   usage: "release PATH... | --all",
-  about: "Releases your reservations. It exits with 4 if one was never yours.",
+  about: `Releases your reservations, and gives up your session's uncommitted edits of these paths.
+It exits with 4 if one was never yours.`,
   positionals: [0, Infinity],
   flags: {
     id: {
@@ -52,10 +53,10 @@ export async function run(args: string[]): Promise<number | undefined> {
     paths,
     file_reservation_ids,
   });
-  const { released, skipped = [] } = result;
+  const { skipped = [] } = result;
   show(values.json, result, () =>
     [
-      `Released ${count(released, "reservation")}.`,
+      releasedLine(result),
       ...skipped.map(({ id, path, reason, held_as }) =>
         safeLine(
           `Skipped ${path ?? id}: ${held_as ? `you hold it as ${held_as}, so release that` : reason}.`,

@@ -17,11 +17,13 @@ export function describeConflicts(conflicts: Conflict[]): string {
     holders.map((holder) => ({ path, ...holder })),
   );
   const waiters = new Set(conflicts.flatMap(({ waiters = [] }) => waiters));
+  const editors = new Set(conflicts.flatMap(({ editors = [] }) => editors));
   return [
     held.length > 0 && table(held, { PATH: ({ path }) => path, ...HELD }),
     held.length > 0 &&
       held.every(({ session_ended }) => session_ended) &&
       "Their sessions have ended, so --take-over takes the files.",
+    editors.size > 0 && `Being edited in this checkout by: ${[...editors].join(", ")}.`,
     waiters.size > 0 && `In line already: ${[...waiters].join(", ")}.`,
   ]
     .filter(Boolean)

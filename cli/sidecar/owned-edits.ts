@@ -22,6 +22,13 @@ export interface Stamped {
 
 type Settlement = Omit<Arguments<"settle_edits">, "session_id" | "checkout">;
 
+interface TreeFacts {
+  id: string;
+  proof: string;
+  folder: string;
+  keeper: Keeper;
+}
+
 interface Tracked {
   stamps: Set<string>;
   /** The file when it was last seen to have its edit. */
@@ -32,7 +39,7 @@ interface Tracked {
 
 /** Follows the edits that the server has on record for one working tree, and ends those that are over. */
 export class OwnedEdits {
-  readonly #tree: { id: string; folder: string; keeper: Keeper };
+  readonly #tree: TreeFacts;
   readonly #root: Session;
   readonly #tracked = new Map<string, Tracked>();
   /** How many tools are about to edit each path. Until they end, a clean file ends no edit. */
@@ -42,7 +49,7 @@ export class OwnedEdits {
   readonly #unsent: { session: Session; settlement: Settlement }[] = [];
   #sending: Promise<void> = Promise.resolve();
 
-  constructor(tree: { id: string; folder: string; keeper: Keeper }, root: Session) {
+  constructor(tree: TreeFacts, root: Session) {
     this.#tree = tree;
     this.#root = root;
   }
@@ -132,10 +139,11 @@ export class OwnedEdits {
   }
 
   async #sendAll(): Promise<void> {
+    const { id: checkout, proof } = this.#tree;
     for (let [next] = this.#unsent; next; [next] = this.#unsent) {
       const { session, settlement } = next;
       const answer = await session.ask(({ mail }, own, options) =>
-        mail.call("settle_edits", { ...own, checkout: this.#tree.id, ...settlement }, options),
+        mail.call("settle_edits", { ...own, checkout, proof, ...settlement }, options),
       );
       if (!answer) return;
       this.#unsent.shift();

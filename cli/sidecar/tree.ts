@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { listPlainFiles } from "../checkout/counted.ts";
 import { gitDirOf, nameIn } from "../checkout/disk.ts";
 import type { ProjectPath } from "../checkout/files.ts";
-import { checkoutId } from "../checkout/id.ts";
+import { checkoutId, checkoutProof } from "../checkout/id.ts";
 import { readStatus, type Status } from "../checkout/status.ts";
 import { Keeper } from "../recovery/keeper.ts";
 import { git } from "../system/git.ts";
@@ -25,6 +25,7 @@ const NO_STATUS: Status = { head: undefined, branch: undefined, files: [] };
 /** One working tree. Its one scan feeds the ownership of edits, the copies and the reports of changes. */
 export class Tree {
   readonly id: string;
+  readonly proof: string;
   readonly folder: string;
   /** The project's top: `folder`, unless that is a submodule. */
   readonly top: string;
@@ -49,6 +50,7 @@ export class Tree {
 
   constructor({ top, tree }: Pick<ProjectPath, "top" | "tree">, root: Session) {
     this.id = checkoutId(tree);
+    this.proof = checkoutProof(tree);
     this.folder = tree;
     this.top = top;
     this.#root = root;

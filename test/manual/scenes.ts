@@ -51,11 +51,9 @@ export function sessionsPage(): Page {
       "has uncommitted changes": () => bo.mayEdit("src/parser.ts"),
       "git commit would": async () => {
         await bo.edit("src/api/users.ts");
-        return bo.mayRun("git commit -am Users");
-      },
-      "agent-mail recover\n": async ({ sh }, sample) => {
+        const refusal = await bo.mayRun("git commit -am Users");
         await bo.shell("find src -name parser.ts -delete");
-        return sh(sample);
+        return refusal;
       },
       "new mail for Bo": async ({ sh }) => {
         await sh(

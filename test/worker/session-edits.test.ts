@@ -152,6 +152,25 @@ describe("another session's uncommitted edit", () => {
     expect(await resumed.call("check_edit", { files })).toMatchObject({ edited: [] });
   });
 
+  it("keeps a reservation in its checkout waiting, until its session gives it up", async () => {
+    const { project, ada, bo } = await team("ada", "bo");
+    const elsewhere = await openSession(project, { checkout: "checkout-2" });
+    await ada.edit("src/a.ts", "b.ts");
+    expect(await elsewhere.tool("file_reservation_paths", { paths: ["b.ts"] })).toMatchObject({
+      conflicts: [],
+    });
+    expect(await bo.tool("file_reservation_paths", { paths: ["src/**"] })).toMatchObject({
+      granted: [],
+      conflicts: [{ path: "src/**", editors: ["ada"] }],
+    });
+
+    expect(await ada.tool("release_file_reservations")).not.toHaveProperty("edits_given_up");
+    const released = await ada.tool("release_file_reservations", { paths: ["src/a.ts"] });
+    expect(released).toEqual({ released: 0, released_at: expect.any(String), edits_given_up: 1 });
+    expect((await bo.news()).notices.join()).toContain("You can reserve src/** now.");
+    expect(await bo.edit("src/a.ts")).toBeUndefined();
+  });
+
   it("can't be ended by a key that is bound to another agent", async () => {
     const { project, ada, bo } = await team("ada", "bo");
     const eve = await openSession(project, {}, await project.key({ agent: "eve" }));
@@ -159,6 +178,9 @@ describe("another session's uncommitted edit", () => {
     const gone = [{ path: "a.ts", stamp: `${ada.id} a.ts` }];
     await eve.call("settle_edits", { checkout: "checkout-1", gone, reverted: ["a.ts"] });
     expect(await bo.edit("a.ts")).toMatchObject({ agent: "ada", at_work: true });
+    await ada.end();
+    await eve.call("settle_edits", { checkout: "checkout-1", proof: "a guess", gone });
+    expect((await bo.call("list_edits", { checkout: "checkout-1" })).others).toHaveLength(1);
   });
 
   it("frees the session that waits after 5 minutes, with no call to prompt it", async () => {

@@ -1,13 +1,11 @@
 import type * as contract from "../../../contract/edited-files.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
 import { toTimestamp } from "../../../contract/time.ts";
-import { fileAlternative } from "../../../glob/alternative.ts";
-import { fold } from "../../../glob/fold.ts";
-import { overlaps } from "../../../glob/overlap.ts";
 import { agentById } from "../agents/records.ts";
 import { db, statement } from "../core/statement.ts";
 import type { CallTx } from "../core/tx.ts";
 import { parsePaths } from "../reservations/roots.ts";
+import { covers } from "./edits.ts";
 import { edits } from "./schema.ts";
 
 const MOST_FILES = 100;
@@ -18,13 +16,9 @@ export function listEditedFiles(
   tx: CallTx,
   input: InputOf<typeof contract.listEditedFiles>,
 ): ResultOf<typeof contract.listEditedFiles> {
-  // A resource such as `port://80` has no alternatives, and is no file.
-  const asked = parsePaths(tx, [input.path]).filter(({ alternatives }) => alternatives.length > 0);
+  const asked = parsePaths(tx, [input.path]);
   const found = Iterator.from(all.stream(tx))
-    .filter(({ path }) => {
-      const alternatives = [fileAlternative(fold(path).split("/"))];
-      return asked.some((pattern) => overlaps(pattern, { ...pattern, alternatives }, tx.budget));
-    })
+    .filter((edit) => asked.some((pattern) => covers(tx, pattern, edit)))
     .take(MOST_FILES + 1)
     .map(({ path, checkout, agentId, editedAtMs }) => ({
       path,

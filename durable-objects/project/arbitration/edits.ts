@@ -1,6 +1,10 @@
 import { and, count, desc, eq, lt } from "drizzle-orm";
 import type { Presence } from "../../../contract/agents.ts";
 import type { Edit } from "../../../contract/edits.ts";
+import { fileAlternative } from "../../../glob/alternative.ts";
+import { fold } from "../../../glob/fold.ts";
+import { overlaps } from "../../../glob/overlap.ts";
+import type { Pattern } from "../../../glob/pattern.ts";
 import { agentOf, familyOf, ownerIdsOf } from "../agents/families.ts";
 import { inChargeOf, noteEdited, rootIdOf, sessionsOf } from "../agents/presence.ts";
 import { agentById } from "../agents/records.ts";
@@ -48,6 +52,13 @@ export function editsIn(tx: Tx, checkout: string): EditRow[] {
 
 export function editsOf(tx: Tx, file: FileIn): EditRow[] {
   return ofFile.all(tx, file);
+}
+
+/** Whether a pattern covers the edit's file. A resource such as `port://80` has no alternatives, and covers none. */
+export function covers(tx: Tx, pattern: Pattern, { path }: EditRow): boolean {
+  if (pattern.alternatives.length === 0) return false;
+  const alternatives = [fileAlternative(fold(path).split("/"))];
+  return overlaps(pattern, { ...pattern, alternatives }, tx.budget);
 }
 
 /** The session's most recent edits, newest first. */
@@ -148,16 +159,23 @@ function drop(tx: Tx, edit: EditRow): void {
 
 /**
  * The file is clean, which ends this edit and any before it. A newer edit has another stamp. A key
- * that is bound to one agent can't end the edit of another key's session, which does that itself.
+ * that is bound to one agent ends another's edit only if it has shown that it is in the checkout.
  */
-export function dropEdit(tx: CallTx, file: FileIn, stamp: string): void {
-  const { agent, keyId } = tx.caller;
+export function dropEdit(tx: CallTx, file: FileIn, stamp: string, isThere = false): void {
   const rows = editsOf(tx, file);
   const over = rows.find((row) => row.stamp === stamp);
   for (const edit of rows) {
-    const mayEnd = agent === null || (sessionsOf(tx).get(edit.sessionId)?.keyId ?? keyId) === keyId;
+    const mayEnd = isThere || tx.caller.agent === null || edit.agentId === tx.actor?.id;
     if (over && mayEnd && edit.editedAtMs <= over.editedAtMs) drop(tx, edit);
   }
+}
+
+/** The session gives up its edits of the files that these patterns cover. */
+export function giveUpEdits(tx: Tx, { id: sessionId }: SessionRow, patterns: readonly Pattern[]) {
+  const rows = ofSession.all(tx, { sessionId });
+  const covered = rows.filter((edit) => patterns.some((pattern) => covers(tx, pattern, edit)));
+  for (const edit of covered) drop(tx, edit);
+  return covered;
 }
 
 /** The edit was never made. If it would have gone over another, the file is that one's again. */

@@ -4,6 +4,7 @@ import { listEditedFiles } from "./edited-files.ts";
 import { listRefusals, listReservationWaits } from "./line/listing.ts";
 import { lapsePlaces } from "./line/turns.ts";
 import { waitForChange } from "./line/wait-for-change.ts";
+import { release } from "./release.ts";
 import { checkReservations, reservePaths } from "./reserve.ts";
 import { listEdits, settleEdits } from "./settle-edits.ts";
 
@@ -12,6 +13,7 @@ export default defineFeature({
     list_edited_files: listEditedFiles,
     file_reservation_paths: reservePaths,
     check_file_reservations: checkReservations,
+    release_file_reservations: release,
     check_edit: checkEdit,
     wait_for_change: waitForChange,
     settle_edits: settleEdits,

@@ -7,6 +7,7 @@ import { agentOf, familyOf, ownerIdsOf, requireSession } from "../agents/familie
 import { agentIdsOf, inChargeOf, sessionsOf } from "../agents/presence.ts";
 import { agentById, findAgent } from "../agents/records.ts";
 import type { SessionRow } from "../agents/schema.ts";
+import { checkoutOf } from "../changes/report.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
 import { tell } from "../mail/file-notices.ts";
 import {
@@ -46,7 +47,7 @@ function noteReverted(tx: CallTx, session: SessionRow, checkout: string, paths: 
   const rows = paths.flatMap((path) => editsOf(tx, { checkout, path }));
   const { others } = byOwner(tx, session, rows);
   const reverted = others.map((edit) => editView(tx, edit, session));
-  for (const edit of others) dropEdit(tx, edit, edit.stamp);
+  for (const edit of others) dropEdit(tx, edit, edit.stamp, true);
   for (const [agent, edits] of Map.groupBy(reverted, ({ agent }) => agent)) {
     const files = some(edits.map(({ path }) => term(path)));
     const sentence = `Your uncommitted edits of ${files} were reverted or deleted during a tool call of ${agentOf(tx, session).name}, and are in no commit or stash. ${RECOVER}`;
@@ -62,8 +63,9 @@ export function settleEdits(
 ): ResultOf<typeof contract.settleEdits> {
   const { checkout, made, gone, failed, notices } = input;
   const session = requireSession(tx, input.session_id);
-  const reverted = noteReverted(tx, session, checkout, input.reverted);
-  for (const { path, stamp } of gone) dropEdit(tx, { checkout, path }, stamp);
+  const isThere = input.proof !== undefined && checkoutOf(input.proof) === checkout;
+  const reverted = isThere ? noteReverted(tx, session, checkout, input.reverted) : [];
+  for (const { path, stamp } of gone) dropEdit(tx, { checkout, path }, stamp, isThere);
   for (const { path, stamp } of failed) withdrawEdit(tx, session, { checkout, path }, stamp);
   // These were not checked beforehand, so they take no file from another session.
   const unowned = made

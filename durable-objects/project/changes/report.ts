@@ -28,7 +28,7 @@ const longSilent = statement((p: Params<{ beforeMs: number }>) =>
 );
 
 /** Every key can learn a checkout's id, so a report has to show what the id was made from. */
-function checkoutOf(proof: string): string {
+export function checkoutOf(proof: string): string {
   return createHash("sha256").update(proof).digest("hex").slice(0, 16);
 }
 

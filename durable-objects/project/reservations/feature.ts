@@ -14,7 +14,6 @@ export default defineFeature({
     remove_project_alias: (tx, { path }) => ({ removed: removeRoot(tx, path) }),
     list_file_reservations: manage.listReservations,
     renew_file_reservations: manage.renewReservations,
-    release_file_reservations: manage.releaseReservations,
     transfer_file_reservations: manage.transferReservations,
     force_release_file_reservation: manage.forceReleaseReservation,
   },

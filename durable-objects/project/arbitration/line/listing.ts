@@ -8,7 +8,7 @@ import { agentById } from "../../agents/records.ts";
 import type { Tx } from "../../core/tx.ts";
 import { OverlapSearch } from "../../reservations/conflicts.ts";
 import { notYetHeld } from "../../reservations/records.ts";
-import { obstaclesTo, placesAhead } from "./obstacles.ts";
+import { editsAgainstReservation, obstaclesTo, placesAhead } from "./obstacles.ts";
 import { requestOf } from "./request.ts";
 import type { Waiter } from "./schema.ts";
 import { isInLine, refusalsIn, waitersAfter } from "./waiters.ts";
@@ -17,7 +17,7 @@ type Listing = ResultOf<typeof contract.listReservationWaits>;
 
 const MOST_OBSTACLES = 100;
 
-/** Who is in the way of a request to reserve: holders, and if it is exclusive, those in line. */
+/** Who is in the way of a request to reserve: holders, and if it is exclusive, editors and those in line. */
 export function conflictsOf(
   tx: Tx,
   request: Parameters<typeof placesAhead>[1],
@@ -30,6 +30,11 @@ export function conflictsOf(
   for (const [path, places] of ahead) {
     const names = places.toReversed().map(({ agentId }) => agentById(tx, agentId).name);
     byPath.set(path, { path, holders: [], ...byPath.get(path), waiters: [...new Set(names)] });
+  }
+  const edited = exclusive ? editsAgainstReservation(tx, request.session, request.patterns) : [];
+  for (const [path, edits] of Map.groupBy(edited, ({ pattern }) => pattern.text)) {
+    const names = edits.map(({ obstacle }) => agentById(tx, obstacle.agentId).name);
+    byPath.set(path, { path, holders: [], ...byPath.get(path), editors: [...new Set(names)] });
   }
   return [...byPath.values()];
 }

@@ -9,7 +9,7 @@ import type { Tx, WakeKey } from "../../core/tx.ts";
 import type { Candidate } from "../../reservations/candidates.ts";
 import { OverlapSearch } from "../../reservations/conflicts.ts";
 import { notYetHeld } from "../../reservations/records.ts";
-import { AT_WORK_MS, editAgainst, editView, ownerOf } from "../edits.ts";
+import { AT_WORK_MS, byOwner, covers, editAgainst, editsIn, editView, ownerOf } from "../edits.ts";
 import type { EditRow } from "../schema.ts";
 import { waitsForChange } from "./changes.ts";
 import { type Request, waitsForAny } from "./request.ts";
@@ -53,11 +53,12 @@ const CALLS_PER_PATH = 20;
 /** To wait for something new, add it to `Wants` and describe it here. */
 export const KINDS: Record<Wants, Kind> = {
   reservation: {
-    *obstacles(tx, { agent, patterns, tied, any }) {
+    *obstacles(tx, { agent, session, patterns, tied, any }) {
       const search = new OverlapSearch(tx, { ownTiedToo: tied || any });
       for (const pattern of patterns) {
         yield* search.blockers(pattern, agent.id, true).map(reservationObstacle);
       }
+      for (const { obstacle } of editsAgainstReservation(tx, session, patterns)) yield obstacle;
     },
     freed: (_, { paths, any }) =>
       `You can reserve ${any ? "one of " : ""}${some(paths.map(term))} now.`,
@@ -92,6 +93,21 @@ export function reservationsAgainstEdit(
   return Iterator.from(patterns)
     .flatMap((pattern) => search.blockers(pattern, agentOf(tx, session).id, false))
     .filter(({ agentId }) => !owners.has(agentId));
+}
+
+/** Whoever reserves a file that another session is editing in the same checkout waits for that edit. */
+export function editsAgainstReservation(
+  tx: Tx,
+  session: SessionRow | undefined,
+  patterns: readonly Pattern[],
+): { pattern: Pattern; obstacle: Obstacle }[] {
+  if (!session) return [];
+  const { others } = byOwner(tx, session, editsIn(tx, session.checkout));
+  return others.flatMap((edit) => {
+    const obstacle = edit.superseded ? undefined : editObstacle(tx, session, edit);
+    const pattern = obstacle && patterns.find((each) => covers(tx, each, edit));
+    return pattern ? { pattern, obstacle } : [];
+  });
 }
 
 function reservationObstacle({ id, agentId, pattern: about, tied }: Candidate): Obstacle {
