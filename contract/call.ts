@@ -16,6 +16,9 @@ export interface ProjectRecord {
   createdAtMs: number;
 }
 
+/** The MCP tool through which a model reaches the tools that its list leaves out. */
+export const CALL_TOOL = "call_tool";
+
 export type Arguments = Record<string, unknown>;
 
 /** The form in which a model will read an answer, which must then stay within `ANSWER_BYTES`. */

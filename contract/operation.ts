@@ -96,9 +96,6 @@ export function writes({ effect }: Operation, input: Record<string, unknown>): b
   return effect !== "read" || input.mark_read === true;
 }
 
-/** The MCP tool through which a model reaches the tools that its list leaves out. */
-export const CALL_TOOL = "call_tool";
-
 /** Whether a coding client may run it without asking its person. */
 export function runsUnattended({ listed, effect, role }: Operation): boolean {
   return listed === "core" || (listed === "all" && effect !== "destroy" && role !== "admin");

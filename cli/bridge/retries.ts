@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { AgentMailError, unreachable } from "../../client/error.ts";
 import { withRetries } from "../../client/retry.ts";
-import { CALL_TOOL } from "../../contract/operation.ts";
+import { CALL_TOOL } from "../../contract/call.ts";
 import { webFetch } from "../connection/http.ts";
 import { messageOf } from "../system/exit.ts";
 

@@ -1,5 +1,5 @@
 import { isAbsolute } from "node:path";
-import { CALL_TOOL } from "../../contract/operation.ts";
+import { CALL_TOOL } from "../../contract/call.ts";
 import { isObject } from "../system/text.ts";
 import { destinationOf } from "./disk.ts";
 import type { ProjectFiles } from "./files.ts";

@@ -1,13 +1,9 @@
 import type { Tool } from "@modelcontextprotocol/server";
 import { didYouMean, nearNames } from "../../common/suggest.ts";
+import { CALL_TOOL } from "../../contract/call.ts";
 import { MailError, quoted } from "../../contract/errors.ts";
 import { type FieldSchema, inputSchemaOf, projectField } from "../../contract/json-schema.ts";
-import {
-  CALL_TOOL,
-  type Operation,
-  returnsPage,
-  runsUnattended,
-} from "../../contract/operation.ts";
+import { type Operation, returnsPage, runsUnattended } from "../../contract/operation.ts";
 import { operations, operationsByName } from "../../contract/operations.ts";
 
 export const tools = operations.filter(({ listed }) => listed !== "never");
