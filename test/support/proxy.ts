@@ -39,6 +39,7 @@ export async function startProxy(
   target: string,
   faultFor: (exchange: Exchange) => Fault | undefined,
   turnsAway: (path: string) => boolean = () => false,
+  onEnd: (stop: () => void) => void = onTestFinished,
 ): Promise<{ url: string; exchanges: Exchange[] }> {
   const exchanges: Exchange[] = [];
   const proxy = createServer(async (incoming, response) => {
@@ -68,7 +69,7 @@ export async function startProxy(
     pipeline(socket, server, socket, () => server.destroy());
   });
   await once(proxy, "listening");
-  onTestFinished(() => {
+  onEnd(() => {
     for (const socket of upgraded) socket.destroy();
     proxy.close().closeAllConnections();
   });
