@@ -44,3 +44,16 @@ describe("a landing queue's status", () => {
     expect(await project.bo.inbox()).toEqual([]);
   });
 });
+
+it("gives the turn to the next runner as soon as it is released", async () => {
+  const project = await projectWith("ada", "bo");
+  await project.bo.reserve(["land://main"]);
+  let granted: unknown[] = [];
+  const waiting = project.ada.reserve(["land://main"], { tied: true, wait_seconds: 50 });
+  void waiting.then((grant) => ({ granted } = grant));
+  await expect
+    .poll(async () => (await project.call("list_reservation_waits")).result)
+    .toHaveLength(1);
+  await project.bo.release();
+  await expect.poll(() => granted).toHaveLength(1);
+});

@@ -92,7 +92,8 @@ export function reservePaths(tx: CallTx, input: Input): ResultOf<typeof contract
       if (!tied) joinLine(tx, narrowed(request, refused), call);
     }
     tx.wasRefused = true;
-    if (tx.wait) watchObstacles(tx, request);
+    // A tied request that did not know its new place would wait behind itself.
+    if (tx.wait) watchObstacles(tx, { ...request, placeId: placeOf(tx, whole, tx.wait)?.id });
     else tx.awaits = [];
     return { granted: [], conflicts, code: CONFLICT };
   }
