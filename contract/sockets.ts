@@ -20,12 +20,17 @@ export const SESSION_HEADER = "x-agent-mail-session";
  * `showChange`, and the socket of `list_sessions` then sends a frame with those kinds, as `a,b`.
  */
 export const passingKinds = [
+  /** A session came, went or changed its state. */
   "session",
+  /** That, or its files changed. */
+  "work",
   "line",
   "conflict",
   "landing",
   "webhook",
+  /** An agent with no session made a call. */
   "activity",
+  /** A queue has its first worker. */
   "worker",
 ] as const;
 export type PassingKind = (typeof passingKinds)[number];

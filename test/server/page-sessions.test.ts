@@ -54,7 +54,7 @@ describePage("sessions on the overseer page", () => {
     await project.send("Thanks", { to: ["Di"] });
     await di.call("update_session", { state: "idle", braked: true });
 
-    await shows(agents, /Cy working .* feat\/users editing src\/users.ts/, "Di idle");
+    await shows(agents, /Cy working .* feat\/users in src\/ editing src\/users.ts/, "Di idle");
     await shows(
       attention,
       /Di (waits for|was refused) src\/users.ts: Cy has not committed it · \d+s so far Write to Cy/,
@@ -73,7 +73,11 @@ describePage("sessions on the overseer page", () => {
     await attention.getByText("docs/a.md").waitFor({ state: "detached" });
     await agents.getByRole("link", { name: /^Cy/ }).press("Enter");
     await isOn(page, "Cy");
-    await shows(card(page, "Sessions"), "claude-code working", "feat/users editing src/users.ts");
+    await shows(
+      card(page, "Sessions"),
+      "claude-code working",
+      "feat/users in src/ editing src/users.ts",
+    );
     await cy.call("end_session");
 
     await shows(page.getByRole("main"), "offline, seen");

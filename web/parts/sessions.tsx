@@ -12,9 +12,9 @@ export function sessionsOf(name: string, sessions: Session[]): Session[] {
   return sessions.filter(({ agent, also }) => agent === name || also.includes(name));
 }
 
-/** Where a session works, and the first `most` files that it has edited and not committed. */
+/** A session's branch, its most changed folders, and the first `most` files that it has not committed. */
 export function SessionLine({ session, most }: { session: Session; most: number }): JSX.Element {
-  const { branch, parent, editing, editing_count } = session;
+  const { branch, folders, parent, editing, editing_count } = session;
   const shown = editing.slice(0, most);
   return (
     <p class="chips session soft">
@@ -25,6 +25,10 @@ export function SessionLine({ session, most }: { session: Session; most: number 
         </span>
       )}
       {parent && <span>sub-agent of {parent}</span>}
+      {folders.length > 0 && <span>in</span>}
+      {folders.map((folder) => (
+        <code key={folder}>{folder}</code>
+      ))}
       {editing_count > 0 && <span>editing</span>}
       {shown.map((path) => (
         <code key={path}>{path}</code>
@@ -35,11 +39,11 @@ export function SessionLine({ session, most }: { session: Session; most: number 
 }
 
 export function SessionRow({ session }: { session: Session }): JSX.Element {
-  const { presence, program, started_ts, braked_ts } = session;
+  const { presence, program, model, started_ts, braked_ts } = session;
   return (
     <li class="row">
       <div class="grow">
-        <b>{program}</b> <span class={`presence ${presence}`}>{presence}</span>{" "}
+        <b>{program}</b> {model} <span class={`presence ${presence}`}>{presence}</span>{" "}
         <span class="when">
           started <Ago ts={started_ts} />
         </span>{" "}

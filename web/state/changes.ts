@@ -37,7 +37,7 @@ const RELOADS = {
   get_thread: ({ thread_id }) => [`thread:${thread_id}`],
   list_conflicts: () => ["conflict"],
   list_dismissed_branches: () => ["branch"],
-  list_edited_files: () => ["session"],
+  list_edited_files: () => ["work"],
   list_file_reservations: () => ["reservation"],
   list_keys: () => ["directory"],
   list_landings: () => ["landing"],
@@ -49,7 +49,7 @@ const RELOADS = {
   // The feed adds new events to the other lists of events itself.
   list_recent_events: ({ about }) => (about ? [agentKind(about)] : []),
   list_reservation_waits: () => ["line", "reservation"],
-  list_sessions: () => ["session"],
+  list_sessions: () => ["work"],
   list_skipped_events: () => ["webhook"],
   list_stuck_tasks: () => ["task.queued", "task.cancelled", "task.offered", "task.postponed"],
   list_tasks: () => ["task"],

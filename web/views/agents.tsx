@@ -24,7 +24,7 @@ import { useKept } from "../state/visit.ts";
 
 /** This many fit on screen, and need no field to find one. */
 const FEW_AGENTS = 6;
-const MOST_FILES = 3;
+const MOST_FILES = 2;
 
 function Presence({ agent }: { agent: Profile }): JSX.Element {
   const presence = presenceOf(agent);

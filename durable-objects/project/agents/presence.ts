@@ -2,7 +2,7 @@ import type { Presence } from "../../../contract/agents.ts";
 import { defineCachedTable } from "../core/cache.ts";
 import { deleteBy, upsertInto } from "../core/queries.ts";
 import { db, statement } from "../core/statement.ts";
-import type { CallTx, Tx } from "../core/tx.ts";
+import { type CallTx, showChange, type Tx } from "../core/tx.ts";
 import { type AgentRow, type SessionRow, sessions } from "./schema.ts";
 
 const save = upsertInto(sessions);
@@ -26,6 +26,7 @@ export function saveSession(tx: Tx, session: SessionRow): SessionRow {
   save.run(tx, session);
   remembered(tx).set(session.id, session);
   tx.changed.push(`session:${rootIdOf(session)}`);
+  showChange(tx, "session");
   return session;
 }
 
@@ -41,6 +42,7 @@ export function noteEdited(tx: Tx, { id }: SessionRow): void {
 export function removeSession(tx: Tx, session: SessionRow): void {
   remove.run(tx, session);
   remembered(tx).delete(session.id);
+  showChange(tx, "session");
   tx.changed.push(`session:${rootIdOf(session)}`);
 }
 

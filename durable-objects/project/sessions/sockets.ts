@@ -85,7 +85,7 @@ export class SessionSockets implements BackgroundJob {
     for (const key of tx.changed) {
       const [kind, id = ""] = key.split(":");
       if (kind === "shown") shown.add(id);
-      else if (kind === "session" || kind === "edited") shown.add("session");
+      else if (kind === "session" || kind === "edited") shown.add("work");
       const named = sessions.get(id);
       if (kind === "mail") for (const each of sessionsOfAgent(tx, Number(id))) told.add(each);
       else if (kind === "news" && named) told.add(named);

@@ -141,14 +141,15 @@ export async function openPage(world: World, seconds: number) {
     on: reloadsOn(operation, args as never),
     load: () => call(operation, { project_key: PROJECT, ...args }),
   }));
-  const closesAtMs = world.nowMs + seconds * 1000;
   function changed(kinds: string[]): void {
-    if (world.nowMs >= closesAtMs) return;
     for (const { on, load } of queries)
       if (on.some((kind) => kinds.includes(kind))) world.react(load);
   }
-  await world.socket("events", undefined, (frame) => changed(kindsOf(JSON.parse(frame))));
-  await world.socket("sessions", undefined, (frame) => changed(frame.split(",")));
+  const sockets = [
+    await world.socket("events", undefined, (frame) => changed(kindsOf(JSON.parse(frame)))),
+    await world.socket("sessions", undefined, (frame) => changed(frame.split(","))),
+  ];
+  for (const socket of sockets) world.after(seconds, async () => socket.close());
   for (const { load } of queries) world.react(load);
   for (let at = 0; at < seconds; at += KEY_CHECK_SECONDS) {
     world.after(at, () => call("health_check"));
