@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { type LimitName, LONGEST_WAIT_SECONDS } from "./limits.ts";
+import { type LimitName, LONGEST_WAIT_SECONDS, WEEK_SECONDS } from "./limits.ts";
 import { timestampToMicros } from "./time.ts";
 
 /** Ties a field to a row of the limits table, which is checked before validation. */
@@ -21,7 +21,6 @@ export const isoTime = z
     "must be an ISO-8601 time, such as 2027-01-15T10:00:00Z",
   );
 
-export const WEEK_SECONDS = 7 * 24 * 3600;
 export const duration = z.int().min(1).max(WEEK_SECONDS);
 
 export type JsonObject = Record<string, unknown>;

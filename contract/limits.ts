@@ -65,3 +65,6 @@ export function limitExceeded(name: LimitName, subject: string): MailError {
     { limit: name, max },
   );
 }
+
+/** The longest that a reservation, delay, hold or place in line lasts. */
+export const WEEK_SECONDS = 7 * 24 * 3600;

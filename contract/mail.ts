@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { attachingList, attachment } from "./attachments.ts";
-import { id, jsonObject, limited, note, plainName, timestamp, WEEK_SECONDS } from "./fields.ts";
+import { id, jsonObject, limited, note, plainName, timestamp } from "./fields.ts";
+import { WEEK_SECONDS } from "./limits.ts";
 import { outcomes } from "./task-record.ts";
 
 export const SUBJECT_CHARACTERS = 200;

@@ -2,8 +2,7 @@
 import { linkStatus, policies } from "../../contract/contacts.ts";
 import { MailError, quoted } from "../../contract/errors.ts";
 import type { EventData } from "../../contract/events.ts";
-import { WEEK_SECONDS } from "../../contract/fields.ts";
-import { limits } from "../../contract/limits.ts";
+import { limits, WEEK_SECONDS } from "../../contract/limits.ts";
 import { microsToTimestamp } from "../../contract/time.ts";
 import { overlaps } from "../../glob/overlap.ts";
 import { type Pattern, parsePattern } from "../../glob/pattern.ts";

@@ -1,9 +1,9 @@
 import { gt, lte } from "drizzle-orm";
 import { takePage } from "../../../common/page.ts";
 import { term } from "../../../contract/brief.ts";
-import { WEEK_SECONDS } from "../../../contract/fields.ts";
 import type { Landing } from "../../../contract/landing.ts";
 import { resultSentence } from "../../../contract/landing-text.ts";
+import { WEEK_SECONDS } from "../../../contract/limits.ts";
 import { toTimestamp } from "../../../contract/time.ts";
 import { findAgent } from "../agents/records.ts";
 import { markUsed } from "../agents/unused.ts";

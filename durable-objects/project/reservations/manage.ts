@@ -3,7 +3,7 @@ import { boundOf, takePage } from "../../../common/page.ts";
 import { hasRole } from "../../../contract/access.ts";
 import { oneLineJson } from "../../../contract/brief.ts";
 import { MailError } from "../../../contract/errors.ts";
-import { WEEK_SECONDS } from "../../../contract/fields.ts";
+import { WEEK_SECONDS } from "../../../contract/limits.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
 import type * as contract from "../../../contract/reservations.ts";
 import { activityView, CONFLICT, isIdle } from "../../../contract/reservations.ts";
