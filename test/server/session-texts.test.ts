@@ -28,7 +28,7 @@ it("reads these words in its briefing and its news", async () => {
   await cy.edit("src/parser/a.ts");
   await cy.hook("stop");
   expect(await ada.hook("prompt", { prompt: "Go on." })).toMatchInlineSnapshot(`
-    "Agent Mail: You are no longer alone in this project. Online, with their own words in quotes:
+    "Agent Mail: Someone has joined, so you are no longer alone in this project. Online, with their own words in quotes:
     - Cy: idle, on parser, small-1, "The parser", changing src/parser/, has src/parser/a.ts"
   `);
   expect(await ada.hook("prompt", { prompt: "Go on." })).toBe("");

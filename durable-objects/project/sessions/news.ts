@@ -85,7 +85,13 @@ function companyNotices(tx: Tx, session: SessionRow): Notice[] {
   const others = whoIsOnline(tx, [...ownerIdsOf(tx, session)], session);
   const who =
     others.online_count > 0 ? onlineLines(others).join("\n") : "Another session has your name.";
-  return [{ id: "company", text: `You are no longer alone in this project. ${who}`, wakes: false }];
+  return [
+    {
+      id: "company",
+      text: `Someone has joined, so you are no longer alone in this project. ${who}`,
+      wakes: false,
+    },
+  ];
 }
 
 /** The model has been given these notices. Until then, each call of `takeNews` repeats them. */
