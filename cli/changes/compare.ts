@@ -1,7 +1,7 @@
 // Compares changes that a checkout has made already, where plan.ts is for one that it is about to make.
 import { changeKey, WORKING_TREE } from "../../contract/change-terms.ts";
 import type { OthersChange } from "../../contract/changes.ts";
-import { mergeUnits } from "../checkout/counted.ts";
+import { handWritten } from "../checkout/counted.ts";
 import type { Status } from "../checkout/status.ts";
 import { type Change, type Work, workingTreeOf } from "./describe.ts";
 import { checkoutOf, type Finding, judge, type Subject } from "./judge.ts";
@@ -49,7 +49,7 @@ export async function compare(
   }
   // The merge with the target also shows files that do not count.
   const paths = found.map(({ path }) => path);
-  const counted = await mergeUnits(standing.top, paths);
+  const counted = await handWritten(standing.top, paths);
   const working = bySource.get(WORKING_TREE) ?? [];
   const added = working.flatMap(({ sent }) => (sent.diff.from ? [] : sent.path));
   const findings = found.filter(({ path }) => counted.has(path));

@@ -1,7 +1,7 @@
 // Works out what a checkout has changed, in the terms of a report.
 import { CHANGE_LIMITS, isGitPath, WORKING_TREE } from "../../contract/change-terms.ts";
 import type { Diff, FileChange } from "../../contract/changes.ts";
-import { mergeUnits } from "../checkout/counted.ts";
+import { handWritten } from "../checkout/counted.ts";
 import type { Dirty } from "../checkout/status.ts";
 import { type Branch, type OwnCommits, ownCommits } from "./history.ts";
 import { onDisk } from "./overlay.ts";
@@ -58,7 +58,7 @@ async function describeIn(scratch: Scratch, work: Work, dirty: Dirty[]): Promise
     .sort((a, b) => b[1] - a[1])
     .slice(0, CHANGE_LIMITS.files)
     .map(([path]) => path);
-  const counted = await mergeUnits(scratch.top, latest);
+  const counted = await handWritten(scratch.top, latest);
 
   // A new file's content matters only if it may be a deleted one under another name.
   const anyMissing = dirty.some(({ kind }) => kind === "missing");

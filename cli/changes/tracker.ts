@@ -2,7 +2,7 @@ import { inGroups } from "../../common/groups.ts";
 import { CHANGE_LIMITS, changeKey, isGitPath, WORKING_TREE } from "../../contract/change-terms.ts";
 import type { OthersChange } from "../../contract/changes.ts";
 import { limits } from "../../contract/limits.ts";
-import { mergeUnits } from "../checkout/counted.ts";
+import { handWritten } from "../checkout/counted.ts";
 import { checkoutId, checkoutProof } from "../checkout/id.ts";
 import type { Status } from "../checkout/status.ts";
 import { logged } from "../system/log.ts";
@@ -105,7 +105,7 @@ export class ChangeTracker {
     const changes = await changesOf(standing, status.files);
     const committed = [...(await changedBetween(top, base, heads[0])).keys()].filter(isGitPath);
     const dirty = status.files.filter(isReportable).map(({ path }) => path);
-    const more = [...(await mergeUnits(top, [...committed, ...dirty])).keys()];
+    const more = [...(await handWritten(top, [...committed, ...dirty]))];
     const others = await this.othersIn([
       ...new Set([...more, ...changes.map(({ sent }) => sent.path)]),
     ]);

@@ -13,33 +13,19 @@ const LOCK_FILES = new Set(
   stack.yaml.lock uv.lock yarn.lock`.split(/\s+/),
 );
 
-/** How git merges a file that counts. */
-export type MergeUnit = "lines" | "file";
+/** Any other value of the `merge` attribute names a driver, which settles conflicts. LFS installs none. */
+const NO_DRIVER = ["unspecified", "set", "unset", "text", "binary", "lfs"];
 
-/** By the value of the `merge` attribute. Any other names a driver, which settles conflicts. */
-const UNITS = new Map<string | undefined, MergeUnit>([
-  ["unspecified", "lines"],
-  ["set", "lines"],
-  ["text", "lines"],
-  ["unset", "file"],
-  ["binary", "file"],
-  // Git LFS names a driver but installs none.
-  ["lfs", "file"],
-]);
-
-/** The paths that count, each with how git merges it. Whether one is ignored is not asked. */
-export async function mergeUnits(top: string, paths: string[]): Promise<Map<string, MergeUnit>> {
+/** The paths that count, if they are not ignored. */
+export async function handWritten(top: string, paths: string[]): Promise<Set<string>> {
   const asked = paths.filter((path) => !LOCK_FILES.has(posix.basename(path)));
-  if (asked.length === 0) return new Map();
+  if (asked.length === 0) return new Set();
   const args = ["check-attr", "-z", "--stdin", "merge", "linguist-generated"];
   const fields = await gitFields(top, args, { input: nulTerminated(asked) });
-  const units = new Map<string, MergeUnit>();
-  for (const [at, path] of asked.entries()) {
-    // Each path gets a "path, attribute, value" for each of the two attributes.
-    const unit = UNITS.get(fields[at * 6 + 2] ?? "unspecified");
-    if (unit && !["set", "true"].includes(fields[at * 6 + 5] ?? "")) units.set(path, unit);
-  }
-  return units;
+  // Each path gets a "path, attribute, value" for each of the two attributes.
+  const counts = (at: number): boolean =>
+    NO_DRIVER.includes(fields[at * 6 + 2] ?? "") && !/^(set|true)$/.test(fields[at * 6 + 5] ?? "");
+  return new Set(asked.filter((_, at) => counts(at)));
 }
 
 async function ignoredAmong(top: string, paths: string[]): Promise<Set<string>> {
@@ -59,10 +45,7 @@ function rulesAbove(top: string, path: string): string[] {
 /** This covers the rules that are kept elsewhere, such as the user's own ignore file. */
 const TRUSTED_MS = 300_000;
 
-const answers = new LRUCache<string, { unit: MergeUnit | undefined }>({
-  max: 5000,
-  ttl: TRUSTED_MS,
-});
+const answers = new LRUCache<string, boolean>({ max: 5000, ttl: TRUSTED_MS });
 
 /** By working tree: the tracked files that have neither attribute, with a NUL on each side of each. */
 const plainFiles = new LRUCache<string, { atMs: number; names?: Buffer }>({ max: 10 });
@@ -88,20 +71,19 @@ function isListedAsPlain(top: string, path: string): boolean {
  * Which of these paths, as git names them under `top`, count for conflicts and for ownership. Git
  * is asked about a path only if it is new to us, or its rules have changed.
  */
-export async function countedPaths(top: string, paths: string[]): Promise<Map<string, MergeUnit>> {
+export async function countedPaths(top: string, paths: string[]): Promise<Set<string>> {
   const asked = paths.map((path) => {
     const key = `${top}\0${path}\0${rulesAbove(top, path).map(stampOf)}`;
-    const plain = { unit: "lines" } as const;
-    return { path, key, answer: isListedAsPlain(top, path) ? plain : answers.get(key) };
+    return { path, key, counts: isListedAsPlain(top, path) || answers.get(key) };
   });
-  const unknown = asked.filter(({ answer }) => !answer);
+  const unknown = asked.filter(({ counts }) => counts === undefined);
   if (unknown.length > 0) {
     const names = unknown.map(({ path }) => path);
-    const [units, ignored] = await Promise.all([mergeUnits(top, names), ignoredAmong(top, names)]);
+    const [kept, ignored] = await Promise.all([handWritten(top, names), ignoredAmong(top, names)]);
     for (const each of unknown) {
-      each.answer = { unit: ignored.has(each.path) ? undefined : units.get(each.path) };
-      answers.set(each.key, each.answer);
+      each.counts = kept.has(each.path) && !ignored.has(each.path);
+      answers.set(each.key, each.counts);
     }
   }
-  return new Map(asked.flatMap(({ path, answer }) => (answer?.unit ? [[path, answer.unit]] : [])));
+  return new Set(asked.filter(({ counts }) => counts).map(({ path }) => path));
 }

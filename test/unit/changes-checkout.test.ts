@@ -31,12 +31,7 @@ it("counts neither ignored, lock nor generated files, nor those with a merge dri
   const left = ["new.log", "web/yarn.lock", "gen/api.ts", "NEWS"];
   const paths = ["src/é b.ts", ":x", "a.png", "tracked.log", ...left];
 
-  expect(Object.fromEntries(await countedPaths(ada.top, paths))).toEqual({
-    "src/é b.ts": "lines",
-    ":x": "lines",
-    "a.png": "file",
-    "tracked.log": "lines",
-  });
+  expect([...(await countedPaths(ada.top, paths))]).toEqual(paths.slice(0, 4));
   ada.write({ "src/.gitignore": "*.ts\n" });
   expect((await countedPaths(ada.top, ["src/é b.ts"])).size).toBe(0);
 });

@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { rmSync, writeFileSync } from "node:fs";
 import { basename, delimiter, join, resolve } from "node:path";
 import type { Finding } from "../../../cli/changes/judge.ts";
-import { mergeUnits } from "../../../cli/checkout/counted.ts";
+import { handWritten } from "../../../cli/checkout/counted.ts";
 import { newOrigin, workingTree } from "../../support/clones.ts";
 import { type Tracked, tracked } from "../../support/tracked.ts";
 import type { Bench } from "../bench.ts";
@@ -110,7 +110,7 @@ async function replay(server: Product, repository: string, most: number) {
       bo.git("--literal-pathspecs", "rm", "--quiet", "--force", from);
       bo.git("--literal-pathspecs", "checkout", merge.bo, "--", to);
     }
-    const counted = await mergeUnits(
+    const counted = await handWritten(
       bo.top,
       merge.files.flatMap(({ names }) => names),
     );
