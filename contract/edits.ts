@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { presence } from "./agents.ts";
 import { othersChange, plannedEdit, proof } from "./changes.ts";
-import { label, limited, timestamp } from "./fields.ts";
+import { label, limited, note, timestamp } from "./fields.ts";
 import { defineOperation } from "./operation.ts";
 import { conflictingHolder } from "./reservations.ts";
 import { handle, inSession, sessionOperation, sessionWrite } from "./sessions.ts";
@@ -106,6 +106,7 @@ export const waitForChange = defineOperation({
     ...inSession,
     checkout: label,
     path: file,
+    bring_in: note.optional().describe("The command to be given once the change is merged."),
     wait: z.boolean().default(true).describe("False leaves the line."),
   },
   output: z.object({ waiting: z.boolean().describe("False if nothing could end the wait.") }),

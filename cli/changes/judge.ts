@@ -84,6 +84,14 @@ async function isBuiltOnOwn(scratch: Scratch, { tip, doings }: Standing, side: S
   return (await scratch.lines(walk)).some((id) => doings.made.has(id));
 }
 
+/** The commits that `tip` lacks. Having one's object is not enough: another worktree may just have made it. */
+async function beyond(scratch: Scratch, tip: string | undefined, ids: string[]) {
+  const here = await scratch.find(ids);
+  const later =
+    here.size > 0 ? await scratch.lines(["rev-list", ...here.keys(), `^${tip}`, "--"]) : [];
+  return new Set([...ids.filter((id) => !here.has(id)), ...later]);
+}
+
 /** What would conflict with the subject. `others` is what the server has for its files. */
 export async function judge(standing: Standing, subject: Subject, others: OthersChange[]) {
   const { names, work } = subject;
@@ -95,11 +103,12 @@ export async function judge(standing: Standing, subject: Subject, others: Others
   if (moved.length + unmerged.length + onTarget.length === 0) return [];
 
   return Scratch.use(standing, async (scratch): Promise<Finding[]> => {
-    const [commits, fetched] = await Promise.all([
+    const ids = moved.map(({ commit }) => commit?.id ?? "");
+    const [commits, lacked] = await Promise.all([
       subject.commit(scratch),
-      scratch.find(moved.map(({ commit }) => commit?.id ?? "")),
+      beyond(scratch, work.tip, ids),
     ]);
-    const unfetched = moved.filter(({ commit }) => !fetched.has(commit?.id ?? ""));
+    const unfetched = moved.filter(({ commit }) => lacked.has(commit?.id ?? ""));
     const suspects = await screened(scratch, standing, commits, unmerged);
     const [withTarget, sides] = await Promise.all([
       work.tip && onTarget.length > 0 ? conflictsCaused(scratch, commits, work.tip) : [],

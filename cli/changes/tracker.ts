@@ -50,8 +50,12 @@ export class ChangeTracker {
     this.#last = undefined;
   }
 
-  /** Reports what has changed since the last report, and compares that. Call it one at a time. */
-  async refresh(status: Status, refresh: Refresh = {}): Promise<Comparison> {
+  /** Reports what has changed since the last report, and compares that and `again`. One at a time. */
+  async refresh(
+    status: Status,
+    refresh: Refresh = {},
+    again = new Set<string>(),
+  ): Promise<Comparison> {
     const standing = await this.standing();
     const { top, position, heads, doings } = standing;
     if (status.head !== heads[0]) throw new StaleScan();
@@ -70,7 +74,9 @@ export class ChangeTracker {
     const hasMoved = last?.standing.tip !== standing.tip || last?.standing.base !== standing.base;
     const versionOf = ({ sent, result }: Change): string => `${changeKey(sent)} ${result}`;
     const judged = new Set(hasMoved ? [] : last?.changes.map(versionOf));
-    const touched = changes.filter((change) => !judged.has(versionOf(change)));
+    const touched = changes.filter(
+      (change) => !judged.has(versionOf(change)) || again.has(change.sent.path),
+    );
     const seen = last?.standing.position.tip?.id;
     const tip = position.tip?.id;
     const moves = tip && tip !== seen ? await movesOf(top, tip, seen, doings) : [];
@@ -112,12 +118,25 @@ export class ChangeTracker {
     return compare(standing, status, changes, others, more);
   }
 
-  /** What the server has of others' changes to these files. */
-  async othersIn(paths: string[]): Promise<OthersChange[]> {
+  /** The agent that made each of these changes of the working tree, if it is known and online. */
+  async authorsOf(paths: string[]): Promise<Map<string, string>> {
+    const all = await this.othersIn([...new Set(paths)], "anyone");
+    const own = all.filter(
+      ({ checkout, source }) => checkout === this.checkout && source === WORKING_TREE,
+    );
+    return new Map(
+      own.flatMap(({ path, agent, presence }) =>
+        agent && presence !== "offline" ? [[path, agent]] : [],
+      ),
+    );
+  }
+
+  /** What the server has of the changes to these files, other than those of `checkout`. */
+  async othersIn(paths: string[], checkout = this.checkout): Promise<OthersChange[]> {
     const others: OthersChange[] = [];
     for (const some of inGroups(paths, CHANGE_LIMITS.filesCompared)) {
       const { position } = await this.standing();
-      const asked = { checkout: this.checkout, position, paths: some };
+      const asked = { checkout, position, paths: some };
       others.push(...(await this.#mail.call("compare_changes", asked)).changes);
     }
     return others;

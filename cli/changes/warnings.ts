@@ -59,6 +59,12 @@ export class Warnings {
     return numbers.filter(({ path, other }) => this.#isNew(`${path}\0${other}`));
   }
 
+  /** The session never got to read of these. */
+  forget(findings: Finding[], numbers: SharedNumber[]): void {
+    for (const id of findings.flatMap(passagesOf)) this.#heard.delete(id);
+    for (const { path, other } of numbers) this.#heard.delete(`${path}\0${other}`);
+  }
+
   /** The session has made an edit in spite of these. Gives the changes whose authors have yet to be told. */
   wentAhead(findings: Finding[]): NonNullable<Update["went_ahead"]> {
     return findings.flatMap((finding) => {

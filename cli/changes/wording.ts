@@ -67,6 +67,13 @@ function quotation({ passages }: Finding): string[] {
   ];
 }
 
+/** Fetches the target and merges it. */
+export function bringInCommand(standing: Standing): string {
+  const fetch =
+    standing.position.tip && standing.remote ? `git fetch ${word(standing.remote)} && ` : "";
+  return `${fetch}git merge --no-edit ${word(targetName(standing))}`;
+}
+
 /** The command that gets this checkout past the finding, if there is one. */
 function command({ other, certain, commit }: Finding, { standing, isDirty }: Circumstances) {
   const first = isDirty ? "commit your edits, then " : "";
@@ -113,7 +120,7 @@ export function noticeText(finding: Finding, facts: Circumstances): string {
     ? "Their branch is built on yours, so they have to rebase."
     : finding.onlyAdds
       ? "Both only add lines: keep both at the merge."
-      : command(finding, { ...facts, isDirty: true });
+      : command(finding, facts);
   return [
     `Agent Mail: ${headline(finding, facts.standing)}`,
     ...quotation(finding),

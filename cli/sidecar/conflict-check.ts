@@ -1,5 +1,6 @@
 import { within } from "../../common/timeout.ts";
 import type { OthersChange, OthersName } from "../../contract/changes.ts";
+import type { Comparison } from "../changes/compare.ts";
 import { type Finding, judge } from "../changes/judge.ts";
 import { type SharedNumber, sharedNumbers } from "../changes/numbers.ts";
 import type { NamedEdit, Plan } from "../changes/plan.ts";
@@ -8,10 +9,10 @@ import type { Server } from "../changes/reporter.ts";
 import { planStamp } from "../changes/sides.ts";
 import type { Standing } from "../changes/standing.ts";
 import { ChangeTracker, type Refresh, StaleScan } from "../changes/tracker.ts";
-import { isOnlyANotice, Warnings } from "../changes/warnings.ts";
-import { noticeText, numberText, refusalText } from "../changes/wording.ts";
+import { bringInCommand, refusalText } from "../changes/wording.ts";
 import type { Status } from "../checkout/status.ts";
 import { logFailure, logged } from "../system/log.ts";
+import { Notices, warningsOf } from "./conflict-notes.ts";
 import type { Session } from "./session.ts";
 
 const CHECKING = "Checking for conflicts";
@@ -37,14 +38,6 @@ interface Due extends Required<Pick<Refresh, "settled" | "went_ahead">> {
   session: Session;
 }
 
-const warnings = new WeakMap<Session, Warnings>();
-
-function warningsOf(session: Session): Warnings {
-  const given = warnings.get(session) ?? new Warnings();
-  warnings.set(session, given);
-  return given;
-}
-
 /** Follows one working tree's changes for a conversation. A failure never holds an edit back. */
 export class TreeChanges {
   readonly #root: Session;
@@ -52,6 +45,9 @@ export class TreeChanges {
   #reports = Promise.resolve();
   #status: Status | undefined;
   #due: Due;
+  /** What the last report found, and the files to compare again because that was not read. */
+  #notices: Notices | undefined;
+  readonly #untold = new Set<string>();
   #failures = 0;
   #retry: NodeJS.Timeout | undefined;
 
@@ -81,10 +77,11 @@ export class TreeChanges {
     const [first] = stops;
     if (!first) return undefined;
     const [waits] = await Promise.all([
-      first.other && first.certain ? waitFor(session, first.other, true) : false,
+      first.other && first.certain ? waitFor(session, first.other, standing) : false,
       noteRefused(request.checkout, stops).catch(logged("Noting a refusal")),
     ]);
-    return refusalText(first, this.#circumstances(standing, stops), waits);
+    const isDirty = !!this.#status?.files.some(({ untracked }) => !untracked);
+    return refusalText(first, { standing, isDirty, more: stops.length - 1 }, waits);
   }
 
   /** The edit has been made, or never will be. The scan that follows reports it. */
@@ -93,13 +90,15 @@ export class TreeChanges {
     if (request.files.every(({ path, stamp }) => stamp === planStamp(standing.top, path))) return;
     for (const change of warningsOf(session).wentAhead(findings)) {
       this.#due.went_ahead.push(change);
-      void waitFor(session, change, false);
+      void waitFor(session, change);
     }
-    this.#notify(session, standing, findings, numbers);
+    Notices.give(session, { standing, findings, numbers });
   }
 
   /** The tree has been scanned, after that session's tool or else after something a person did. */
   scanned(status: Status, session?: Session): void {
+    for (const path of this.#notices?.unreadPaths ?? []) this.#untold.add(path);
+    if (status.head !== this.#status?.head) this.#notices?.withdraw();
     this.#status = status;
     this.#due.session = session ?? this.#due.session;
     // Scans that come while a report is under way share the next one.
@@ -124,11 +123,14 @@ export class TreeChanges {
     this.#due = { session: this.#root, settled: [], went_ahead: [] };
     try {
       const refresh = { agent_name: session.names?.agent, settled, went_ahead };
-      const { standing, findings, numbers } = await this.#tracker.refresh(status, refresh);
-      this.#failures = 0;
+      const again = new Set(this.#untold);
+      const found = await this.#tracker.refresh(status, refresh, again);
       // An edit tool's own conflicts were told of beside it.
-      const rest = findings.filter(({ path }) => !settled.some((file) => file.path === path));
-      this.#notify(session, standing, rest, numbers);
+      const findings = found.findings.filter(
+        ({ path }) => !settled.some((file) => file.path === path),
+      );
+      await this.#notify(session, { ...found, findings }, again);
+      this.#failures = 0;
     } catch (error) {
       this.#due.settled.unshift(...settled.slice(-500));
       this.#due.went_ahead.unshift(...went_ahead.slice(-500));
@@ -141,21 +143,27 @@ export class TreeChanges {
     }
   }
 
-  #notify(
-    session: Session,
-    standing: Standing,
-    findings: Finding[],
-    numbers: SharedNumber[],
-  ): void {
-    const unheard = warningsOf(session).unheard(findings);
-    const first = unheard.find((each) => !isOnlyANotice(each)) ?? unheard[0];
-    if (first) session.notes.push(noticeText(first, this.#circumstances(standing, unheard)));
-    session.notes.push(...warningsOf(session).unheardNumbers(numbers).slice(0, 3).map(numberText));
-  }
-
-  #circumstances(standing: Standing, findings: Finding[]) {
-    const isDirty = !!this.#status?.files.some(({ untracked }) => !untracked);
-    return { standing, isDirty, more: findings.length - 1 };
+  /** Replaces the notices that the model has yet to read. Another agent's files are left to it. */
+  async #notify(session: Session, found: Comparison, compared: Set<string>): Promise<void> {
+    const paths = [...found.findings, ...found.numbers].map(({ path }) => path);
+    const authors = await this.#tracker.authorsOf(paths);
+    const isCurrent = found.standing === (await this.#tracker.standing());
+    for (const path of this.#notices?.unreadPaths ?? []) this.#untold.add(path);
+    for (const path of compared) this.#untold.delete(path);
+    this.#notices?.withdraw();
+    if (!isCurrent) {
+      // Git is in the middle of something, and the scan that follows compares these again.
+      for (const path of paths) this.#untold.add(path);
+      return;
+    }
+    const reader = paths.some((path) => compared.has(path))
+      ? (this.#notices?.session ?? session)
+      : session;
+    const names = [reader.names?.agent, ...(reader.names?.also ?? [])];
+    const isOwn = ({ path }: { path: string }): boolean =>
+      !authors.has(path) || names.includes(authors.get(path));
+    const [findings, numbers] = [found.findings.filter(isOwn), found.numbers.filter(isOwn)];
+    this.#notices = Notices.give(reader, { ...found, findings, numbers });
   }
 
   #checked<Result>(work: Promise<Result>): Promise<Result | undefined> {
@@ -165,11 +173,17 @@ export class TreeChanges {
   }
 }
 
-/** Joins the line for a change, or leaves it. Says whether the session will be woken. */
-async function waitFor(session: Session, { checkout, path }: OthersName, wait: boolean) {
+/** Joins the line for a change or, with no `standing`, leaves it. Says whether the session will be woken. */
+async function waitFor(session: Session, { checkout, path }: OthersName, standing?: Standing) {
   if (!session.canBeWoken) return false;
+  const asked = {
+    checkout,
+    path,
+    wait: !!standing,
+    bring_in: standing && bringInCommand(standing),
+  };
   const answer = await session.ask(({ mail }, own, options) =>
-    mail.call("wait_for_change", { ...own, checkout, path, wait }, options),
+    mail.call("wait_for_change", { ...own, ...asked }, options),
   );
   return answer?.waiting ?? false;
 }

@@ -212,6 +212,8 @@ describe("a change", () => {
 
     expect([await told(bo, 30), await told(bo, 10)]).toEqual([["Ada merged ?"], ["Ada merged ?"]]);
     expect(await told(bo, 30, "b.ts")).toEqual([]);
+    bo.git("fetch", ada.top, "HEAD");
+    expect(await told(bo, 30)).toEqual(["Ada merged ?"]);
     bo.git("fetch");
     expect([await told(bo, 30), await told(bo, 10)]).toEqual([["target 30"], []]);
     bo.git("merge");

@@ -97,6 +97,22 @@ describe("sessions in two clones", () => {
       .toMatch(/conflicts at line 20 with a change by Ada/);
   });
 
+  it("take back a notice that is out of date before the model has read it", async () => {
+    const { ada, bo, mail, until } = await pair();
+    const listed = async () => (await mail.call("list_conflicts", {})).result.length;
+    await ada.edit(10);
+    await until("Ada uncommitted 10");
+
+    const told = await bo.tool({ tool_name: "Bash", tool_input: { command: "make" } }, async () => {
+      bo.tree.commit({ "app.ts": APP.replace("line 10", "ten") });
+      await expect.poll(listed, PATIENTLY).toBe(1);
+      bo.tree.commit({ "app.ts": APP });
+      await expect.poll(listed, PATIENTLY).toBe(0);
+    });
+
+    expect(told + (await bo.shell("true"))).toBe("");
+  });
+
   it("only give notice of lines added at one place, and of a shared number", async () => {
     const { ada, bo } = await pair();
     await ada.shell("echo Ada >> app.ts && mkdir db && touch db/0002_tags.sql db/2027-01-04.md");

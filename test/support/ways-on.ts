@@ -118,8 +118,13 @@ const WAYS: Record<string, (stage: Stage) => Promise<void>> = {
       await stage.ada.shell("git fetch -q");
     });
     expect(woken).toContain("is merged");
-    if (stage.layout !== "worktrees") await follow(stage, await tries(stage), "Fetch");
-    await follow(stage, await tries(stage), "Bring it in");
+    // A model that does not run the command is still stopped, and led there.
+    if (stage.layout === "clones") {
+      await follow(stage, await tries(stage), "Fetch");
+      await follow(stage, await tries(stage), "Bring it in");
+    } else {
+      await stage.bo.shell(/that you waited for.*`(.*)`/.exec(woken)?.[1] ?? "false");
+    }
     await buildsOnAda(stage, "main");
   },
   async "squashed, unknown to its author"(stage) {

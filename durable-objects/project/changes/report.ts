@@ -165,6 +165,7 @@ export function reportChanges(
   tellAuthors(tx, report);
   const moved = moves.flatMap(({ files }) => files.map(({ path }) => path));
   const isContested = (path: string): boolean =>
-    rivalsOf(tx, report, path).some(({ state }) => state !== "merged");
+    rivalsOf(tx, report, path).some(({ state }) => state !== "merged") ||
+    records.rowsFor(tx, path).some((row) => row.checkout === checkout && row.clashes);
   return { contested: [...new Set([...report.touched, ...moved])].filter(isContested) };
 }

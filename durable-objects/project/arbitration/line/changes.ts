@@ -12,6 +12,8 @@ import type { Request } from "./request.ts";
 interface Detail {
   marks: string | undefined;
   merges: string;
+  /** The waiting session's own command for bringing in its target. */
+  bringIn?: string;
 }
 
 /** The change may have moved to a branch that its checkout has left. */
@@ -48,9 +50,9 @@ export const waitsForChange = {
   freed(tx: Tx, request: Request): string {
     const change = changeFor(tx, request);
     const subject = `The change to ${term(request.paths[0] ?? "")} that you waited for`;
-    const { merges }: Detail = JSON.parse(request.detail ?? "{}");
+    const { merges, bringIn = "git pull" }: Detail = JSON.parse(request.detail ?? "{}");
     if (!change && merges !== detailOf(tx, request).merges) {
-      return `${subject} is merged. Pull it, then make your edit.`;
+      return `${subject} is merged. Commit any edits, run \`${bringIn}\`, then make your edit.`;
     }
     const outcome = !change
       ? "is gone from its checkout"

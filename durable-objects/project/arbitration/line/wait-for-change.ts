@@ -13,11 +13,14 @@ import { refusalsIn, removeWaiter } from "./waiters.ts";
 
 export function waitForChange(
   tx: CallTx,
-  { session_id, checkout, path, wait }: InputOf<typeof contract.waitForChange>,
+  { session_id, checkout, path, wait, bring_in }: InputOf<typeof contract.waitForChange>,
 ): ResultOf<typeof contract.waitForChange> {
   const session = requireSession(tx, session_id);
   const asked = fileRequest(tx, session, { wants: "change", checkout, paths: [path] });
-  const request = { ...asked, detail: JSON.stringify(detailOf(tx, asked)) };
+  const request = {
+    ...asked,
+    detail: JSON.stringify({ ...detailOf(tx, asked), bringIn: bring_in }),
+  };
   const earlier = refusalsIn(tx).filter(
     (row) => row.sessionId === session.id && row.wants === "change" && row.checkout === checkout,
   );
