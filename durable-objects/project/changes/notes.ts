@@ -61,7 +61,8 @@ function lackedIn(tx: Tx, asker: Asker, pathKey: string): OthersChange[] {
 
 function noteOf(change: OthersChange): ChangeNote {
   const { path, diff, since_push, planned, commit, marks } = change;
-  const lines = describeLines(diff.hunks?.concat(planned?.hunk ?? []) ?? []);
+  const hunks = diff.hunks?.concat(planned?.hunk ?? []) ?? [];
+  const lines = describeLines(hunks.sort((a, b) => a.start - b.start));
   return { path, ...authorView(change), lines, commit: marks ? since_push?.commit : commit?.id };
 }
 
