@@ -4,8 +4,9 @@ import * as jsonc from "jsonc-parser";
 import type { KeyPath } from "../clients/settings.ts";
 import { CliError, messageOf } from "../system/exit.ts";
 import { isObject } from "../system/text.ts";
-import { lineEndingOf, without, withValue } from "./json-text.ts";
+import { without, withValue } from "./json-text.ts";
 import { SettingsFile } from "./settings-file.ts";
+import { withTomlValue } from "./toml-text.ts";
 
 interface Format {
   parse(text: string): unknown;
@@ -48,20 +49,8 @@ const TOML_FORMAT: Format = {
       );
     }
   },
-  set(text, path, value) {
-    const root = toml.parse(text);
-    let table = root;
-    for (const key of path.slice(0, -1)) table = table[key] ??= {};
-    table[String(path.at(-1))] = value;
-    // Tables with headings can be added to by hand, and by codex mcp add.
-    const patched = toml.patch(text, root, { inlineTableStart: path.length + 1 });
-    return text || patched.endsWith("\n") ? patched : patched + lineEndingOf(text);
-  },
-  remove(text, path) {
-    const root = toml.parse(text);
-    delete Object(valueAt(root, path.slice(0, -1)))[String(path.at(-1))];
-    return toml.patch(text, root);
-  },
+  set: withTomlValue,
+  remove: withTomlValue,
 };
 
 /** A file of settings, changed one value at a time so that its comments and layout stay. */

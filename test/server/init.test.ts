@@ -162,6 +162,7 @@ timeout = 1.0
     'model = "big"',
     'model = "big"\n\n\n',
     "[mcp_servers]\n",
+    '# Mine  \r\n\n[mcp_servers.db]\ncommand = "db"  \n',
     'mcp_servers = { db = { command = "db" } }\n',
     'mcp_servers.db.command = "db"\nbig = 9007199254740993\n[tui]\na = 1',
   ])("are put back when config.toml is %j", async (text) => {

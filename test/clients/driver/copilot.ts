@@ -63,7 +63,8 @@ export const copilot: Client = {
   open: (place, resume) =>
     openInTerminal([PROGRAM, ...flags(resume)], place, {
       ready: /\/ commands/,
-      working: /esc (to )?(cancel|interrupt)/i,
+      working: /Working|esc (to )?(cancel|interrupt)/,
+      interrupt: 2,
       compact: { command: "/compact", done: /[Cc]ompacted|Compaction complete/ },
     }),
 
