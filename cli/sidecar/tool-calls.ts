@@ -1,6 +1,7 @@
 // What a tool call means for the session that makes it.
 import { isDeepStrictEqual } from "node:util";
 import { routes } from "../../client/routes.ts";
+import { CALL_TOOL } from "../../contract/call.ts";
 import { effectOf } from "../clients/effects.ts";
 import type { HookEvent } from "../clients/event.ts";
 import { DIALECTS } from "../clients/index.ts";
@@ -18,8 +19,8 @@ function routeOf(name: string | undefined) {
 /** Our name for the tool, if it is one of ours. */
 export function ownToolOf({ client, tool }: HookEvent): string | undefined {
   const name = tool.replace(DIALECTS[client].ownPrefix, "");
-  // The tool that calls unlisted tools has no route of its own.
-  return name !== tool && (routeOf(name) || name === "call_tool") ? name : undefined;
+  // The tool that calls unlisted tools has no route.
+  return name !== tool && (routeOf(name) || name === CALL_TOOL) ? name : undefined;
 }
 
 /** Whether a tool call is more than mail, and so shows that the session is not in a mail loop. */

@@ -80,7 +80,9 @@ describe.each(CLIENTS)("%s", (client) => {
     const place = await newCheckout(server, { "held.txt": "0\n" });
     const session = await place.start(client);
     const reserve = mcp("file_reservation_paths", { paths: ["held.txt"] });
-    const name = nameIn((await session.prompt("Start.", reserve)).heard[0]);
+    const { heard } = await session.prompt("Start.", reserve);
+    expect(heard[1]).toContain("Reserved held.txt");
+    const name = nameIn(heard[0]);
 
     let count = 0;
     async function expectBriefedAndFree(prompt: string): Promise<void> {
@@ -97,6 +99,8 @@ describe.each(CLIENTS)("%s", (client) => {
     await thinking.reached;
     await session.interrupt();
     await cutShort;
+    // Some clients put the interrupted prompt back, where it would spoil a command.
+    await session.prompt("After Escape.");
     await session.compact();
     await expectBriefedAndFree("After compaction.");
     await session.clear();
