@@ -146,6 +146,7 @@ export const reportChanges = defineOperation({
   name: "report_changes",
   description:
     "Say what a checkout has changed against its target branch. The hooks and the command call this.",
+  internal: true,
   listed: "never",
   role: "write",
   effect: "write",
@@ -199,6 +200,7 @@ export const reportChanges = defineOperation({
 export const compareChanges = defineOperation({
   name: "compare_changes",
   description: "Get other checkouts' changes to these files, and to numbered files beside them.",
+  internal: true,
   listed: "never",
   role: "read",
   effect: "read",

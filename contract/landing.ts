@@ -42,6 +42,7 @@ export const reportLanding = defineOperation({
   name: "report_landing",
   description:
     "Say what a clone's landing queue holds, and mail results. With no report for 2 minutes, those in the queue are told that its runner is silent.",
+  internal: true,
   listed: "never",
   role: "write",
   effect: "write",

@@ -18,6 +18,8 @@ interface Definition<
   description: string;
   /** Where MCP shows it: in the default list, under `?tools=all`, or nowhere (REST only). */
   listed: "core" | "all" | "never";
+  /** Only our own command calls it, so it may change in any version, and the manual leaves it out. */
+  internal?: boolean;
   /** The least role that may call it. */
   role: Role;
   /** `destroy` is a write that takes something from someone else. */

@@ -87,7 +87,12 @@ export const getBriefing = defineOperation({
   brief: briefingText,
 });
 
-export const sessionOperation = { listed: "never", role: "write", actor: "agent_name" } as const;
+export const sessionOperation = {
+  listed: "never",
+  internal: true,
+  role: "write",
+  actor: "agent_name",
+} as const;
 export const sessionWrite = { ...sessionOperation, effect: "write", repeatable: true } as const;
 
 export const openSession = defineOperation({

@@ -40,7 +40,7 @@ export function toolReference(): string {
     "A default list also has `call_tool`, which [describes and calls the tools that it leaves out](calling.md#mcp). A coding session's list is shorter still.",
     ...Object.entries(operationGroups).flatMap(([heading, group]) => [
       `## ${heading}`,
-      ...group.flatMap(entry),
+      ...group.filter(({ internal }) => !internal).flatMap(entry),
     ]),
     "## Limits",
     "Input past a limit gets `LIMIT_EXCEEDED`, which names it. A page stops at its limits and sets `has_more`.",

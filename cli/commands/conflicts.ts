@@ -38,7 +38,7 @@ export async function run(args: string[]): Promise<number> {
   if ([diff, all, dismiss, undismiss, dismissed].filter((flag) => flag !== undefined).length > 1) {
     throw misuse(USAGE, "Give only one of those flags.");
   }
-  const connection = await connect({ project: values.project });
+  const connection = await connect({ project: values.project, sameVersion: true });
   const { mail } = connection;
   const branch = dismiss ?? undismiss;
   if (branch !== undefined) {

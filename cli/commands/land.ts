@@ -114,7 +114,12 @@ function blocked(what: string): (error: unknown) => never {
 
 /** Queues HEAD, unless the target or one of the caller's requests has that commit already. */
 async function ask(queue: Queue, checkout: Checkout, mine: Request[], flags: Flags) {
-  const connection = await connect({ checkout, project: flags.project, retries: 1 });
+  const connection = await connect({
+    checkout,
+    project: flags.project,
+    sameVersion: true,
+    retries: 1,
+  });
   const { mail, project, settings } = connection;
   const agent =
     flags.as ?? settings.agent ?? (await mail.call("health_check", {})).agent ?? undefined;

@@ -1,8 +1,10 @@
 import type { AgentMailError } from "../../client/index.ts";
 import { type FrameOptions, framesOf } from "../../client/socket.ts";
+import { VERSION, versionMismatch } from "../../contract/version.ts";
 import { type Checkout, findCheckout } from "../checkout/checkout.ts";
 import { ProjectFiles } from "../checkout/files.ts";
 import { variable } from "../system/environment.ts";
+import { CliError } from "../system/exit.ts";
 import { warn } from "../terminal/print.ts";
 import { type Client, clientFor, dialerFor } from "./client.ts";
 import { isCheckoutOf, isNewDoubt, type Joining, joinProject } from "./project.ts";
@@ -20,6 +22,8 @@ export interface ConnectOptions {
   create?: boolean | undefined;
   /** Says a doubt about the project every time, and not only when it is new. */
   repeatsDoubt?: boolean | undefined;
+  /** Refuses a server of another version, for work that needs its internal operations. */
+  sameVersion?: boolean | undefined;
   /** The default is 2. */
   retries?: number | undefined;
   onRetry?: ((error: AgentMailError) => void) | undefined;
@@ -57,7 +61,12 @@ export async function connect(options: ConnectOptions = {}): Promise<Connection>
   const found = options.checkout ?? (await findCheckout(options.cwd));
   const named = options.project ?? variable("AGENT_MAIL_PROJECT");
   const joining: Joining = { named, create, signal };
-  const joined = await joinProject(server, found, joining);
+  const [joined, health] = await Promise.all([
+    joinProject(server, found, joining),
+    options.sameVersion ? server.call("health_check", {}, { signal }) : undefined,
+  ]);
+  const mismatch = health && versionMismatch(VERSION, health.version);
+  if (mismatch) throw new CliError(mismatch);
   const { project, checkout, doubt } = joined;
   if (options.repeatsDoubt ? doubt : isNewDoubt(joined)) warn(`Agent Mail: ${doubt}`);
   const files = new ProjectFiles(checkout, (clone) => isCheckoutOf(server, clone, project));

@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import { isRefusal } from "../../client/error.ts";
 import { AgentMailError, type Result } from "../../client/index.ts";
-import { VERSION } from "../../contract/version.ts";
+import { VERSION, versionMismatch } from "../../contract/version.ts";
 import { findCheckout } from "../checkout/checkout.ts";
 import { clientFor } from "../connection/client.ts";
 import { type Connection, connect } from "../connection/connect.ts";
@@ -43,12 +43,8 @@ async function* checks(flags: Flags): AsyncGenerator<Finding> {
   yield* checkSettings(settings);
   const key = await clientFor(settings, 0).call("health_check", {});
   yield ok(`The server answers, and the key has the ${key.role} role in ${key.workspace}.`);
-  if (key.version !== VERSION) {
-    yield warning(
-      `The server is version ${key.version}, and this command ${VERSION}.`,
-      "Update the older one.",
-    );
-  }
+  const mismatch = versionMismatch(VERSION, key.version);
+  if (mismatch) yield problem(mismatch);
   const connection = await connect({ project: flags.project, retries: 0 });
   const project = await ifFound(connection.mail.call("project_status", {}));
   if (!project) {

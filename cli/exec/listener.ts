@@ -67,6 +67,7 @@ export async function listen(
   const timeoutSeconds = values.timeout ? seconds("--timeout", values.timeout) : undefined;
   let noticedAtMs = 0;
   const connection = await connectAsAgent(values, {
+    sameVersion: true,
     // It works by itself, even if a coding agent started it.
     settings: loadSettings(),
     retries: values.drain ? 4 : Infinity,

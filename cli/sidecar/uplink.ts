@@ -99,7 +99,14 @@ export class Uplink {
     const signal = AbortSignal.timeout(CONNECT_TIMEOUT_MS);
     try {
       // Settings are read each time, so a new login needs no restart of the client.
-      const asked = { cwd, project, settings: modelSettings(), retries: 0, signal };
+      const asked = {
+        cwd,
+        project,
+        settings: modelSettings(),
+        sameVersion: true,
+        retries: 0,
+        signal,
+      };
       const connection = await connect({ ...asked, create: mayCreate && !this.#hasConnected });
       const sessionId = await open(connection, { signal });
       this.#hasConnected = true;

@@ -1,4 +1,5 @@
 import type { Operation } from "../../contract/operation.ts";
+import { operations } from "../../contract/operations.ts";
 
 /** What a program may rely on in each operation. A field inside another is written `outer.inner`. */
 export type Surface = Record<
@@ -20,9 +21,9 @@ function fieldsOf(schema, onlyRequired: boolean, prefix = ""): string[] {
   ];
 }
 
-export function surfaceOf(operations: readonly Operation[]): Surface {
+export function surfaceOf(all: readonly Operation[]): Surface {
   return Object.fromEntries(
-    operations.map(({ name, route, routeForOne = route, role, input, output }) => {
+    all.map(({ name, route, routeForOne = route, role, input, output }) => {
       const taken = input.toJSONSchema({ io: "input", unrepresentable: "any" });
       const given = output.toJSONSchema({ unrepresentable: "any" });
       const [takes, needs] = [fieldsOf(taken, false), fieldsOf(taken, true)];
@@ -32,15 +33,10 @@ export function surfaceOf(operations: readonly Operation[]): Surface {
   );
 }
 
-/** Only our own command calls these, and it is upgraded with the server. */
-const INTERNAL =
-  `open_session update_session end_session take_news watch_news check_edit settle_edits
-  list_edits report_changes compare_changes`.split(/\s+/);
-
-/** What would break a program that was written against `before`. */
+/** What would break a program that was written against `before`, and its manual. */
 export function breaks(before: Surface, now: Surface): string[] {
   return Object.entries(before).flatMap(([name, was]) => {
-    if (INTERNAL.includes(name)) return [];
+    if (operations.some((each) => each.name === name && each.internal)) return [];
     const is = now[name];
     if (is?.route !== was.route || is.role !== was.role) return `${name} has gone or moved`;
     const only = (these: string[], those: string[], says: string) =>

@@ -6,6 +6,7 @@ import { isObject } from "../../contract/fields.ts";
 import type { Operation } from "../../contract/operation.ts";
 import { operations } from "../../contract/operations.ts";
 import { pathParameters } from "../../contract/routes.ts";
+import { VERSION, versionMismatch } from "../../contract/version.ts";
 import { connect, type HonoEnv } from "../access/connection.ts";
 import { archiveRoutes } from "../archive/routes.ts";
 import { readJson } from "../arguments/json.ts";
@@ -65,6 +66,13 @@ function responseOf({ json, notice, conflict }: Answer): Response {
   return new Response(json, { status: conflict ? 409 : 200, headers });
 }
 
+/** An internal operation of another version could be misread in silence. */
+function refuseOtherCommand(userAgent = ""): void {
+  const command = /^agent-mail\/([\d.]{1,20})/.exec(userAgent)?.[1];
+  const mismatch = command && versionMismatch(command, VERSION);
+  if (mismatch) throw new MailError("FORBIDDEN", mismatch);
+}
+
 export const restRoutes = new Hono<HonoEnv>().route("/", archiveRoutes);
 
 const routed = operations.flatMap((operation) =>
@@ -85,6 +93,7 @@ for (const { operation, route } of routed) {
   }
   restRoutes.on(method, pattern, async (c) => {
     const connection = await connect(c);
+    if (operation.internal) refuseOtherCommand(c.req.header("user-agent"));
     const given = await argumentsOf(c, operation, parameters);
     if (operation.bytes) {
       const call = await prepareCall(
