@@ -99,6 +99,8 @@ describePage("sessions on the overseer page", () => {
     await page.clock.fastForward("10:00");
     await untilQuiet(requests);
     expect(requests.map(({ url }) => new URL(url).pathname)).toEqual(["/v1/health"]);
+    await di.call("update_session", { state: "idle" });
+    await shows(card(page, "Agents"), "Di idle");
 
     for (const [agent, rival] of [["Ada"], ["Bo", "Ada"], ["Cy", "Ada"]]) {
       await api.call("report_changes", routesChanged(agent, `try/${agent}`, rival));
