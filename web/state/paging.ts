@@ -2,7 +2,6 @@ import { useInfiniteQuery } from "@tanstack/preact-query";
 import { useMemo } from "preact/hooks";
 import type { Arguments, Row } from "../../client/index.ts";
 import type { Page } from "../../contract/fields.ts";
-import { limits } from "../../contract/limits.ts";
 import type { LiveName } from "./changes.ts";
 import { type Loading, liveOptions, type Query, toQuery, useClient } from "./query.ts";
 import { useKept } from "./visit.ts";
@@ -34,7 +33,8 @@ export function useList<Name extends LiveName>(
     let page: Rows = { result: [], has_more: true, next: cursor };
     let requestsLeft = args.limit === ALL_ROWS ? ALL_ROWS : MOST_REQUESTS;
     while (page.has_more && page.result.length < args.limit && requestsLeft-- > 0) {
-      const limit = Math.min(args.limit - page.result.length, limits.page_rows.max);
+      // The server cuts a larger page to its own limit.
+      const limit = args.limit - page.result.length;
       const answer = (await client.call(name, { ...args, ...page.next, limit })) as Rows;
       page = { ...page, ...answer, result: page.result.concat(answer.result) };
     }
