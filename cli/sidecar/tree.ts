@@ -37,6 +37,8 @@ export class Tree {
   branch: string | undefined;
   /** The session's own command is switching branches, so a change is no news to it. */
   isSwitching = false;
+  /** The session began here, so this tree's branch is the one that others are shown. */
+  isHome = false;
   /** Resolves once the files of the last scan have been copied. */
   copied: Promise<void> = Promise.resolve();
   readonly #root: Session;
@@ -46,7 +48,8 @@ export class Tree {
   /** The session whose tool the next scan follows. */
   #scanFor: Session | undefined;
   #scanTimer: NodeJS.Timeout | undefined;
-  #knowsBranch = false;
+  /** When git was asked for `branch`. It is 0 until then. */
+  #branchAskedAtMs = 0;
 
   constructor({ top, tree }: Pick<ProjectPath, "top" | "tree">, root: Session) {
     this.id = checkoutId(tree);
@@ -83,8 +86,9 @@ export class Tree {
   /** Asks git for the branch. */
   async readBranch(): Promise<string | undefined> {
     if (!this.isGit || this.isRemoved) return undefined;
+    const askedAtMs = Date.now();
     const ref = await git(this.folder, ["symbolic-ref", "--quiet", "HEAD"], { allow: [1] });
-    this.#noteBranch(/^refs\/heads\/(.+)/.exec(ref)?.[1]);
+    this.#noteBranch(/^refs\/heads\/(.+)/.exec(ref)?.[1], askedAtMs);
     return this.branch;
   }
 
@@ -141,6 +145,7 @@ export class Tree {
       return NO_STATUS;
     }
     const settleEdits = this.edits.beginScan();
+    const askedAtMs = Date.now();
     const status = await readStatus(this.folder);
     this.copied = this.keeper.keepAll(status.files);
     const isSetAside = settleEdits(
@@ -148,20 +153,23 @@ export class Tree {
     );
     if (isSetAside && !this.#scanTimer) this.#scanIn(SET_ASIDE_MS / 4);
     this.changes?.scanned(status, session);
-    this.#noteBranch(status.branch);
+    this.#noteBranch(status.branch, askedAtMs);
     listPlainFiles(this.folder).catch(logged("Listing the tracked files"));
     return status;
   }
 
-  #noteBranch(branch: string | undefined): void {
+  #noteBranch(branch: string | undefined, askedAtMs: number): void {
     const isRebasing = ["rebase-merge", "rebase-apply"].some((name) =>
       existsSync(join(this.#gitDir ?? "", name)),
     );
-    if (isRebasing && this.#knowsBranch) return;
-    if (this.#knowsBranch && !this.isSwitching && branch !== this.branch) {
-      this.#root.notes.push(branchNote(this.folder, this.branch, branch));
+    const isKnown = this.#branchAskedAtMs > 0;
+    // A slow scan may end after a newer answer has come.
+    if (askedAtMs < this.#branchAskedAtMs || (isRebasing && isKnown)) return;
+    if (isKnown && branch !== this.branch) {
+      if (!this.isSwitching) this.#root.notes.push(branchNote(this.folder, this.branch, branch));
+      if (this.isHome) this.#root.update({ branch }).catch(logged("Sending the branch"));
     }
     this.branch = branch;
-    this.#knowsBranch = true;
+    this.#branchAskedAtMs = askedAtMs;
   }
 }

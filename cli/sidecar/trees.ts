@@ -24,7 +24,9 @@ export class Trees {
     this.#files = Promise.resolve(files);
     // In a large checkout this takes a while, and the first edit should not wait for it.
     files.links().catch(logged("Listing the links"));
-    await this.branchAt(files.checkout.path);
+    const { path } = files.checkout;
+    await this.branchAt(path);
+    this.of({ top: path, tree: path }).isHome = true;
   }
 
   files(): Promise<ProjectFiles> {

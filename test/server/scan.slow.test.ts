@@ -100,6 +100,13 @@ it("asks git for the branch, since a reftable repository has none in its HEAD fi
   expect(result.find(({ agent }) => agent === "Cy")?.branch).toBe("from-git");
 });
 
+it("shows others a new branch in the middle of a turn", async () => {
+  const { git, mail } = await sharedCheckout(server);
+  await git("switch", "-qc", "topic");
+  const branches = async () => (await mail.call("list_sessions", {})).result.map((each) => each.branch);
+  await expect.poll(branches).toEqual(["topic", "topic"]);
+});
+
 it("gives a file one owner, however its name composes Unicode", async () => {
   const { ada, bo, user } = await sharedCheckout(server);
   const [composed, decomposed] = ["NFC", "NFD"].map((form) => "café.ts".normalize(form));
