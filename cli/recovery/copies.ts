@@ -89,7 +89,8 @@ export class Copies {
       fs.mkdirSync(this.folder, { recursive: true, mode: 0o700 });
       try {
         fs.writeFileSync(draft, Buffer.concat([header, bytes]), { mode: 0o600 });
-        fs.renameSync(draft, file);
+        // The author's sidecar may have kept it meanwhile, with its origin.
+        if (origin || !fs.existsSync(file)) fs.renameSync(draft, file);
       } finally {
         fs.rmSync(draft, { force: true });
       }

@@ -87,7 +87,8 @@ export async function lossesIn(copies: Copies): Promise<Loss[]> {
       const fate = entryAt(join(top, path)) ? "replaced" : "deleted";
       for (const facts of versions) {
         const copy = facts.id === nowId ? undefined : copies.read(facts.id);
-        if (!copy || isInGit(copy)) continue;
+        // A scan can catch a file in the middle of being written, when it is empty.
+        if (!copy || isInGit(copy) || (copy.bytes.length === 0 && fate === "replaced")) continue;
         losses.push({ ...facts, fate: wasEdited(facts) ? "edited" : fate });
       }
     }

@@ -103,7 +103,8 @@ it("asks git for the branch, since a reftable repository has none in its HEAD fi
 it("shows others a new branch in the middle of a turn", async () => {
   const { git, mail } = await sharedCheckout(server);
   await git("switch", "-qc", "topic");
-  const branches = async () => (await mail.call("list_sessions", {})).result.map((each) => each.branch);
+  const branches = async () =>
+    (await mail.call("list_sessions", {})).result.map((each) => each.branch);
   await expect.poll(branches).toEqual(["topic", "topic"]);
 });
 
