@@ -3,7 +3,10 @@ import type { LandingResult } from "./landing.ts";
 
 /** A result in one sentence, as the command prints it and the mail gives it. */
 export function resultSentence({ outcome, causes, ...rest }: LandingResult, name: string): string {
-  const [branch, target, listed] = [term(rest.branch), term(name), some(causes.map(term))];
+  const [target, listed] = [term(name), some(causes.map(term))];
+  // Work that was done on a local copy of the target has no name of its own.
+  const own = rest.agent ? `${rest.agent}'s commit` : "Your commit";
+  const branch = rest.branch === name ? own : term(rest.branch);
   const not = `${branch} did not land:`;
   return {
     landed: `${branch} has landed on ${target}.`,

@@ -87,6 +87,7 @@ export async function run(args: string[]): Promise<number | undefined> {
   await queue.create().catch(blocked("The state folder can't be written."));
   const mine = queue.pending().filter(isMine);
   if (values.cancel) {
+    if (agent) await queue.offer(agent, []);
     if (mine.length === 0) throw new CliError("You have no request in the queue.", EXIT.notFound);
     for (const request of mine) queue.cancel(request);
     for (const request of mine) await follow(queue, request, untilMs, values);
@@ -138,7 +139,18 @@ async function ask(queue: Queue, checkout: Checkout, mine: Request[], flags: Fla
   await readCheck(queue.destination, tip);
   const owners = flags.as ? [flags.as] : committers(agent);
   const included = flags.with ?? [];
-  const isNew = await admit({ connection, checkout, commit, branch, tip, owners, included });
+  const offering = dryRun ? undefined : agent;
+  const isNew = await admit({
+    queue,
+    offering,
+    connection,
+    checkout,
+    commit,
+    branch,
+    tip,
+    owners,
+    included,
+  });
   // Even a request with nothing in it starts a runner for those that a killed one left.
   if (isNew || (queue.list("open").length > 0 && !queue.hasRunner)) {
     return queue.add({ project, agent, checkout: checkout.path, branch, commit, dryRun });
@@ -153,7 +165,9 @@ async function follow(queue: Queue, request: Request, untilMs: number, { json }:
   function look(): void {
     const { doing = "", sinceMs = Infinity } = queue.progress() ?? {};
     const isNews = doing !== said.doing || Date.now() > said.atMs + REMIND_MS;
-    if (json || !isNews || Date.now() < sinceMs + 1000) return;
+    // Off a terminal the lines pile up in a model's result, so it gets only the first.
+    if (json || (said.doing && !process.stderr.isTTY)) return;
+    if (!isNews || Date.now() < sinceMs + 1000) return;
     said = { doing, atMs: Date.now() };
     warn(describeQueue(queue));
   }
@@ -165,7 +179,7 @@ async function follow(queue: Queue, request: Request, untilMs: number, { json }:
     const later = request.agent
       ? "The result will come as mail, so you can work on or end your turn."
       : "You gave no agent's name, so no mail will come. agent-mail land --status shows the result.";
-    const text = `${request.branch} has not landed yet. ${describeQueue(queue)}\n${later}`;
+    const text = `Your commit has not landed yet. ${describeQueue(queue)}\n${later}`;
     show(json, { ...viewOf(request), ...stateOf(queue) }, () => text);
     return EXIT.stillQueued;
   }

@@ -14,10 +14,14 @@ import { filesOfPush } from "../guard/pushes.ts";
 import { CliError, EXIT } from "../system/exit.ts";
 import { git, gitFields, gitLines } from "../system/git.ts";
 import { quote } from "../terminal/quote.ts";
+import type { Queue } from "./queue.ts";
 
 const MOST_LISTED = 20;
 
 export interface Candidate {
+  queue: Queue;
+  /** The agent that wants its commits landed. A dry run offers nothing. */
+  offering: string | undefined;
   connection: Connection;
   checkout: Checkout;
   commit: string;
@@ -34,17 +38,26 @@ const isAmong = (names: string[], name: string) => names.map(nameKey).includes(n
 /** Throws if the commit may not be queued, and says whether the target lacks it. */
 export async function admit(candidate: Candidate): Promise<boolean> {
   const { own, others } = await unlandedCommits(candidate);
-  const unasked = others.filter(({ agent }) => !isAmong(candidate.included, agent));
+  const { queue, offering, included } = candidate;
+  // Agents who share a branch would otherwise each wait for the other to land first.
+  if (offering) await queue.offer(offering, own);
+  const unasked = others.filter(
+    ({ id, agent }) => !isAmong(included, agent) && !queue.offeredBy(agent).includes(id),
+  );
   if (unasked.length > 0) {
     const lines = unasked.map(
       ({ id, agent, subject }) => `  ${id.slice(0, 10)} ${agent} ${quote(subject)}`,
     );
     const flags = [...new Set(unasked.map(({ agent }) => `--with ${agent}`))].join(" ");
     throw refusal(
-      `it would also land these commits of other agents:\n${lines.slice(0, MOST_LISTED).join("\n")}\nWait until they have landed, or ask whether they are ready and then add ${flags}.`,
+      `it would also land these commits of other agents:\n${lines.slice(0, MOST_LISTED).join("\n")}\nTry again once their authors have run agent-mail land, which may bring yours along. Or ask whether they are ready, and then add ${flags}.`,
     );
   }
-  await Promise.all([judgeReservations(candidate, own), judgeSubmodules(candidate)]);
+  const authors = others.map(({ agent }) => agent);
+  await Promise.all([
+    judgeReservations({ ...candidate, included: authors }, own),
+    judgeSubmodules(candidate),
+  ]);
   return own.length + others.length > 0;
 }
 

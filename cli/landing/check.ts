@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
+import { stripVTControlCharacters } from "node:util";
 import { span } from "../../contract/brief.ts";
 import { signalGroup, spawnTied } from "../exec/tied-shell.ts";
 
@@ -51,7 +52,7 @@ export async function runCheck(
   if (status === 0) return undefined;
   const ending =
     status === null ? `ran past its limit of ${span(timeoutSeconds)}` : `ended with ${status}`;
-  return `${output.trimEnd()}\nThe check ${ending}.`.trimStart();
+  return `${stripVTControlCharacters(output).trimEnd()}\nThe check ${ending}.`.trimStart();
 }
 
 /** Kills the daemons that checks in this folder have left. Only Linux shows us their variables. */

@@ -5,6 +5,7 @@
 //   open/ID.watched  touched by the command that waits for the result
 //   open/ID.cancel   asks the runner to drop the request
 //   done/ID.json     a request whose result has been given, with its check's output in ID.log
+//   done/NAME.offer  the commits that an agent has last asked to land
 //   progress.json    what the runner is doing
 //   runner.lock      held by the one runner
 //   tree/            the worktree that the check runs in
@@ -163,6 +164,15 @@ export class Queue {
     return fs.existsSync(this.#path("open", request, "cancel"));
   }
 
+  /** Notes that an agent wants these commits of its own landed, so another may bring them along. */
+  offer(agent: string, commits: string[]): Promise<void> {
+    return replaceFile(this.#offerPath(agent), JSON.stringify(commits));
+  }
+
+  offeredBy(agent: string): string[] {
+    return readJson<string[]>(this.#offerPath(agent)) ?? [];
+  }
+
   outputPath(request: Request): string {
     return this.#path("done", request, "log");
   }
@@ -181,13 +191,17 @@ export class Queue {
   forgetOld(): void {
     for (const name of fs.readdirSync(join(this.folder, "done"))) {
       const path = join(this.folder, "done", name);
-      if (ageMsOf(path) > KEPT_MS) fs.rmSync(path);
+      if (ageMsOf(path) > KEPT_MS) fs.rmSync(path, { force: true });
     }
     for (const name of fs.readdirSync(dirname(this.folder))) {
       const folder = join(dirname(this.folder), name);
       const isUnused = [folder, join(folder, "clone")].every((path) => ageMsOf(path) > UNUSED_MS);
       if (isUnused) fs.rmSync(folder, { recursive: true, force: true });
     }
+  }
+
+  #offerPath(agent: string): string {
+    return join(this.folder, "done", `${encodeURIComponent(agent.toLowerCase())}.offer`);
   }
 
   #path(state: "open" | "done", { id }: Request, ending: string): string {

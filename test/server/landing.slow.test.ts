@@ -330,6 +330,23 @@ describe("before it queues anything, agent-mail land", () => {
     expect(await site.land(stacked, ["--as", "Ada", "--with", "Bo"])).toMatchObject({ code: 0 });
   });
 
+  it("lets agents who share a branch land, once each has asked to", async () => {
+    await using site = await newLandingSite(server);
+    const { clone } = site;
+    for (const agent of ["Ada", "Bo"]) {
+      clone.commit({ [agent]: "" });
+      await noteAuthor(clone.top, agent, await listCommits(clone.top, ["-1"]));
+    }
+    const ask = (agent: string, ...flags: string[]) => site.land(clone, ["--as", agent, ...flags]);
+    expect(await ask("Ada")).toMatchObject({ code: 3 });
+    await ask("Ada", "--cancel");
+    expect(await ask("Bo")).toMatchObject({ code: 3 });
+    expect(await ask("Ada")).toMatchObject({
+      code: 0,
+      stdout: "Ada's commit has landed on main.\n",
+    });
+  });
+
   it("knows another clone's commits by the branch that its session is on", async () => {
     await using site = await newLandingSite(server);
     const far = site.origin.clone("far");

@@ -34,7 +34,7 @@ export function linesOf(path: string): string[] {
 /** Fails on a file named `bad`, and on `left` beside `right`. It waits while the test holds it. */
 export const CHECK = `echo run >> "$NOTES/runs"
 while [ -e "$NOTES/hold" ]; do sleep 0.05; done
-if [ -e bad ]; then echo "bad is here"; exit 1; fi
+if [ -e bad ]; then printf "\\033[31mbad is here\\033[0m\\n"; exit 1; fi
 if [ -e left ] && [ -e right ]; then echo "left meets right"; exit 1; fi`;
 
 /** A remote whose `main` has a check, a clone of it, and a user. Checks may write in `$NOTES`. */
