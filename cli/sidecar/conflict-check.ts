@@ -49,6 +49,7 @@ export class TreeChanges {
   #notices: Notices | undefined;
   readonly #untold = new Set<string>();
   #failures = 0;
+  #isClosed = false;
   #retry: NodeJS.Timeout | undefined;
 
   constructor(top: string, root: Session) {
@@ -117,6 +118,11 @@ export class TreeChanges {
     await this.#reports;
   }
 
+  close(): void {
+    this.#isClosed = true;
+    clearTimeout(this.#retry);
+  }
+
   async #report(status: Status): Promise<void> {
     clearTimeout(this.#retry);
     const { session, settled, went_ahead } = this.#due;
@@ -135,7 +141,7 @@ export class TreeChanges {
       this.#due.settled.unshift(...settled.slice(-500));
       this.#due.went_ahead.unshift(...went_ahead.slice(-500));
       // The move of HEAD brings another scan.
-      if (error instanceof StaleScan) return;
+      if (error instanceof StaleScan || this.#isClosed) return;
       if (++this.#failures === FAILURES_TOLD) session.checkFailed(REPORTING, error);
       else logFailure(REPORTING, error);
       const pauseMs = Math.min(RETRY_MS.first * 2 ** (this.#failures - 1), RETRY_MS.longest);
