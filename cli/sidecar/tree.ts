@@ -115,6 +115,7 @@ export class Tree {
   }
 
   close(): void {
+    this.changes?.close();
     for (const watcher of this.#watchers) watcher.close();
     clearTimeout(this.#scanTimer);
   }
