@@ -59,7 +59,8 @@ export const copilot: Dialect = {
     // A patch is plain text.
     toolInput: isObject(input.toolArgs) ? input.toolArgs : { input: input.toolArgs },
   }),
-  unheard: [],
+  // For a conversation that is resumed, what this hook says does not reach the model.
+  unheard: ["start"],
   inform: (additionalContext) => ({ additionalContext }),
   refuse: (permissionDecisionReason) => ({ permissionDecision: "deny", permissionDecisionReason }),
   resume: (reason) => ({ decision: "block", reason }),

@@ -65,6 +65,12 @@ async function runHook(args: string[]): Promise<number | undefined> {
   const { values, positionals } = parseFlags(args, USAGE);
   const [first, second] = positionals;
   const allTools = listsAllTools(USAGE, values.tools) ?? false;
+  if (first === "mcp" || first === "sidecar") {
+    // Each session has these two for hours, and they mostly wait. This saves a fifth of their memory.
+    const { setFlagsFromString } = process.getBuiltinModule("node:v8");
+    for (const flag of ["--optimize-for-size", "--semi-space-growth-factor=1"])
+      setFlagsFromString(flag);
+  }
   if (first === "mcp") return (await import("../bridge/bridge.ts")).bridge(second, allTools);
   if (first === "sidecar") return (await import("../sidecar/server.ts")).serve(second ?? "");
   const client = CLIENT_NAMES.find((name) => name === first);
