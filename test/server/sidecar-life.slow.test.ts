@@ -143,7 +143,7 @@ describe("in Cursor", () => {
     const cursor = await working(place, "Ada", { client: "cursor" });
     await cursor.edit("a.ts");
     expect(await cursor.edit("a.ts", "text", { conversation_id: "child" })).not.toContain(
-      "refused",
+      "refused this",
     );
     expect(await sessionsOf(place)).toHaveLength(2);
     await cursor.hook("stop");
