@@ -14,7 +14,7 @@ import {
   serverForTest,
   untilPrinted,
 } from "./reader.ts";
-import { conflictCaught, sessionsPage, troubleshootingPage } from "./scenes.ts";
+import { conflictCaught, readmeStory, sessionsPage, troubleshootingPage } from "./scenes.ts";
 
 const asAdmin = (reader: Reader) => reader.useAdminKey();
 
@@ -49,7 +49,9 @@ const REVIEWER = "printf '#!/bin/sh\\necho Looks good' > review.py; chmod +x rev
 export const pages: Record<string, Page> = {
   "README.md": {
     samples: {
-      "conflicts at line 6": (reader) => conflictCaught(reader),
+      ...readmeStory(),
+      // The reader has no client installed, so this names one.
+      "agent-mail init": ({ sh }) => sh("agent-mail init claude"),
       "api()": async (reader, sample) => {
         const printed = await reader.sh(sample);
         expect(printed).toContain("I have the parser.");

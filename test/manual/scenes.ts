@@ -5,22 +5,62 @@ import { type FakeClient, newClient, working } from "../support/fake-client.ts";
 import { PATIENTLY } from "../support/team.ts";
 import type { Page, Reader, Run } from "./reader.ts";
 
+/** A session in a clone of its own, which can replace text in src/routes.ts. */
+async function sessionIn(reader: Reader, name: string, branch: string) {
+  const tree = reader.origin.clone(name);
+  tree.git("checkout", "-B", branch);
+  const client = await working({ user: reader.user, repo: tree.top }, name, { bridged: true });
+  function edit(old_string: string, new_string: string): Promise<string> {
+    const path = "src/routes.ts";
+    const tool_input = { file_path: join(tree.top, path), old_string, new_string };
+    return client.tool({ tool_name: "Edit", tool_input }, async () =>
+      tree.write({ [path]: tree.read(path).replace(old_string, new_string) }),
+    );
+  }
+  return { client, edit };
+}
+
+/** The README's story: Bo is warned, waits for Ada's change to land, and lands its own. */
+export function readmeStory(): Record<string, Run> {
+  let ada: Awaited<ReturnType<typeof sessionIn>>;
+  let bo: typeof ada;
+  let woken = "";
+  async function land({ client }: typeof ada): Promise<string> {
+    await client.shell("git commit --quiet -am Login");
+    const { stdout } = await client.exec("agent-mail land");
+    await client.shell("true");
+    return stdout;
+  }
+  return {
+    "conflicts at line 6": async (reader) => {
+      reader.checkout.commit({ ".agent-mail.toml": 'check = "true"' });
+      await reader.sh("git push --quiet");
+      [ada, bo] = [
+        await sessionIn(reader, "Ada", "rate-limit"),
+        await sessionIn(reader, "Bo", "v2"),
+      ];
+      await ada.edit('"/login", login', '"/login", rateLimit, login');
+      return bo.edit('"/login"', '"/v2/login"');
+    },
+    "that you waited for": async () => {
+      await land(ada);
+      await expect
+        .poll(async () => (woken += await bo.client.hook("stop")), PATIENTLY)
+        .toContain("`");
+      return woken;
+    },
+    "has landed": async () => {
+      await bo.client.shell(/`(git .*)`/.exec(woken)[1]);
+      expect(await bo.edit('"/login"', '"/v2/login"')).toBe("");
+      return land(bo);
+    },
+  };
+}
+
 /** Ada and Bo edit src/routes.ts in two clones. Gives what Bo is told when it reaches Ada's line. */
 export async function conflictCaught(reader: Reader, { goAhead = false } = {}): Promise<string> {
-  async function sessionIn(name: string, branch: string) {
-    const tree = reader.origin.clone(name);
-    tree.git("checkout", "-B", branch);
-    const client = await working({ user: reader.user, repo: tree.top }, name, { bridged: true });
-    return (old_string: string, new_string: string) => {
-      const path = "src/routes.ts";
-      const tool_input = { file_path: join(tree.top, path), old_string, new_string };
-      return client.tool({ tool_name: "Edit", tool_input }, async () =>
-        tree.write({ [path]: tree.read(path).replace(old_string, new_string) }),
-      );
-    };
-  }
-  const ada = await sessionIn("Ada", "fix-login");
-  const bo = await sessionIn("Bo", "main");
+  const { edit: ada } = await sessionIn(reader, "Ada", "fix-login");
+  const { edit: bo } = await sessionIn(reader, "Bo", "main");
 
   expect(await ada('"/login", login', '"/login", rateLimit, login')).toBe("");
   expect(await bo('"/orders"', '"/v2/orders"')).toBe("");

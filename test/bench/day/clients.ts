@@ -1,4 +1,4 @@
-// The requests that the hooks, `work` and the page make, without their processes and timers.
+// The requests that the hooks, `land`, `work` and the page make, without their processes and timers.
 import assert from "node:assert/strict";
 import { createHash, randomUUID } from "node:crypto";
 import { SESSION_HEADER } from "../../../contract/sockets.ts";
@@ -6,6 +6,7 @@ import { kindsOf, type LiveName, reloadsOn } from "../../../web/state/changes.ts
 import { rpc } from "../../support/requests.ts";
 import { PROJECT, type World } from "./world.ts";
 
+const [CHECK_SECONDS, RENEW_SECONDS] = [120, 10];
 const PROFILE = { program: "bench", model: "none" };
 
 /** A coding agent in a checkout of its own, as the sidecar and the bridge speak for it. */
@@ -41,8 +42,49 @@ export async function openSession(world: World, token: string) {
     assert.equal((await rest("report_changes", args)).resend, undefined);
   }
 
+  /** `agent-mail land` and its runner, with a check that takes two minutes. */
+  async function land(): Promise<void> {
+    const keyed = () => ({ agent_name: name, idempotency_key: randomUUID() });
+    const requests = [{ agent: name, branch: name }];
+    const status = (facts: object) =>
+      rest("report_landing", {
+        queue: checkout,
+        target: "main",
+        waiting: [],
+        checking: [],
+        ...facts,
+      });
+    // The command and the runner each find the project and the agent.
+    for (const _ of ["command", "runner"]) {
+      await rest("project_status");
+      await rest("whois", { agent_name: name, include_recent_commits: false });
+    }
+    await key.rest("health_check", {});
+    await rest("list_sessions");
+    await rest("check_file_reservations", { paths: [`src/${name}/f0.ts`], literal: true });
+    await status({ waiting: requests });
+    async function takeTurn(): Promise<void> {
+      const asked = { paths: ["land://main"], tied: true, ttl_seconds: 55, ...keyed() };
+      const [turn] = (await rest("file_reservation_paths", asked)).granted;
+      if (!turn) return world.after(50, () => status({ waiting: requests }).then(takeTurn));
+      const held = () => ({ file_reservation_ids: [turn.id], ...keyed() });
+      for (let at = 0; at < CHECK_SECONDS; at += 30)
+        world.after(at, () => status({ checking: requests }));
+      for (let at = RENEW_SECONDS; at < CHECK_SECONDS; at += RENEW_SECONDS) {
+        world.after(at, () => rest("renew_file_reservations", { ...held(), extend_seconds: 55 }));
+      }
+      world.after(CHECK_SECONDS, async () => {
+        await rest("release_file_reservations", held());
+        const finished_ts = new Date().toISOString();
+        await status({ last: { ...requests[0], outcome: "landed", causes: [], finished_ts } });
+      });
+    }
+    await takeTurn();
+  }
+
   return {
     name,
+    land,
     setState: (state: string) => own("update_session", { state, prompted: state === "working" }),
     async tool(tool: string, args = {}): Promise<void> {
       const response = await bridge.http("/mcp?answers=brief", {

@@ -19,6 +19,7 @@ const DAY = {
   reservations: 100,
   edits: 600,
   commits: 100,
+  landings: 50,
   turns: 200,
 };
 
@@ -86,6 +87,7 @@ async function planDay(bench: Bench, world: World, token: string, share: number)
   );
   spread(DAY.edits, (session) => session.edit(fileOf(session), random.below(500)));
   spread(DAY.commits, ({ commit }) => commit());
+  spread(DAY.landings, ({ land }) => land());
   spread(DAY.turns, ({ setState }) => {
     world.after(120, () => setState("idle"));
     return setState("working");
