@@ -130,9 +130,15 @@ export function troubleshootingPage(): Page {
       sh("agent-mail guard install; agent-mail reserve --as Ada src; echo > src/parser.ts"),
     samples: {
       "No server is set": fails("AGENT_MAIL_URL= agent-mail status", 2),
+      "Code's sandbox": whileServerIsDown(fails("SANDBOX_RUNTIME=1 agent-mail status", 6)),
       UNREACHABLE: whileServerIsDown(fails("agent-mail status", 6)),
       "is away": whileServerIsDown(async ({ user, checkout }) =>
         (await working({ user, repo: checkout.top }, "Bo")).alerts.join(),
+      ),
+      "Upgrade the command": fails(
+        `curl -X PUT "$AGENT_MAIL_URL/v1/projects/demo/sessions/old-session" -A agent-mail/0.1.0 \\
+          -H "Authorization: Bearer $AGENT_MAIL_TOKEN" -d '{}'`,
+        22,
       ),
       UNAUTHENTICATED: fails("AGENT_MAIL_TOKEN=wrong agent-mail status", 5),
       "needs an admin key": fails("agent-mail keys", 5),
