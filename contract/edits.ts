@@ -127,6 +127,8 @@ export const listEdits = defineOperation({
     owners: z.array(z.string()).describe("The agents whose reservations are the session's own."),
     sessions: z
       .array(z.object({ names: z.array(z.string()), presence, is_here: z.boolean() }))
-      .describe("The other sessions that are online, and whether each runs in this checkout."),
+      .describe(
+        "The other sessions that are online, and whether each runs or edits in this checkout.",
+      ),
   }),
 });

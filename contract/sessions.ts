@@ -111,6 +111,9 @@ export const openSession = defineOperation({
       .describe("A name that was left here is given only if no live session has it."),
     replaces: handle.optional().describe("A session that is known to have ended."),
     parent_id: handle.optional().describe("For a sub-agent, the session that started it."),
+    subagent_ids: limited(z.array(handle), "sessions")
+      .optional()
+      .describe("Its sub-agents that are at work. Any others have finished."),
     program: label.min(1),
     model: label.min(1).optional(),
     checkout: handle,
@@ -134,6 +137,7 @@ export const updateSession = defineOperation({
       .default(false)
       .describe("It leaves the line for files, as when prompted."),
     braked: z.boolean().optional().describe("Mail no longer starts its turns."),
+    checkout: handle.optional().describe("It has moved to this checkout."),
     branch: label.optional(),
     heard,
     adopt: z.boolean().default(false).describe("It has acted as agent_name."),

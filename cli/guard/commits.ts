@@ -12,8 +12,13 @@ export interface TouchedFiles {
   /**
    * Of some held files, those that it does answer for. This takes more work, so it is asked only
    * once there is a conflict. `reservedAtMs` gives when they were reserved, by this machine's clock.
+   * A file `isExcused` if the guard let its edit be committed under that reservation.
    */
-  confirm(held: string[], reservedAtMs: () => Promise<number>): Promise<string[]>;
+  confirm(
+    held: string[],
+    reservedAtMs: () => Promise<number>,
+    isExcused: (file: string) => boolean,
+  ): Promise<string[]>;
 }
 
 /** The commit being made: what is staged, or else `given`, which it may have yet to stage. */

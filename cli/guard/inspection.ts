@@ -1,11 +1,14 @@
 import { isRefusal } from "../../client/error.ts";
+import { WEEK_SECONDS } from "../../contract/limits.ts";
 import type { Checkout } from "../checkout/checkout.ts";
 import { nameIn } from "../checkout/disk.ts";
 import { checkoutId } from "../checkout/id.ts";
 import type { Link } from "../checkout/links.ts";
 import type { Client } from "../connection/client.ts";
+import { logged } from "../system/log.ts";
 import { type Blocker, findBlockers } from "./blockers.ts";
 import type { TouchedFiles } from "./commits.ts";
+import { notePassed, readPassed } from "./receipts.ts";
 
 export interface Inspection {
   server: Client;
@@ -53,17 +56,30 @@ export async function inspect(inspection: Inspection): Promise<Findings> {
       edits ??= editedAtMs(mail, inspection);
       const edited = await edits;
       const sinceMs = edited.size > 0 ? await reservedAtMs(mail, blocker, signal) : 0;
-      const later = held.filter(
-        (file) => (edited.get((prefix + file).normalize()) ?? sinceMs) >= sinceMs,
+      const { early = [], later = [] } = Object.groupBy(new Set(held), (file) =>
+        (edited.get((prefix + file).normalize()) ?? sinceMs) < sinceMs ? "early" : "later",
       );
+      const isExcused = await excuse(checkout, `${project} ${blocker.id}`, early);
       const reservedAt = async () => (await reservedAtMs(mail, blocker, signal)) - leadMs;
-      const own = await touched.confirm([...new Set(later)], reservedAt);
+      const own = await touched.confirm(later, reservedAt, isExcused);
       if (own.length === 0) continue;
       findings.blockers.push({ ...blocker, paths: own.map((file) => prefix + file) });
       findings.clockLeadMs = leadMs;
     }
   }
   return findings;
+}
+
+/** Notes files that were edited before a reservation, and gives a test for all that have been noted. */
+async function excuse(checkout: Checkout, reservation: string, files: string[]) {
+  const itemOf = (file: string): string => `${reservation}\0${file}`;
+  if (files.length > 0) {
+    await notePassed(checkout, [], files.map(itemOf), WEEK_SECONDS * 1000).catch(
+      logged("Noting a check"),
+    );
+  }
+  const passed = await readPassed(checkout, []);
+  return (file: string): boolean => passed.has(itemOf(file));
 }
 
 /** The files' other names. A caller with no disk, such as a hosted one, may have reserved those. */

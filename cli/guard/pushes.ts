@@ -106,11 +106,13 @@ export async function filesOfPush(checkout: Checkout, updates: Update[]): Promis
   for (const { files } of commits) for (const file of files) all.add(file);
   return {
     files: [...all],
-    async confirm(held, reservedAtMs) {
+    async confirm(held, reservedAtMs, isExcused) {
       const own = new Set(held.filter((file) => dropped.has(file)));
       const sinceMs = await reservedAtMs();
       for (const commit of commits) {
-        const open = held.filter((file) => commit.files.has(file) && !own.has(file));
+        const open = held.filter(
+          (file) => commit.files.has(file) && !own.has(file) && !isExcused(file),
+        );
         if (open.length === 0) continue;
         for (const file of await changedSince(checkout, commit, open, sinceMs)) own.add(file);
       }

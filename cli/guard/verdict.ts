@@ -13,7 +13,7 @@ import { describeBlockers } from "./blockers.ts";
 import { filesOfCommit, type TouchedFiles } from "./commits.ts";
 import { type Findings, inspect } from "./inspection.ts";
 import type { Update } from "./pushes.ts";
-import { havePassed, notePassed } from "./receipts.ts";
+import { notePassed, readPassed } from "./receipts.ts";
 
 type Action = "commit" | "push";
 
@@ -121,8 +121,8 @@ async function inSandbox(
   checkout: Checkout,
   files: string[],
 ): Promise<GuardVerdict> {
-  if (await havePassed(checkout, committers(undefined), files))
-    return { exitCode: EXIT.ok, text: "" };
+  const passed = await readPassed(checkout, committers(undefined));
+  if (files.every((file) => passed.has(file))) return { exitCode: EXIT.ok, text: "" };
   const text = `Agent Mail could not check this ${action} from inside the sandbox. Run git ${action} as a command of its own, outside any script, and the session's hook will check it first. If that fails too, tell your user that the server is down.`;
   return { exitCode: EXIT.unavailable, text };
 }

@@ -153,5 +153,10 @@ async function effectsOf(invocation: Invocation, aliased = 0): Promise<GitEffect
 /** What the git commands of a shell line do, in order. */
 export async function gitEffects(invocations: Invocation[], aliased = 0): Promise<GitEffect[]> {
   const commands = invocations.filter(({ program }) => program === "git");
-  return (await Promise.all(commands.map((each) => effectsOf(each, aliased)))).flat();
+  // A worktree or clone that the line has yet to make is no part of the checkout around it.
+  const makesTree = commands.some((each) =>
+    /^(worktree|clone|init)$/.test(withinGit(each).program),
+  );
+  const inPresent = commands.filter((each) => !makesTree || existsSync(withinGit(each).folder));
+  return (await Promise.all(inPresent.map((each) => effectsOf(each, aliased)))).flat();
 }

@@ -1,6 +1,7 @@
 // Nobody can tell all that a command will do. So we copy the uncommitted files before it runs, and
 // afterwards look at what it has undone and which commits and stashes it has made.
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import { inGroups } from "../../common/groups.ts";
 import { limits } from "../../contract/limits.ts";
@@ -11,7 +12,6 @@ import { gitHolds } from "../recovery/losses.ts";
 import type { GitEffect } from "../shell/git-effects.ts";
 import { gitFields } from "../system/git.ts";
 import { logFailure } from "../system/log.ts";
-import { within } from "../system/time-limit.ts";
 import { noticesOf, type Objection } from "./harms.ts";
 import type { Session } from "./session.ts";
 import type { Tree } from "./tree.ts";
@@ -44,11 +44,13 @@ function entriesOf(tree: Tree, reflog: string): Promise<Commit[]> {
 
 export class CommandWatch {
   readonly #session: Session;
+  readonly #line: string;
   readonly #watched = new Map<Tree, Watched>();
   readonly #startedAtMs = Date.now();
 
-  constructor(session: Session) {
+  constructor(session: Session, line = "") {
     this.#session = session;
+    this.#line = line;
   }
 
   /** It watches no tree. */
@@ -77,7 +79,8 @@ export class CommandWatch {
         if (effects.some(adds)) reflogs.set(name, await entriesOf(tree, name));
       }
     });
-    const [copied] = await Promise.all([within(LONGEST_COPY_MS, Promise.all(copying)), ...reading]);
+    const inTime = Promise.race([Promise.all(copying), sleep(LONGEST_COPY_MS)]);
+    const [copied] = await Promise.all([inTime, ...reading]);
     if (!copied) logFailure("Keeping copies", `A command went ahead after ${LONGEST_COPY_MS} ms.`);
   }
 
@@ -109,7 +112,7 @@ export class CommandWatch {
     return watched;
   }
 
-  /** The line's own commits come first. A later one may be the person's, made while its tests ran. */
+  /** Others may commit while the line runs. Its own are those that it names, or else the first. */
   async #noteAuthor(tree: Tree, { effects, reflogs }: Watched): Promise<void> {
     const agent = this.#session.names?.agent;
     for (const [name, { adds, action }] of Object.entries(REFLOGS)) {
@@ -118,7 +121,9 @@ export class CommandWatch {
       const made = (await entriesOf(tree, name)).filter(
         (entry) => action.test(entry.action) && !before.some(({ id }) => id === entry.id),
       );
-      await noteAuthor(tree.folder, agent, made.reverse().slice(0, effects.filter(adds).length));
+      const named = ({ subject }: Commit): number => Number(this.#line.includes(subject));
+      made.reverse().sort((a, b) => named(b) - named(a));
+      await noteAuthor(tree.folder, agent, made.slice(0, effects.filter(adds).length));
     }
   }
 

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { isRefusal } from "../../client/error.ts";
 import type { Briefing } from "../../contract/sessions.ts";
 import type { Dialect } from "../clients/dialect.ts";
@@ -183,19 +184,22 @@ export class Conversation implements Home {
   }
 
   openingOf(session: Session, { checkout }: Connection): Opening {
-    const tree = this.#trees.of({ top: checkout.path, tree: checkout.path });
+    if (!session.top || !existsSync(session.top)) session.top = checkout.path;
+    const tree = this.#trees.of({ top: session.top, tree: session.top });
     this.#top = checkout.path;
     const program = this.dialect?.program ?? "mcp";
     const served =
       session === this.root ? variable("AGENT_MAIL_QUEUES", this.#start.env) : undefined;
     const queues = served?.split(/[\s,]+/).filter(Boolean);
     const facts = { program, model: this.#model, checkout: tree.id, branch: tree.branch, queues };
-    if (session !== this.root || session.names) return facts;
+    if (session !== this.root) return facts;
+    const subagent_ids = Array.from(this.#subagents.values(), ({ id }) => id);
+    if (session.names) return { ...facts, subagent_ids };
     const starting = { ...this.#start, id: this.id, client: this.#kind };
     const { wish, memory } = chooseName(starting, checkout.path);
     session.reclaims = memory?.also ?? [];
     if (wish.name_is === "its own") session.told = memory?.told ?? {};
-    return { ...facts, ...wish };
+    return { ...facts, subagent_ids, ...wish };
   }
 
   onOpened(session: Session, briefing: Briefing, remarks: string[]): void {
@@ -257,9 +261,17 @@ export class Conversation implements Home {
   async #sessionFor({ subagentId }: HookEvent): Promise<Session> {
     if (!subagentId) return this.root;
     const resumed = this.#finished.get(subagentId);
-    const session = this.#subagents.get(subagentId) ?? resumed ?? new Session(this, this.root);
+    const session = this.#subagents.get(subagentId) ?? resumed ?? this.#newSubagent(subagentId);
     this.#subagents.set(subagentId, session);
     if (this.#finished.delete(subagentId)) await resumed?.brief();
+    return session;
+  }
+
+  /** One that began under a sidecar that was killed goes on as the same session, with its edits. */
+  #newSubagent(subagentId: string): Session {
+    const session = new Session(this, this.root);
+    const had = recall(this.#kind, subagentId);
+    if (had?.pid === this.#start.pid && had.began.id === this.id) session.id = had.id;
     return session;
   }
 
@@ -275,6 +287,7 @@ export class Conversation implements Home {
       await session.header();
       return isHeard ? this.#inform(session, event, caller) : undefined;
     }
+    await this.#trees.follow(session, event.cwd).catch(logged("Following a session's folder"));
     if (moment === "stop" || moment === "pause") {
       const words = await this.#stop(session, event, caller);
       return words === undefined ? undefined : dialect.resume(words);

@@ -20,7 +20,7 @@ export interface GitFindings {
 /** These harm nobody by themselves. */
 const HARMLESS = new Set<GitEffect["kind"]>(["stage", "unstage", "extend"]);
 
-/** A server that is away passes it. */
+/** One that can't be checked passes, and the person is told. */
 async function guardRefusal(
   { kind, folder, refs, env: lineEnv }: FileEffect,
   { edits }: View,
@@ -36,6 +36,7 @@ async function guardRefusal(
     sessionId: given.session.id,
     env: { ...given.env, AGENT_MAIL_GUARD_MODE: undefined },
   });
+  if (exitCode === EXIT.unavailable) given.session.checkFailed("Looking for reserved files", text);
   return exitCode === EXIT.conflict ? text.replace(/^Agent Mail: /, "") : undefined;
 }
 

@@ -41,6 +41,9 @@ export class Session {
   names: SessionNames | undefined;
   /** Names that it had before, and asks for again when it is next opened. */
   reclaims: string[] = [];
+  /** Where its last hook ran, once that has changed, and the top of the checkout that it runs in. */
+  folder: string | undefined;
+  top: string | undefined;
   state: "working" | "idle";
   told: Record<string, string> = {};
   mayHaveNews = true;

@@ -1,10 +1,11 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { within } from "../../common/timeout.ts";
 import { effectOf } from "../clients/effects.ts";
 import type { HookEvent } from "../clients/event.ts";
 import { isBypassed, modeMistake, onlyWarns } from "../guard/verdict.ts";
 import { gitEffects } from "../shell/git-effects.ts";
 import { invocationsOf } from "../shell/invocations.ts";
 import { filesWrittenBy, onlyReads } from "../shell/writes.ts";
-import { within } from "../system/time-limit.ts";
 import { CommandWatch } from "./command-watch.ts";
 import { EditCheck, locateTargets } from "./edit-check.ts";
 import { checkGit } from "./git-check.ts";
@@ -60,7 +61,7 @@ export class Tools {
     const mistake = modeMistake(env);
     if (mistake) session.checkFailed("Reading a setting", mistake);
 
-    const watch = new CommandWatch(session);
+    const watch = new CommandWatch(session, shell?.line);
     const running: Running = {
       session,
       id: event.toolId,
@@ -77,10 +78,7 @@ export class Tools {
     const watching = folders.length > 0 ? watch.begin(this.#trees, folders, effects) : undefined;
 
     const given = { session, trees: this.#trees, watch, env: this.#env };
-    const checking = within(LONGEST_GIT_CHECK_MS, checkGit(effects, given)).then((findings) => {
-      if (!findings) throw new Error(`Git took over ${LONGEST_GIT_CHECK_MS / 1000} seconds.`);
-      return findings;
-    });
+    const checking = within(LONGEST_GIT_CHECK_MS, "git", checkGit(effects, given));
     const [findings] = await Promise.all([
       checking.catch(failed("Checking a git command")),
       watching?.catch(failed("Keeping copies")),
@@ -129,6 +127,6 @@ export class Tools {
     const settled = Promise.all([...settling, this.#trees.forgetRemoved()]).catch((error) =>
       session.checkFailed("Looking at what a command changed", error),
     );
-    await within(LONGEST_SETTLING_MS, settled);
+    await Promise.race([settled, sleep(LONGEST_SETTLING_MS)]);
   }
 }

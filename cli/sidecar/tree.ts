@@ -1,5 +1,6 @@
 import { existsSync, type FSWatcher, watch } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { listPlainFiles } from "../checkout/counted.ts";
 import { gitDirOf, nameIn } from "../checkout/disk.ts";
 import type { ProjectPath } from "../checkout/files.ts";
@@ -8,7 +9,6 @@ import { readStatus, type Status } from "../checkout/status.ts";
 import { Keeper } from "../recovery/keeper.ts";
 import { git } from "../system/git.ts";
 import { logged } from "../system/log.ts";
-import { within } from "../system/time-limit.ts";
 import { TreeChanges } from "./conflict-check.ts";
 import { OwnedEdits, SET_ASIDE_MS } from "./owned-edits.ts";
 import { branchNote } from "./refusal-wording.ts";
@@ -37,8 +37,6 @@ export class Tree {
   branch: string | undefined;
   /** The session's own command is switching branches, so a change is no news to it. */
   isSwitching = false;
-  /** The session began here, so this tree's branch is the one that others are shown. */
-  isHome = false;
   /** Resolves once the files of the last scan have been copied. */
   copied: Promise<void> = Promise.resolve();
   readonly #root: Session;
@@ -111,7 +109,7 @@ export class Tree {
   /** Resolves once the server knows of everything noted so far, or that has taken too long. */
   async scanned(): Promise<void> {
     const told = () => Promise.all([this.edits.sent(), this.changes?.reported(), this.copied]);
-    await within(LONGEST_WAIT_MS, this.#scans.flush().then(told));
+    await Promise.race([this.#scans.flush().then(told), sleep(LONGEST_WAIT_MS)]);
   }
 
   close(): void {
@@ -168,7 +166,8 @@ export class Tree {
     if (askedAtMs < this.#branchAskedAtMs || (isRebasing && isKnown)) return;
     if (isKnown && branch !== this.branch) {
       if (!this.isSwitching) this.#root.notes.push(branchNote(this.folder, this.branch, branch));
-      if (this.isHome) this.#root.update({ branch }).catch(logged("Sending the branch"));
+      if (this.#root.top === this.folder)
+        this.#root.update({ branch }).catch(logged("Sending the branch"));
     }
     this.branch = branch;
     this.#branchAskedAtMs = askedAtMs;

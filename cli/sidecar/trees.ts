@@ -24,9 +24,19 @@ export class Trees {
     this.#files = Promise.resolve(files);
     // In a large checkout this takes a while, and the first edit should not wait for it.
     files.links().catch(logged("Listing the links"));
-    const { path } = files.checkout;
-    await this.branchAt(path);
-    this.of({ top: path, tree: path }).isHome = true;
+    await this.branchAt(files.checkout.path);
+  }
+
+  /** Tells the server if the session's folder is now in another checkout, such as a new worktree. */
+  async follow(session: Session, folder: string): Promise<void> {
+    if (folder === (session.folder ?? this.#folder)) return;
+    session.folder = folder;
+    const top = (await this.at(folder))?.top;
+    if (!top || top === session.top) return;
+    const tree = this.of({ top, tree: top });
+    const branch = await tree.readBranch();
+    session.top = top;
+    await session.update({ checkout: tree.id, branch });
   }
 
   files(): Promise<ProjectFiles> {

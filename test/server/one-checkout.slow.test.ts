@@ -127,6 +127,15 @@ describe("harm to another's work", () => {
     expect(await bo.mayRun("git commit --amend")).toBe("");
   });
 
+  it("takes no commit for a session's own that was made while its command ran", async () => {
+    const { ada, bo, git } = await sharedCheckout(server);
+    const command = "npm test && git commit --allow-empty -m 'By Ada'";
+    await ada.tool({ tool_name: "Bash", tool_input: { command } }, async () => {
+      for (const who of ["Bo", "Ada"]) await git("commit", "--allow-empty", "-qm", `By ${who}`);
+    });
+    expect(await bo.mayRun("git reset HEAD~2")).toMatch(/Ada \(working\): "\w{8} By Ada"\n/);
+  });
+
   it("covers the branch, and a session is told when that has changed", async () => {
     const { ada, bo, git, user, repo } = await sharedCheckout(server);
     await git("branch", "old");
@@ -169,6 +178,19 @@ describe("harm to another's work", () => {
     expect(await cy.shell("git stash -q && git stash pop -q")).toBe("");
   });
 
+  it("follows a session to its worktree, and leaves a new worktree to its maker", async () => {
+    const { ada, bo, git, repo } = await sharedCheckout(server);
+    const line = "git worktree add -d trees/bo && cd trees/bo && git switch -c topic";
+    expect(await bo.mayRun(line)).toBe("");
+    const cwd = `${repo}-bo`;
+    await git("worktree", "add", "--quiet", "--detach", cwd);
+    await bo.mayRun("ls", { cwd });
+    expect(await ada.mayRun("git switch -c other")).toBe("");
+    expect(await ada.mayRun(`git worktree remove '${cwd}'`)).toContain("Bo (working)");
+    await bo.edit(join(repo, "b.ts"), "Bo's work", { cwd });
+    expect(await ada.mayRun("git switch -c other")).toContain("Bo (working)");
+  });
+
   it("is refused once for a forced push that drops commits from the target", async () => {
     const { ada, git } = await sharedCheckout(server);
     await git("update-ref", "refs/remotes/origin/main", "HEAD");
@@ -183,8 +205,8 @@ describe("harm to another's work", () => {
 });
 
 describe("a reservation", () => {
-  it("lets an edit from before it be committed, and nothing else", async () => {
-    const { ada, user, repo, reserve, mail } = await sharedCheckout(server);
+  it("lets an edit from before it be committed and pushed, and nothing else", async () => {
+    const { ada, user, repo, reserve, mail, git } = await sharedCheckout(server);
     await mail.call("register_agent", { name: "Cy", program: "test", model: "none" });
     await user.run(["guard", "install"], { cwd: repo });
     await ada.edit("a.ts");
@@ -192,6 +214,9 @@ describe("a reservation", () => {
     await ada.shell("echo x | dd of=b.ts");
     expect(await ada.mayRun("git commit -qam Both")).toMatch(/Cy holds .*\n {4}b\.ts\nLeave/);
     expect(await ada.shell("git commit -qm Mine a.ts")).not.toContain("refused");
+    expect(await ada.mayRun("git push")).toBe("");
+    await git("commit", "--no-verify", "-qam", "Unchecked");
+    expect(await ada.mayRun("git push")).toMatch(/Cy holds .*\n {4}b\.ts\nIf/);
   });
 });
 

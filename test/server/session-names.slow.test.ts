@@ -104,6 +104,18 @@ it("gives a sub-agent that is set to work again the name and files that it had",
   expect(await parent.mayRun("git clean -f", { agent_id: "2" })).toContain("(working): held.ts");
 });
 
+it("keeps a sub-agent's edits its own, and notices another's end, after a kill of the sidecar", async () => {
+  const place = await newWorkplace(server);
+  const parent = await working(place, "Ada");
+  const [one, two] = [{ agent_id: "1" }, { agent_id: "2" }];
+  await parent.edit("one.ts", "text", one);
+  await parent.edit("two.ts", "text", two);
+  await parent.killSidecar();
+  await parent.hook("subagent-stop", two);
+  expect(await parent.mayEdit("one.ts", one)).toBe("");
+  expect((await place.mail.call("list_sessions", {})).result).toHaveLength(2);
+});
+
 it("follows a prompt that says to register under a name, and nothing that only looks like it", async () => {
   const place = await newWorkplace(server);
   const session = newClient(place);

@@ -8,6 +8,7 @@ import { agentIdsOf, inChargeOf, sessionsOf } from "../agents/presence.ts";
 import { agentById, findAgent } from "../agents/records.ts";
 import type { SessionRow } from "../agents/schema.ts";
 import { checkoutOf } from "../changes/report.ts";
+import { refusalBy } from "../consent/links.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
 import { tell } from "../mail/file-notices.ts";
 import {
@@ -39,7 +40,9 @@ function tellOwner(tx: Tx, actor: string, { agent, act, items, more }: contract.
   const owner = findAgent(tx, agent);
   if (!owner || owner.id < 0 || owner.name === actor) return;
   const listed = items.map(term).join(", ") + (more > 0 ? ` and ${more} more` : "");
-  tell(tx, owner, `${actor} ${SENTENCES[act](listed)}`, "low");
+  // The items are the actor's words, which an owner that takes no mail from it is spared.
+  const what = refusalBy(tx, owner, actor) ? "(not shown)" : listed;
+  tell(tx, owner, `${actor} ${SENTENCES[act](what)}`, "low");
 }
 
 /** Ends others' edits of these files, and tells their owners. Gives whose they were. */
@@ -82,6 +85,7 @@ export function listEdits(
 ): ResultOf<typeof contract.listEdits> {
   const session = requireSession(tx, session_id);
   const { own, others } = byOwner(tx, session, editsIn(tx, checkout));
+  const editors = new Set(others.map(({ sessionId }) => sessionId));
   const family = new Set(familyOf(tx, session).map(({ id }) => id));
   const strangers = [...sessionsOf(tx).values()].filter(
     (other) => !family.has(inChargeOf(tx, other).id),
@@ -100,7 +104,7 @@ export function listEdits(
     sessions: strangers.map((other) => ({
       names: agentIdsOf(other).map((id) => agentById(tx, id).name),
       presence: inChargeOf(tx, other).state === "working" ? "working" : "idle",
-      is_here: other.checkout === checkout && other.state !== "finished",
+      is_here: (other.checkout === checkout || editors.has(other.id)) && other.state !== "finished",
     })),
   };
 }

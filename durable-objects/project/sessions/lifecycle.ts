@@ -87,10 +87,15 @@ export function openSession(tx: CallTx, input: Opening): ResultOf<typeof contrac
     const session = saveSession(tx, {
       ...known,
       state,
+      checkout: input.checkout,
       branch,
       model: input.model ?? known.model,
       endsAtMs: null,
     });
+    // Word of a sub-agent's end is lost if the server is away, or if the sidecar was killed.
+    for (const child of input.subagent_ids ? childrenOf(tx, session) : []) {
+      if (child.state !== "finished" && !input.subagent_ids?.includes(child.id)) end(tx, child);
+    }
     return { briefing: briefingOf(tx, agentOf(tx, session), session) };
   }
   if (sessionsOf(tx).has(id)) {
@@ -174,7 +179,10 @@ export function updateSession(
   input: InputOf<typeof contract.updateSession>,
 ): ResultOf<typeof contract.updateSession> {
   let session = acknowledgeNotices(tx, requireSession(tx, input.session_id), input.heard);
-  const { state = session.state, branch = session.branch } = input;
+  const { state = session.state, checkout = session.checkout } = input;
+  if (checkout !== session.checkout)
+    session = saveSession(tx, { ...session, checkout, branch: null });
+  const { branch = session.branch } = input;
   const braked = input.braked ?? session.brakedAtMs !== null;
   const brakedAtMs = braked ? (session.brakedAtMs ?? tx.nowMs) : null;
   if (braked && session.brakedAtMs === null) tellOfBrake(tx, session);
