@@ -22,6 +22,9 @@ export const CHANGE_LIMITS = {
   marks: 20,
   /** How many of the target's latest commits a checkout tells of. */
   moves: 200,
+  /** How many of a file's latest steps on the target are told of, and the passages that each may have. */
+  steps: 20,
+  hunksPerStep: 20,
 } as const;
 
 /** Tells one change of a checkout from its others. */

@@ -30,6 +30,18 @@ const diff = z.object({
 });
 export type Diff = z.output<typeof diff>;
 
+/** The latest versions of a file on the target, newest first. Each step led from `blob` to `result`. */
+const steps = z
+  .array(
+    z.object({
+      blob: objectId,
+      result: objectId,
+      hunks: z.array(hunk).max(CHANGE_LIMITS.hunksPerStep),
+    }),
+  )
+  .max(CHANGE_LIMITS.steps)
+  .optional();
+
 const state = z
   .enum(["uncommitted", "committed", "merged"])
   .describe("merged means that it is on the target branch.");
@@ -114,6 +126,7 @@ export const othersChange = author.extend({
   planned: plannedFile.optional().describe("An edit of it that is under way."),
   changed_ts: timestamp,
   commit: commit.optional().describe("For a merged change, a commit of the target that has it."),
+  steps: steps.describe("For a merged change, how the target came to diff.blob."),
 });
 export type OthersChange = z.output<typeof othersChange>;
 
@@ -138,7 +151,11 @@ export type Clash = z.output<typeof clash>;
 /** A commit of the target, with the files that it was the last to change. */
 const move = commit.extend({
   own: z.boolean().describe("This checkout made it."),
-  files: limited(z.array(z.object({ path: gitPath, added: z.boolean() })), "paths"),
+  is_merge: z.boolean().optional(),
+  files: limited(
+    z.array(z.object({ path: gitPath, added: z.boolean(), blob: objectId.optional(), steps })),
+    "paths",
+  ),
 });
 export type Move = z.output<typeof move>;
 

@@ -3,6 +3,7 @@ import { CHANGE_LIFE_SECONDS, CHANGE_LIMITS, isGitPath } from "../../contract/ch
 import type { Move } from "../../contract/changes.ts";
 import { limits } from "../../contract/limits.ts";
 import { gitFields, gitLines } from "../system/git.ts";
+import { blobOf } from "./patches.ts";
 
 /** What one working tree has done lately. Each map gives the time of it, newest first. */
 export interface Doings {
@@ -29,17 +30,18 @@ export async function recentDoings(top: string): Promise<Doings> {
   return doings;
 }
 
-/** Gives each of these commits' files, against its first parent. `added` says if a file is new. */
+/** Gives each of these commits' files, against its first parent. A deleted file has no blob. */
 async function filesOf(top: string, commits: string[]) {
   const files = new Map<string, Move["files"]>(commits.map((id) => [id, []]));
   if (commits.length === 0) return files;
-  const flags = "--stdin -z -r --root --name-status --diff-merges=first-parent --ignore-submodules";
+  const flags = "--stdin -z -r --root --diff-merges=first-parent --ignore-submodules";
   const input = `${commits.join("\n")}\n`;
   const fields = (await gitFields(top, ["diff-tree", ...flags.split(" ")], { input })).values();
   let list: Move["files"] | undefined;
   for (const field of fields) {
-    if (field.length > 1) list = files.get(field);
-    else list?.push({ path: fields.next().value ?? "", added: field === "A" });
+    const [, , , id, status] = field.split(" ");
+    if (!status) list = files.get(field);
+    else list?.push({ path: fields.next().value ?? "", added: status === "A", blob: blobOf(id) });
   }
   return files;
 }
@@ -97,8 +99,11 @@ export async function ownCommits(
 export async function movesOf(top: string, tip: string, seen: string | undefined, doings: Doings) {
   // A shallow clone's oldest commit has no parent, and would seem to add every file.
   const walk = ["--first-parent", "--min-parents=1", `--max-count=${CHANGE_LIMITS.moves}`];
-  const lines = await gitLines(top, ["rev-list", "--timestamp", ...walk, tip, "--"]);
-  const commits = lines.map((line) => ({ id: line.split(" ")[1] ?? "", time: parseInt(line, 10) }));
+  const lines = await gitLines(top, ["rev-list", "--timestamp", "--parents", ...walk, tip, "--"]);
+  const commits = lines.map((line) => {
+    const [time, id = "", ...parents] = line.split(" ");
+    return { id, time: Number(time), is_merge: parents.length > 1, own: doings.made.has(id) };
+  });
   const seenAt = commits.findIndex(({ id }) => id === seen);
   const oldest = Date.now() / 1000 - CHANGE_LIFE_SECONDS;
   const unseen = commits.filter(({ time }, at) => (seenAt < 0 ? time > oldest : at < seenAt));
@@ -110,11 +115,6 @@ export async function movesOf(top: string, tip: string, seen: string | undefined
   const isUntold = ({ path }: { path: string }): boolean =>
     isGitPath(path) && told.size < limits.paths.max && !told.has(path) && !!told.add(path);
   return commits.map(
-    ({ id, time }): Move => ({
-      id,
-      time,
-      own: doings.made.has(id),
-      files: changed.get(id)?.filter(isUntold) ?? [],
-    }),
+    (commit): Move => ({ ...commit, files: changed.get(commit.id)?.filter(isUntold) ?? [] }),
   );
 }

@@ -10,6 +10,7 @@ import { Scratch } from "./scratch.ts";
 import { screened } from "./screen.ts";
 import { namesIn, type Side, STAND_IN, sidesOf } from "./sides.ts";
 import type { Standing } from "./standing.ts";
+import { unfetchedSides } from "./unfetched.ts";
 
 /** What this checkout does: one edit, or all of some work. */
 export interface Subject {
@@ -115,17 +116,21 @@ export async function judge(standing: Standing, subject: Subject, others: Others
       sidesOf(scratch, standing, suspects),
     ]);
 
-    async function against(side: Side): Promise<Finding[]> {
+    async function meeting(side: Side) {
       const caused = await conflictsCaused(scratch, commits, side.commit);
       // A side that has more of the target than we do brings the target's conflicts with it.
       const conflicts = caused && without(caused, withTarget ?? []);
-      const found = side.changes.flatMap((other) => {
+      return side.changes.flatMap((other) => {
         const itsNames = [pathOf(other), ...namesIn(other)];
         const conflict = conflicts?.find(({ path }) => itsNames.includes(path));
         return conflicts && !conflict
           ? []
           : { ...findingOf(pathOf(other), other, conflict), other };
       });
+    }
+
+    async function against(side: Side): Promise<Finding[]> {
+      const found = await meeting(side);
       if (found.length === 0) return [];
       const [landed, stacked] = await Promise.all([
         landedAmong(scratch, work.tip, side),
@@ -137,13 +142,21 @@ export async function judge(standing: Standing, subject: Subject, others: Others
     }
 
     const placed = new Set(sides.flatMap(({ changes }) => changes));
+    // A fetch is asked for, unless the lines of what has not been fetched show that it is clear.
+    const unsure = new Set([...unfetched, ...suspects.filter((each) => !placed.has(each))]);
+    for (const side of await unfetchedSides(scratch, work.tip, [...unsure])) {
+      for (const other of side.changes) unsure.delete(other);
+      for (const { other } of await meeting(side)) unsure.add(other);
+    }
+    const unsureAmong = (changes: OthersChange[]): Finding[] =>
+      changes.filter((each) => unsure.has(each)).map((each) => findingOf(pathOf(each), each));
     const all = [
-      ...unfetched.map((other) => findingOf(pathOf(other), other)),
+      ...unsureAmong(unfetched),
       ...(withTarget?.map((each) =>
         findingOf(names.get(each.path) ?? each.path, undefined, each),
       ) ?? onTarget.map((path) => findingOf(path, undefined))),
       ...(await Promise.all(sides.map(against))).flat(),
-      ...suspects.filter((each) => !placed.has(each)).map((each) => findingOf(pathOf(each), each)),
+      ...unsureAmong(suspects),
     ];
     // A renamed file is met under both of its names.
     const byFile = Map.groupBy(

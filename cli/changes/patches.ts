@@ -56,7 +56,7 @@ function hunksIn(patch: string): Hunk[] {
   return hunks;
 }
 
-function blobOf(id: string | undefined): string | undefined {
+export function blobOf(id: string | undefined): string | undefined {
   return /^0*$/.test(id ?? "") ? undefined : id;
 }
 
@@ -122,12 +122,16 @@ export function namesOf({ from, to }: Partial<Pick<FileDiff, "from" | "to">>): s
   return [...new Set([to, from].filter((name) => name !== undefined))];
 }
 
+/** What the latest commits of a walk did to these files, newest first. */
+export function patchesIn(scratch: Scratch, walk: string[], paths: string[]) {
+  const log = ["log", "--format=", "--no-renames", "-m", `--max-count=${COMMITS_SEARCHED}`];
+  const some = paths.slice(0, CHANGE_LIMITS.filesWithLines);
+  return patchesOf(scratch, [...log, ...FILES, ...PATCH, ...walk, "--", ...some]);
+}
+
 /** The marks of what the target's commits since `base` did to these files. */
 export async function marksSince(scratch: Scratch, base: string, tip: string, paths: string[]) {
   if (base === tip || paths.length === 0) return new Set<string>();
-  const walk = ["--first-parent", "-m", `--max-count=${COMMITS_SEARCHED}`, `${base}..${tip}`];
-  const some = paths.slice(0, CHANGE_LIMITS.filesWithLines);
-  const args = ["log", "--format=", "--no-renames", ...FILES, ...PATCH, ...walk, "--", ...some];
-  const patches = await patchesOf(scratch, args);
+  const patches = await patchesIn(scratch, ["--first-parent", `${base}..${tip}`], paths);
   return new Set(patches.flatMap((patch) => [...patch.marks, outlineMark(patch)]));
 }

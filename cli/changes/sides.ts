@@ -14,6 +14,8 @@ import type { Standing } from "./standing.ts";
 
 /** Each stand-in line begins with this. */
 export const STAND_IN = "\u0001";
+/** A passage's length is another checkout's word, and a few lines conflict wherever many would. */
+export const MOST_STAND_INS = 1000;
 
 export interface Side {
   changes: OthersChange[];
@@ -56,21 +58,25 @@ async function fromDisk(scratch: Scratch, changes: OthersChange[]): Promise<Draf
   return { changes, parents: [id], overlay, parent: { id, ...(!isSameClone && elsewhere) } };
 }
 
-function withStandIns(text: string, hunks: Hunk[], round: string): string {
+export function withStandIns(text: string, hunks: Hunk[], round: string): string {
   const lines = text.split(/(?<=\n)/);
   let end = 0;
   const parts = hunks.flatMap(({ start, removed, added }) => {
     const kept = lines.slice(end, start);
     end = start + removed;
-    // The count is another checkout's word, and a few lines conflict wherever many would.
-    const length = Math.min(added, 1000);
+    const length = Math.min(added, MOST_STAND_INS);
     return [...kept, ...Array.from({ length }, (_, at) => `${STAND_IN}${round}${start}.${at}\n`)];
   });
   return [...parts, ...lines.slice(end)].join("");
 }
 
 /** Puts a change over the commit in which its file has the text `before`. */
-function standIn(overlay: Overlay, change: OthersChange, diff: Diff, before: string | undefined) {
+export function standIn(
+  overlay: Overlay,
+  change: OthersChange,
+  diff: Diff,
+  before: string | undefined,
+) {
   const { to, planned } = change;
   if (diff.from && diff.from !== to) overlay.set(diff.from, undefined);
   if (!to || (diff.from === to && diff.hunks?.length === 0 && !planned)) return;
@@ -122,7 +128,7 @@ async function fromReports(scratch: Scratch, standing: Standing, changes: Others
   });
 }
 
-function keyOf({ checkout, source }: OthersChange): string {
+export function keyOf({ checkout, source }: OthersChange): string {
   return `${checkout} ${source}`;
 }
 

@@ -6,6 +6,7 @@ import { commonDirOf, gitDirOf, stampOf } from "../checkout/disk.ts";
 import { findTarget, type Refs, readRefs, type Target } from "../checkout/target.ts";
 import { gitFields, gitLines } from "../system/git.ts";
 import { type Branch, type Doings, type OwnCommits, ownCommits, recentDoings } from "./history.ts";
+import { blobOf } from "./patches.ts";
 
 /** Where a checkout stands in git. `heads` has HEAD, if there is a commit, and what is being merged. */
 export interface Standing extends Branch {
@@ -42,7 +43,7 @@ export async function changedBetween(
   if (!from || !to || from === to) return files;
   const fields = (await gitFields(top, ["diff-tree", "-z", "-r", from, to, "--"])).values();
   for (const field of fields) {
-    files.set(fields.next().value ?? "", field.split(" ")[3]?.replace(/^0+$/, "") ?? "");
+    files.set(fields.next().value ?? "", blobOf(field.split(" ")[3]) ?? "");
   }
   return files;
 }

@@ -14,6 +14,7 @@ import { goneNeighbours, leaveNote, unattended } from "./neighbours.ts";
 import { type NamedEdit, type Plan, planOf } from "./plan.ts";
 import { Reporter, type Server, type Update } from "./reporter.ts";
 import { changedBetween, type Standing, watchStanding } from "./standing.ts";
+import { withSteps } from "./unfetched.ts";
 
 export type Refresh = Pick<Update, "agent_name" | "went_ahead" | "settled">;
 
@@ -86,7 +87,7 @@ export class ChangeTracker {
     const contested = await this.#reporter.send(changes, {
       ...update,
       ...refresh,
-      moves,
+      moves: await withSteps(standing, moves),
       removed: gone === last?.gone ? [] : removed,
       touched: touched.map(({ sent }) => sent.path),
     });

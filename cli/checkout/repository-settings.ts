@@ -1,7 +1,7 @@
 import { parse, TomlError } from "smol-toml";
 import { didYouMean, nearNames } from "../../common/suggest.ts";
 import { CliError, EXIT } from "../system/exit.ts";
-import { runGit } from "../system/git.ts";
+import { type GitOptions, runGit } from "../system/git.ts";
 import { decodeText } from "../system/text.ts";
 import { seconds } from "../terminal/flags.ts";
 
@@ -26,9 +26,13 @@ export async function readRepositorySettings(
   top: string,
   revision: string,
   source = `${SETTINGS_FILE} in ${revision}`,
+  options: GitOptions = {},
 ): Promise<RepositorySettings> {
   const input = `${revision}:${SETTINGS_FILE}\n`;
-  const { stdout } = await runGit(top, ["cat-file", "--batch", "--follow-symlinks"], { input });
+  const { stdout } = await runGit(top, ["cat-file", "--batch", "--follow-symlinks"], {
+    ...options,
+    input,
+  });
   const start = stdout.indexOf("\n") + 1;
   const header = stdout.toString("utf8", 0, start);
   if (!/ (blob \d+|missing)\n$/.test(header)) {

@@ -1,5 +1,5 @@
 // A checkout's target is the branch that its work will be merged into.
-import { gitLines } from "../system/git.ts";
+import { type GitOptions, gitLines } from "../system/git.ts";
 import { readRepositorySettings } from "./repository-settings.ts";
 
 export interface Ref {
@@ -72,8 +72,13 @@ async function releaseUnder(top: string, usual: Target, refs: Refs): Promise<str
 /**
  * The first of: git's setting `agent-mail.base`, the release branch that HEAD grew out of, `target`
  * in the default branch's `.agent-mail.toml`, and the default branch. Undefined if none is known.
+ * With `options`, a partial clone may download that file.
  */
-export async function findTarget(top: string, known?: Refs): Promise<Target | undefined> {
+export async function findTarget(
+  top: string,
+  known?: Refs,
+  options?: GitOptions,
+): Promise<Target | undefined> {
   const wanted = "^(agent-mail\\.base|remote\\..*\\.url)$";
   const [refs, settings] = await Promise.all([
     known ?? readRefs(top),
@@ -93,7 +98,7 @@ export async function findTarget(top: string, known?: Refs): Promise<Target | un
     usualNames.find((name) => refs.has(`refs/heads/${name}`));
   if (!defaultName) return undefined;
   const commit = refs.get(named(defaultName).ref)?.commit.id;
-  const stated = commit && (await readRepositorySettings(top, commit)).target;
+  const stated = commit && (await readRepositorySettings(top, commit, undefined, options)).target;
   const usual = named(stated || defaultName);
   const release = await releaseUnder(top, usual, refs);
   return release ? named(release) : usual;

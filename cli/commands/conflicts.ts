@@ -42,7 +42,7 @@ export async function run(args: string[]): Promise<number> {
   const { mail } = connection;
   const branch = dismiss ?? undismiss;
   if (branch !== undefined) {
-    const result = await mail.call("dismiss_branch", { branch, dismissed: !undismiss });
+    const result = await mail.call("dismiss_branch", { branch, dismissed: dismiss !== undefined });
     const outcome = undismiss ? "count again" : "no longer cause warnings in this project";
     show(json, result, () => safeLine(`Changes on ${branch} ${outcome}.`));
     return EXIT.ok;

@@ -9,7 +9,7 @@ import { loadSettings } from "../connection/settings.ts";
 import { committers } from "../guard/committer.ts";
 import { admit } from "../landing/admission.ts";
 import { Queue, type Request } from "../landing/queue.ts";
-import { fetchTip, readCheck } from "../landing/target.ts";
+import { fetchTip, ONLINE, readCheck } from "../landing/target.ts";
 import { endsWithSandbox, waitForResult } from "../landing/wait.ts";
 import { describeQueue, describeResult } from "../landing/wording.ts";
 import { variable } from "../system/environment.ts";
@@ -99,7 +99,7 @@ export async function run(args: string[]): Promise<number | undefined> {
 
 async function queueOf({ path, commonDir }: Checkout): Promise<Queue> {
   if (!commonDir) throw new CliError("Run this in a git checkout.", EXIT.usage);
-  const target = await findTarget(path);
+  const target = await findTarget(path, undefined, ONLINE);
   const how = "Name the branch to land on: git config agent-mail.base BRANCH";
   if (!target) throw new CliError(`There is no main or master. ${how}`, EXIT.usage);
   const clone = commonDir.replace(/\/\.git$/, "");

@@ -41,7 +41,7 @@ export async function fetchTip({ clone, remote, target }: Destination): Promise<
 /** The check is the target's, so that a branch can't change the command that judges it. */
 export async function readCheck({ clone, target }: Destination, tip: string): Promise<Check> {
   const source = `${SETTINGS_FILE} on ${target}`;
-  const { check, timeoutSeconds } = await readRepositorySettings(clone, tip, source);
+  const { check, timeoutSeconds } = await readRepositorySettings(clone, tip, source, ONLINE);
   if (check) return { command: check, timeoutSeconds };
   throw new CliError(
     `${target} has no check, so nothing can land. Put a command that installs what it needs and runs the tests in ${SETTINGS_FILE}, at the top of the repository:

@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
-import { delimiter, join, sep } from "node:path";
+import { delimiter, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { isInside } from "../checkout/disk.ts";
 import { ownCommand } from "../setup/command.ts";
 import { CliError } from "../system/exit.ts";
 import { NO_REPOSITORY } from "../system/git.ts";
@@ -21,11 +22,10 @@ const NOT_PASSED_ON =
 
 /** A path into the author's checkout, as in `PATH` or `VIRTUAL_ENV`, would check the wrong code. */
 function runnerEnvironment({ checkout, agent }: Request): NodeJS.ProcessEnv {
-  const isInside = (path: string) => `${path}${sep}`.startsWith(`${checkout}${sep}`);
   const kept = Object.entries(process.env).flatMap(([name, value = ""]) => {
     if (NOT_PASSED_ON.test(name)) return [];
     if (/^(HOME$|XDG_)/.test(name)) return [[name, value]];
-    const parts = value.split(delimiter).filter((part) => !isInside(part));
+    const parts = value.split(delimiter).filter((part) => !isInside(checkout, part));
     return parts.length > 0 ? [[name, parts.join(delimiter)]] : [];
   });
   return { ...Object.fromEntries(kept), ...NO_REPOSITORY, AGENT_NAME: agent };

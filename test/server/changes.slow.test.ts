@@ -83,9 +83,7 @@ describe("an edit", () => {
 
     bo.change(APP, line(70));
     await bo.report();
-    expect([await told(ada, 5), await told(ada, 50)]).toEqual(
-      [0, 1].map(() => ["null merged ?", "Bo uncommitted ?"]),
-    );
+    expect([await told(ada, 5), await told(ada, 50)]).toEqual([[], ["Bo uncommitted ?"]]);
     ada.git("fetch");
     expect(await told(ada, 5)).toEqual([]);
     expect(await told(ada, 50)).toEqual(["Bo uncommitted 50"]);
@@ -103,6 +101,42 @@ describe("an edit", () => {
     expect(await bo.askEdit(APP, line(30, "same"))).toEqual([]);
     bo.git("merge");
     expect(await told(bo, 30)).toEqual([]);
+  });
+
+  it("is sent to fetch only for the lines that the target has changed, if those are known", async () => {
+    const { ada, bo } = await clones();
+    async function push(...edits) {
+      for (const edit of edits) ada.commit({ [APP]: applied(ada.read(APP), edit) });
+      ada.git("push");
+      await ada.report();
+    }
+    await push(line(20));
+    await push(tenOnTop, line(50));
+
+    const counts = [];
+    for (const number of [1, 10, 20, 30, 39, 40, 42, 50])
+      counts.push((await told(bo, number)).length);
+    expect(counts).toEqual([1, 0, 1, 0, 1, 1, 0, 0]);
+
+    await push(...Array.from({ length: CHANGE_LIMITS.steps }, () => line(50)));
+    expect(await told(bo, 10)).toEqual(["Ada merged ?"]);
+  });
+
+  it("meets an old commit that reached the target by a pull and a push", async () => {
+    const { origin, ada, bo } = await clones();
+    ada.change(APP, line(30));
+    const earlier = `@${Math.floor(Date.now() / 1000) - 60} +0000`;
+    ada.gitWith({ GIT_COMMITTER_DATE: earlier }, "commit", "--all", "--message", "Earlier");
+    const person = origin.clone("person");
+    person.commit({ "b.ts": applied(person.read("b.ts"), line(5)) });
+    person.git("push");
+    bo.git("pull");
+    ada.git("pull", "--no-rebase", "--no-edit");
+    ada.git("push");
+    await ada.report();
+
+    expect([await told(bo, 30), await told(bo, 10)]).toEqual([["Ada merged ?"], []]);
+    expect(await told(bo, 5, "b.ts")).toEqual([]);
   });
 
   it("is compared by lines with 211 passages, and through a filter that strips lines", async () => {
@@ -210,7 +244,7 @@ describe("a change", () => {
     ada.git("push");
     await ada.report();
 
-    expect([await told(bo, 30), await told(bo, 10)]).toEqual([["Ada merged ?"], ["Ada merged ?"]]);
+    expect([await told(bo, 30), await told(bo, 10)]).toEqual([["Ada merged ?"], []]);
     expect(await told(bo, 30, "b.ts")).toEqual([]);
     bo.git("fetch", ada.top, "HEAD");
     expect(await told(bo, 30)).toEqual(["Ada merged ?"]);

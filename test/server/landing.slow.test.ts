@@ -294,6 +294,17 @@ trap '' TERM; sh -c 'sleep 600; : '"$NOTES/daemon"`;
     },
   );
 
+  it("lands from a partial clone that has yet to download the target's new check", async () => {
+    await using site = await newLandingSite(server);
+    site.remote.git("config", "uploadpack.allowFilter", "true");
+    const partial = site.origin.clone("partial", "--filter=blob:none");
+    site.clone.commit({ ".agent-mail.toml": 'check = "test -e mine"' });
+    site.clone.git("push");
+    partial.commit({ mine: "" });
+    partial.git("fetch");
+    expect(await site.land(partial)).toMatchObject({ code: 0 });
+  });
+
   it("checks a whole tree from a sparse clone whose remote is a relative path", async () => {
     const files = { "lib/needed": "" };
     await using site = await newLandingSite(server, { check: "test -e lib/needed", files });

@@ -66,10 +66,12 @@ export function rivalsOfAll(tx: Tx, asker: Asker, paths: readonly string[]): Oth
   let room = limits.page_bytes.max / 2;
   // What would not fit in one answer with its lines is given as a change of the whole file.
   return Array.from(distinct.values(), (change) => {
-    const { diff, since_push } = change;
-    room -= ((diff.hunks?.length ?? 0) + (since_push?.hunks?.length ?? 0)) * BYTES_PER_HUNK;
+    const { diff, since_push, steps = [] } = change;
+    for (const each of [diff, since_push, ...steps]) {
+      room -= (each?.hunks?.length ?? 0) * BYTES_PER_HUNK;
+    }
     if (room > 0) return change;
-    return { ...change, diff: { ...diff, hunks: undefined }, since_push: undefined };
+    return { ...change, diff: { ...diff, hunks: undefined }, since_push: undefined, steps: [] };
   });
 }
 

@@ -1,7 +1,7 @@
 // What checkouts have seen of the target, for those that have not fetched it yet.
 import { and, eq, lt } from "drizzle-orm";
 import { THE_TARGET } from "../../../contract/change-terms.ts";
-import type { Commit, Contents, Move, OthersName } from "../../../contract/changes.ts";
+import type { Commit, Move, OthersName } from "../../../contract/changes.ts";
 import { db, type Params, statement } from "../core/statement.ts";
 import type { Tx } from "../core/tx.ts";
 import { blankChange, findChange, saveChange } from "./records.ts";
@@ -14,26 +14,31 @@ export const forgetOldMoves = statement((p: Params<{ beforeMs: number }>) =>
     .where(and(eq(changes.checkout, THE_TARGET), lt(changes.changedAtMs, p.beforeMs))),
 );
 
-/** Keeps, for each file, the last commit that changed it. `author` made the reporter's own commits. */
+/** Keeps, for each file, the commit that brought its latest version. `author` made the reporter's own commits. */
 export function recordMoves(tx: Tx, target: string, moves: Move[], author: string | null): void {
   const reported = new Set(moves.map(({ id }) => id));
-  for (const { id, time, own, files } of moves) {
-    for (const { path, added } of files) {
+  let merge: Commit | undefined;
+  for (const { id, time, own, is_merge, files } of moves) {
+    // After `git pull && git push`, the commits under a merge reached the target only with it.
+    if (is_merge) merge ??= { id, time };
+    const commit = merge ?? { id, time };
+    for (const { path, added, blob, steps } of files) {
       const name = { checkout: THE_TARGET, source: target, path };
       const stored = findChange(tx, name);
       const last: Commit | undefined = stored?.mergedIn ? JSON.parse(stored.mergedIn) : undefined;
       // A checkout that lacks the stored commit may be behind, and then the times decide.
-      if (last && !reported.has(last.id) && last.time >= time) continue;
-      const contents: Contents = { to: path, diff: added ? {} : { from: path } };
-      const row = {
-        ...blankChange(tx, name),
-        agent: (last?.id === id && stored?.agent) || (own ? author : null),
-        state: "merged" as const,
-        contents: JSON.stringify(contents),
-        changedAtMs: last?.id === id && stored ? stored.changedAtMs : tx.nowMs,
-        mergedIn: JSON.stringify({ id, time }),
-      };
-      saveChange(tx, row, stored);
+      if (last && !reported.has(last.id) && last.time >= commit.time) continue;
+      const diff = { from: added ? undefined : path, blob };
+      const isKnown = stored?.contents && JSON.parse(stored.contents).diff.blob === blob;
+      const row = isKnown
+        ? stored
+        : {
+            ...blankChange(tx, name),
+            state: "merged" as const,
+            contents: JSON.stringify({ to: path, diff, steps }),
+            mergedIn: JSON.stringify(commit),
+          };
+      saveChange(tx, { ...row, agent: row.agent ?? (own ? author : null) }, stored);
     }
   }
 }

@@ -35,7 +35,7 @@ export const changes = sqliteTable(
     /** JSON: the contract's `Contents`. Null while the file has only an edit that is under way. */
     contents: text(),
     changedAtMs: integer().notNull(),
-    /** JSON: in the target's own rows, the last commit that changed the file. */
+    /** JSON: in the target's own rows, the commit that brought the file's latest version. */
     mergedIn: text(),
     /** JSON: the edit that is under way, with its agent. It counts until `plannedUntilMs`. */
     planned: text(),
