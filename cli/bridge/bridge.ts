@@ -22,7 +22,7 @@ import { logFailure, logged } from "../system/log.ts";
 import { isObject } from "../system/text.ts";
 import { warn } from "../terminal/print.ts";
 import { AlteredCalls } from "./altered-calls.ts";
-import { retryingFetch } from "./retries.ts";
+import { innerCall, retryingFetch } from "./retries.ts";
 import { BridgeSessions } from "./sessions.ts";
 
 /** A client waits for its servers as it starts, so one that hangs is soon given up on. */
@@ -33,8 +33,9 @@ const LONGEST_WAIT_SECONDS = 50;
 
 function timeoutOf({ method, params }: JSONRPCRequest): number {
   if (method !== "tools/call") return START_TIMEOUT_MS;
-  const asked = isObject(params?.arguments) ? params.arguments.wait_seconds : undefined;
-  const seconds = Number(asked ?? (params?.name === "wait_for_mail" ? Infinity : 0)) || 0;
+  const { name, arguments: args } = innerCall(params);
+  const seconds =
+    Number(Object(args).wait_seconds ?? (name === "wait_for_mail" ? Infinity : 0)) || 0;
   return CALL_TIMEOUT_MS + Math.ceil(Math.min(Math.max(seconds, 0), LONGEST_WAIT_SECONDS)) * 1000;
 }
 
@@ -131,10 +132,11 @@ class Bridge {
     this.#mayCreate = false;
     const session = await this.#sessions.callerOf(params);
     const { files } = await this.#connect();
-    const tool = String(params.name);
+    const call = innerCall(params);
+    const tool = String(call.name);
     try {
-      if (isObject(params.arguments)) {
-        params.arguments = await resolveArguments(files, tool, params.arguments, this.#folder);
+      if (isObject(call.arguments)) {
+        call.arguments = await resolveArguments(files, tool, call.arguments, this.#folder);
       }
     } catch (error) {
       if (!(error instanceof AgentMailError)) throw error;

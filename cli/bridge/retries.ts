@@ -1,9 +1,10 @@
 import { randomUUID } from "node:crypto";
 import { AgentMailError, unreachable } from "../../client/error.ts";
 import { withRetries } from "../../client/retry.ts";
-import { CALL_TOOL } from "../../contract/call.ts";
+import { type Arguments, CALL_TOOL } from "../../contract/call.ts";
 import { webFetch } from "../connection/http.ts";
 import { messageOf } from "../system/exit.ts";
+import { isObject } from "../system/text.ts";
 
 const RETRY_HEADER = "idempotency-key";
 /** About a second of pauses in all, so that a model soon hears of a server that is down. */
@@ -14,11 +15,9 @@ const LATER = [429, 502, 503, 504];
 /** The same call after longer than this is meant as a new one. */
 const REPEAT_MS = 300_000;
 
-type ToolParams = { name?: unknown; arguments?: Record<string, unknown> };
-
-interface ToolCall {
-  method?: string;
-  params: ToolParams;
+/** The name and arguments of the tool that a call is for, which may be inside `call_tool`. */
+export function innerCall(params: Arguments = {}): Arguments {
+  return params.name === CALL_TOOL && isObject(params.arguments) ? params.arguments : params;
 }
 
 /** Whether the server itself could not say if the call took effect. */
@@ -28,13 +27,12 @@ function isUnavailable(body: string): boolean {
 }
 
 /** A retry waits only for what is left, since the client's own time limit has not moved. */
-function afterWaiting(params: ToolParams, waitedMs: number): ToolParams {
-  const args = params.arguments;
-  if (params.name === CALL_TOOL && args)
-    return { ...params, arguments: afterWaiting(args, waitedMs) };
-  const left = Number(args?.wait_seconds) - Math.floor(waitedMs / 1000);
-  if (Number.isNaN(left)) return params;
-  return { ...params, arguments: { ...args, wait_seconds: Math.max(0, left) } };
+function afterWaiting(body: string, waitedMs: number): string {
+  const call = JSON.parse(body);
+  const args = Object(innerCall(call.params).arguments);
+  const left = Number(args.wait_seconds) - Math.floor(waitedMs / 1000);
+  if (!Number.isNaN(left)) args.wait_seconds = Math.max(0, left);
+  return JSON.stringify(call);
 }
 
 /**
@@ -46,7 +44,7 @@ export function retryingFetch(): typeof webFetch {
   let doubtful: { call: string; key: string; untilMs: number } | undefined;
 
   return async (url, init = {}) => {
-    const call: ToolCall = JSON.parse(String(init.body ?? "{}"));
+    const call: { method?: string; params: Arguments } = JSON.parse(String(init.body ?? "{}"));
     if (call.method !== "tools/call") return webFetch(url, init);
     const said = JSON.stringify([call.params.name, call.params.arguments]);
     const repeated =
@@ -59,8 +57,7 @@ export function retryingFetch(): typeof webFetch {
     let last: Response | undefined;
 
     async function attempt(): Promise<Response> {
-      const params = afterWaiting(call.params, Date.now() - startMs);
-      const body = JSON.stringify({ ...call, params });
+      const body = afterWaiting(String(init.body), Date.now() - startMs);
       try {
         const response = await webFetch(url, { ...init, headers, body });
         // Read here, because an answer can also be cut off halfway.

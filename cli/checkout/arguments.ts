@@ -1,6 +1,4 @@
 import { isAbsolute } from "node:path";
-import { CALL_TOOL } from "../../contract/call.ts";
-import { isObject } from "../system/text.ts";
 import { destinationOf } from "./disk.ts";
 import type { ProjectFiles } from "./files.ts";
 import { resolvePatterns } from "./patterns.ts";
@@ -43,10 +41,6 @@ export async function resolveArguments(
   args: Arguments,
   folder: string,
 ): Promise<Arguments> {
-  if (tool === CALL_TOOL && isObject(args.arguments)) {
-    const inner = await resolveArguments(files, String(args.name), args.arguments, folder);
-    return { ...args, arguments: inner };
-  }
   const resolved = { ...args };
   // A sub-folder, a link or a new worktree must not be taken for a checkout or project of its own.
   for (const field of ["project_key", "human_key"]) {

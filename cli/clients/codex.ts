@@ -28,6 +28,8 @@ export const codex: Dialect = {
         }),
         // It fails a hook that names a field that is missing, as agent_id mostly is.
         inBridge: { "before-tool": TOOL_CALL, "after-tool": TOOL_CALL },
+        overrides: (valueIn, checkouts) =>
+          checkouts.map((top) => valueIn(`${top}/.codex/config.toml`, "mcp_servers")),
       },
       lists: [
         {

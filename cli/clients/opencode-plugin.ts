@@ -17,7 +17,7 @@ export const AgentMail = async ({ client, directory }) => {
       const ended = (error, stdout, stderr) => done({ code: error ? error.code : 0, stdout, stderr });
       execFile("/bin/sh", [GATE, directory, ...args], ended).stdin.on("error", () => {}).end(input);
     });
-  if (!existsSync(GATE) || (await run(["is-on"], "")).code !== 0) return {};
+  if ((await run(["is-on"], "")).code !== 0) return {};
 
   const isHeadless = process.argv.includes("run");
   /** For each session that has had a prompt: its conversation, and the settings of its last turn. */
@@ -26,6 +26,8 @@ export const AgentMail = async ({ client, directory }) => {
   let stopping = Promise.resolve();
 
   async function hook(moment, id, fields) {
+    // After uninstall, the shell's exit code for a missing script would be taken for a wake-up.
+    if (!existsSync(GATE)) return {};
     const session_id = sessions.get(id)?.root ?? id;
     const input = JSON.stringify({ session_id, agent_id: id, cwd: directory, ...fields });
     const { code, stdout, stderr } = await run(["hook", "opencode", moment], input);

@@ -30,6 +30,9 @@ export const VARIABLES = [
 
 export type KeyPath = readonly (string | number)[];
 
+/** Reads one value of a settings file. */
+export type ValueIn = (file: string, ...path: string[]) => unknown;
+
 export interface ServerLayout {
   file: string;
   /** The key under which the file lists its MCP servers. */
@@ -56,6 +59,8 @@ export interface HooksLayout {
   wrap?(line: string): string;
   /** The moments whose hooks can run inside the bridge, with the fields that each is given. */
   inBridge?: Partial<Record<Moment, readonly string[]>>;
+  /** The lists of servers that outrank the user's. One with our name there would be sent those hooks. */
+  overrides?(valueIn: ValueIn, checkouts: readonly string[]): unknown[];
   /** The events to use in place of the usual ones when there is no bridge. */
   withoutBridge?: Partial<Record<Moment, readonly string[]>>;
 }
@@ -74,7 +79,7 @@ export interface Layout {
   /** Files that are wholly ours, with their text. */
   ownFiles?: Record<string, string>;
   /** Says what in the person's settings keeps our hooks from running. */
-  obstacle?(valueIn: (file: string, ...path: string[]) => unknown): string | undefined;
+  obstacle?(valueIn: ValueIn): string | undefined;
 }
 
 export interface Wishes {

@@ -107,7 +107,10 @@ export async function run(args: string[]): Promise<number | undefined> {
   }
   const record = readRecord();
   const installations = clients.map((client) => installationOf(client, record));
-  for (const each of installations) each.allTools = allTools ?? each.allTools;
+  for (const each of installations) {
+    each.allTools = allTools ?? each.allTools;
+    each.checkouts = [...new Set(each.checkouts).add(checkout.path)];
+  }
   record.installations = [...new Set([...record.installations, ...installations])];
   record.command = commandToWrite();
   const sites = installations.map((each) => siteOf(each));

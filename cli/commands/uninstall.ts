@@ -2,7 +2,8 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { findCheckout } from "../checkout/checkout.ts";
 import { CLIENT_NAMES } from "../clients/index.ts";
-import { uninstall as uninstallGuard } from "../guard/install.ts";
+import { treesOf, uninstall as uninstallGuard } from "../guard/install.ts";
+import { removeQueues } from "../landing/queue.ts";
 import { forgetCopies } from "../recovery/copies.ts";
 import { takeSteps } from "../setup/apply.ts";
 import { committedSteps } from "../setup/committed.ts";
@@ -12,12 +13,14 @@ import { readRecord, recordPath } from "../setup/record.ts";
 import { everyWish, ownFile, removingSteps, siteOf } from "../setup/steps.ts";
 import { CliError, EXIT } from "../system/exit.ts";
 import { parseFlags } from "../terminal/flags.ts";
-import { print } from "../terminal/print.ts";
+import { print, warn } from "../terminal/print.ts";
+
+const LEFT_OVERS = "this clone's guard and landing worktree, and the copies that recover keeps";
 
 const USAGE = {
   usage: "uninstall [--committed] [--dry-run]",
   about: `Undoes init: takes Agent Mail out of your clients' settings, and turns it off in every repository.
-It also removes this clone's guard, and the copies that agent-mail recover keeps.
+It also removes ${LEFT_OVERS}.
 The rest of each file stays as it was, and so do your login and the server's data.`,
   flags: {
     committed: {
@@ -40,6 +43,17 @@ async function uninstallCommitted(dryRun: boolean): Promise<void> {
   else if (!dryRun) print("\nCommit this. From then on, each teammate needs agent-mail init.");
 }
 
+async function removeLeftOvers(): Promise<void> {
+  forgetCopies();
+  const { path, commonDir, settings } = await findCheckout();
+  if (!commonDir) return;
+  rmSync(join(commonDir, MARKER), { force: true });
+  for (const tree of await removeQueues(path, (await treesOf(path)).worktrees)) {
+    warn(`A landing is under way in ${tree}. Run uninstall again once it is over.`);
+  }
+  if (settings.has("command")) await uninstallGuard();
+}
+
 async function uninstall(dryRun: boolean): Promise<void> {
   const record = readRecord();
   // Settings that were copied from another machine are in no record.
@@ -52,14 +66,8 @@ async function uninstall(dryRun: boolean): Promise<void> {
   // An entry that was left still needs the gate, and the next try needs the record.
   const rest = left > 0 ? [] : [gatePath(), recordPath()].map((path) => ownFile(path, undefined));
   await takeSteps(rest, { dryRun, record });
-  if (!dryRun) {
-    forgetCopies();
-    const { commonDir } = await findCheckout();
-    if (commonDir) {
-      rmSync(join(commonDir, MARKER), { force: true });
-      await uninstallGuard();
-    }
-  }
+  if (dryRun) print(`Would remove ${LEFT_OVERS}.`);
+  else await removeLeftOvers();
   if (left > 0) throw new CliError(UNFINISHED);
   if (!dryRun)
     print(

@@ -1,10 +1,9 @@
-import { resolve } from "node:path";
 import { findCheckout } from "../checkout/checkout.ts";
 import { DIALECTS } from "../clients/index.ts";
 import { shortPath } from "../setup/apply.ts";
 import { faultOf } from "../setup/command.ts";
 import { committedNote } from "../setup/committed.ts";
-import { documentAt } from "../setup/document.ts";
+import { valuesIn } from "../setup/document.ts";
 import { gatePath, gateText, isOn } from "../setup/gate.ts";
 import { installationOf, installedClients } from "../setup/installed.ts";
 import { type Installation, readRecord, type SetupRecord } from "../setup/record.ts";
@@ -25,7 +24,8 @@ export async function diagnoseSetup(): Promise<Finding[]> {
     const committed = commonDir && committedNote(path);
     return [
       checkGate(record, commonDir ? undefined : path),
-      ...clients.map((each) => checkClient(each, record)),
+      // Before the first init, one warning says it all.
+      ...(record.command ? clients : []).map((each) => checkClient(each, record)),
       ...(committed ? [warning(committed.found, committed.mend)] : []),
     ];
   } catch (error) {
@@ -72,9 +72,7 @@ function checkClient(installation: Installation, record: SetupRecord): Finding {
       return faultIn(shortPath(path), error);
     }
   }
-  const obstacle = site.layout.obstacle?.((file, ...path) =>
-    documentAt(resolve(site.folder, file)).get(path),
-  );
+  const obstacle = site.layout.obstacle?.(valuesIn(site.folder));
   if (obstacle) return warning(`${title} is set up, but does not run our hooks.`, obstacle);
   return ok(`${title} is set up.`);
 }

@@ -13,9 +13,11 @@ import { createHash, randomUUID } from "node:crypto";
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import type { LandingResult } from "../../contract/landing.ts";
+import { destinationOf } from "../checkout/disk.ts";
 import { userFolder } from "../system/environment.ts";
 import { codeOf } from "../system/exit.ts";
 import { replaceFile } from "../system/files.ts";
+import { git } from "../system/git.ts";
 import { isLocked } from "../system/lock.ts";
 
 /** A command that has not touched its mark for this long was killed. */
@@ -23,6 +25,9 @@ const WATCHED_MS = 5000;
 const KEPT_MS = 7 * 86_400_000;
 /** A queue that nobody has used for this long is deleted, with its worktree. */
 const UNUSED_MS = 30 * 86_400_000;
+const LOCK = "runner.lock";
+
+const queuesFolder = (): string => join(userFolder("state"), "landing");
 
 export interface Destination {
   /** The clone's main worktree, or its git folder if it has none. */
@@ -78,8 +83,8 @@ export class Queue {
     const { clone, remote, target } = destination;
     const key = JSON.stringify([clone, remote, target]);
     this.id = createHash("sha256").update(key).digest("hex").slice(0, 16);
-    this.folder = join(userFolder("state"), "landing", this.id);
-    this.lockPath = join(this.folder, "runner.lock");
+    this.folder = join(queuesFolder(), this.id);
+    this.lockPath = join(this.folder, LOCK);
     this.destination = destination;
   }
 
@@ -207,6 +212,18 @@ export class Queue {
   #path(state: "open" | "done", { id }: Request, ending: string): string {
     return join(this.folder, state, `${id}.${ending}`);
   }
+}
+
+/** Deletes those of a clone's worktrees that are for landing, with their queues. Gives any that are in use. */
+export async function removeQueues(clone: string, worktrees: string[]): Promise<string[]> {
+  const ours = worktrees.filter((tree) => join(tree, "../..") === destinationOf(queuesFolder()));
+  const busy = ours.filter((tree) => isLocked(join(tree, "..", LOCK)));
+  for (const tree of ours.filter((each) => !busy.includes(each))) {
+    // Git would run out of time on a large tree.
+    fs.rmSync(dirname(tree), { recursive: true });
+    await git(clone, ["worktree", "remove", "--force", tree]);
+  }
+  return busy;
 }
 
 function ageMsOf(path: string): number {

@@ -26,8 +26,9 @@ async function take(step: Step, { dryRun, record, top }: Run, name: string): Pro
   const { text, changes = [], before } = step.revise(file.text, record.files[step.path]);
   if (text === file.text || (text === "" && file.text === undefined)) return false;
   const verb = text === undefined ? "remove" : file.text === undefined ? "create" : "update";
+  const subject = step.what ? `${name}: ${step.what}` : name;
   if (dryRun) {
-    print([`Would ${verb} ${name}`, ...changes].join("\n  "));
+    print([`Would ${verb} ${subject}`, ...changes].join("\n  "));
     return true;
   }
   if (text === undefined) {
@@ -39,7 +40,7 @@ async function take(step: Step, { dryRun, record, top }: Run, name: string): Pro
     if (made) record.folders.push(made);
   }
   if (before) record.files[step.path] = before;
-  print(`${VERBS[verb]} ${name}${step.what && `: ${step.what}`}`);
+  print(`${VERBS[verb]} ${subject}`);
   return true;
 }
 

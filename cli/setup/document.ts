@@ -1,7 +1,8 @@
+import { resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import * as toml from "@decimalturn/toml-patch";
 import * as jsonc from "jsonc-parser";
-import type { KeyPath } from "../clients/settings.ts";
+import type { KeyPath, ValueIn } from "../clients/settings.ts";
 import { CliError, messageOf } from "../system/exit.ts";
 import { isObject } from "../system/text.ts";
 import { without, withValue } from "./json-text.ts";
@@ -105,10 +106,8 @@ export class SettingsDocument {
       if (Array.isArray(parent) && typeof key === "number") continue;
       throw new CliError(`${above.join(".")} must be an object`);
     }
-    this.#change(
-      this.#format.set(this.text, path, value),
-      `${path.join(".")} = ${JSON.stringify(value)}`,
-    );
+    this.#change(this.#format.set(this.text, path, value));
+    this.changes.push(`${path.join(".")} = ${JSON.stringify(value)}`);
     // Of two equal keys, an edit finds the first and a reader takes the last.
     if (!this.#holds(path, value)) throw new CliError(`a key in ${path.join(".")} is there twice`);
   }
@@ -149,15 +148,14 @@ export class SettingsDocument {
       this.remove(above);
       return;
     }
-    this.#change(this.#format.remove(this.text, path), `${path.join(".")} is removed`);
+    this.#change(this.#format.remove(this.text, path));
     if (sizeOf(this.get(above)) === count)
       throw new CliError(`a key in ${path.join(".")} is there twice`);
   }
 
-  #change(text: string, inWords: string): void {
+  #change(text: string): void {
     this.text = text;
     this.#root = this.#format.parse(text);
-    this.changes.push(inWords);
   }
 
   #holds(path: KeyPath, value: unknown): boolean {
@@ -166,7 +164,8 @@ export class SettingsDocument {
   }
 }
 
-/** A file that is missing has no settings. */
-export function documentAt(path: string): SettingsDocument {
-  return new SettingsDocument(path, new SettingsFile(path).text ?? "");
+/** File names start at `folder`. A file that is missing has no settings. */
+export function valuesIn(folder: string): ValueIn {
+  return (file, ...path) =>
+    new SettingsDocument(file, new SettingsFile(resolve(folder, file)).text ?? "").get(path);
 }

@@ -2,13 +2,11 @@
 import { SERVER, type ServerLayout, type Wishes } from "../clients/settings.ts";
 import type { SettingsDocument } from "./document.ts";
 
-/** Whose the file's agent-mail entry is. A person's own may reach some server by its address. */
-export function ownerOfEntry(file: SettingsDocument, { key }: ServerLayout) {
-  if (file.get([key, SERVER]) === undefined) return "nobody";
-  const launch = JSON.stringify([
-    file.get([key, SERVER, "command"]),
-    file.get([key, SERVER, "args"]),
-  ]);
+/** Whose the agent-mail entry in a list of servers is. A person's own may have an address. */
+export function ownerOfEntry(servers: unknown) {
+  const entry = Object(servers)[SERVER];
+  if (entry === undefined) return "nobody";
+  const launch = JSON.stringify([entry?.command, entry?.args]);
   return /agent-mail.*"hook","mcp"/.test(launch) ? "us" : "the person";
 }
 

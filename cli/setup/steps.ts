@@ -4,7 +4,7 @@ import { listTools } from "../../worker/mcp/tools.ts";
 import { type ClientName, DIALECTS } from "../clients/index.ts";
 import { type Layout, SERVER, type Wishes } from "../clients/settings.ts";
 import { isActionable } from "../system/exit.ts";
-import { documentAt, SettingsDocument } from "./document.ts";
+import { SettingsDocument, valuesIn } from "./document.ts";
 import { gatePath } from "./gate.ts";
 import { addHooks, removeHooks, wantedHooks } from "./hooks.ts";
 import type { Before, Installation } from "./record.ts";
@@ -14,7 +14,7 @@ import { ALL_TOOLS_ARGUMENT } from "./tool-list.ts";
 export interface Revision {
   /** Undefined if the file should not exist. */
   text: string | undefined;
-  /** Each setting that changes, in words. */
+  /** Each setting that is written, in words. */
   changes?: string[];
   before?: Before;
 }
@@ -51,24 +51,26 @@ export interface Site {
   folder: string;
   layout: Layout;
   wishes: Wishes;
+  checkouts?: string[];
 }
 
 export function siteOf(
-  { client, chosen, allTools }: Installation,
+  { client, chosen, allTools, checkouts = [] }: Installation,
   wishes = wishesFor(allTools),
 ): Site {
   const { folder, layout } = DIALECTS[client].settings;
-  return { client, folder: folder(chosen), layout: layout(wishes, chosen), wishes };
+  return { client, folder: folder(chosen), layout: layout(wishes, chosen), wishes, checkouts };
 }
 
 /** Whether the client will start our bridge, and not a server of the person's that has our name. */
-export function isBridged({ folder, layout: { server } }: Site): boolean {
+export function isBridged({ folder, layout: { server, hooks }, checkouts = [] }: Site): boolean {
+  const valueIn = valuesIn(folder);
   try {
-    return (
-      !server || ownerOfEntry(documentAt(resolve(folder, server.file)), server) !== "the person"
-    );
+    const overrides = hooks?.overrides?.(valueIn, checkouts) ?? [];
+    const lists = [server && valueIn(server.file, server.key), ...overrides];
+    return lists.every((servers) => ownerOfEntry(servers) !== "the person");
   } catch (error) {
-    // That file's own step reports this.
+    // Hooks that are commands work whatever that file was meant to say.
     if (isActionable(error)) return false;
     throw error;
   }
@@ -108,7 +110,7 @@ export function addingSteps(site: Site): Step[] {
       revise(text, before) {
         const file = new SettingsDocument(path, text ?? "", before?.kept);
         const blank = file.keys.length === 0 ? text : undefined;
-        const isTheirs = server && ownerOfEntry(file, server) === "the person";
+        const isTheirs = server && ownerOfEntry(file.get([server.key])) === "the person";
         if (server && !isTheirs) addServer(file, server, wishes);
         if (hooks) addHooks(file, client, hooks, wantedHooks(client, hooks, wishes.gate, bridged));
         for (const { path, items } of lists) {
@@ -137,13 +139,14 @@ export function removingSteps(site: Site): Step[] {
         if (!text?.includes(SERVER)) return { text };
         const file = new SettingsDocument(path, text, before?.kept);
         for (const { path, items } of lists) if (!path.includes(SERVER)) file.exclude(path, items);
-        if (server && ownerOfEntry(file, server) === "us") file.remove([server.key, SERVER]);
+        if (server && ownerOfEntry(file.get([server.key])) === "us")
+          file.remove([server.key, SERVER]);
         if (hooks) removeHooks(file, client);
-        if (file.changes.length === 0) return { text };
-        const { keys, changes } = file;
+        if (file.text === text) return { text };
+        const { keys } = file;
         const isOurs = (key: string) => key in (hooks?.required ?? {}) && !file.had([key]);
         for (const key of keys.every(isOurs) ? keys : []) file.remove([key]);
-        return { text: /^[\s{}]*$/.test(file.text) ? before?.blank : file.text, changes };
+        return { text: /^[\s{}]*$/.test(file.text) ? before?.blank : file.text };
       },
     }),
   );

@@ -116,6 +116,22 @@ it("starts no Node for a hook where it is off, and serves no tools there", async
   expect((await user.start("ls", ["ran"]).ended).code).not.toBe(0);
 });
 
+it("starts no turn in an OpenCode that is still running after uninstall", async () => {
+  const { user, repo, run } = await setUp();
+  await run("init", "opencode");
+  await cp(join(user.home, ".config/opencode/plugins/agent-mail.js"), join(repo, "plugin.mjs"));
+  const openCode = `
+    const session = { get: async () => ({}), promptAsync: console.log };
+    const client = { session, tui: { showToast: console.log } };
+    const hooks = await (await import("./plugin.mjs")).AgentMail({ client, directory: "." });
+    (await import("node:child_process")).execFileSync("agent-mail", ["uninstall"]);
+    await hooks["chat.message"]({ sessionID: "1" }, { message: {}, parts: [] });
+    await hooks.event({ event: { type: "session.idle", properties: { sessionID: "1" } } });`;
+  const args = ["--input-type=module", "-e", openCode];
+  const ran = await user.start("node", args, { cwd: repo }).ended;
+  expect(ran).toEqual({ code: 0, stdout: "", stderr: "" });
+});
+
 it("runs Cursor's hook and bridge from a copy that is not on the PATH, with the workspace unfilled", async () => {
   const { user, repo, json, mailAda } = await setUp();
   const copy = join(user.home, "it's `here` $HOME/agent-mail");

@@ -199,6 +199,26 @@ timeout = 1.0
     expect(read(".codex/config.toml").trim()).toBe("[tui]\na = 1");
   });
 
+  it("get no hook that would go to a checkout's own server with our name", async () => {
+    const mcpServers = { "agent-mail": { url: "https://mail.example/mcp" } };
+    const { user, repo, run, read, write } = await newHome(server);
+    const hooks = () => read(".claude/skills/agent-mail-hooks/hooks/hooks.json");
+    await write({ ".mcp.json": JSON.stringify({ mcpServers }) });
+    await run("init", "claude");
+    await user.run(["init", "claude"], { cwd: await user.repository("other") });
+    expect(hooks()).not.toContain("mcp_tool");
+
+    await write({ ".mcp.json": "{}" });
+    await run("init", "claude");
+    expect(hooks()).toContain("mcp_tool");
+
+    // This is where `claude mcp add` puts a server.
+    const local = { projects: { [repo]: { mcpServers } } };
+    await write({ ".claude.json": JSON.stringify(local) }, user.home);
+    await run("init", "claude");
+    expect(hooks()).not.toContain("mcp_tool");
+  });
+
   it("stay links, and keep their modes", async () => {
     const files = { "dotfiles/claude.json": '{"a": 1}', "dotfiles/codex/config.toml": "a = 1\n" };
     const { user, initAll, run, read, snapshot } = await newHome(server, files);

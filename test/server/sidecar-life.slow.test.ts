@@ -57,6 +57,14 @@ it("gives up on a tool call to a server that hangs, and logs it", async () => {
   expect(await readFile(log, "utf8")).toContain("Passing on tools/call");
 }, 45_000);
 
+it("gives a call through call_tool all the time that it asks to wait", async () => {
+  const place = await newWorkplace(server);
+  const { id } = await place.mailAda("Question");
+  const bo = await working(place, "Bo");
+  const call = { name: "collect_replies", arguments: { message_ids: [id], wait_seconds: 11 } };
+  expect(await bo.mcp("call_tool", call)).toContain("1 still to come");
+}, 45_000);
+
 it("works on when the command is upgraded, or says to restart", async () => {
   const place = await newWorkplace(server);
   const [copy, link] = [join(place.user.home, "cli"), join(place.user.home, ".bin/agent-mail")];

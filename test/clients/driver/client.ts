@@ -38,7 +38,6 @@ export interface Place {
 
 /** A client that is running. */
 export interface Running {
-  readonly pid: number | undefined;
   /** Whether it is at work on a turn, its hooks included. */
   readonly busy: boolean;
   /** What it has shown its person. */

@@ -60,7 +60,7 @@ function connect({ cwd, env }: Place) {
   }
 
   const ready = call("initialize", { clientInfo: { name: "tests", version: "1" } });
-  return { pid: child.pid, state, ready, call, quit, kill };
+  return { state, ready, call, quit, kill };
 }
 
 /** Does what a person does with /hooks. */
@@ -81,7 +81,7 @@ export async function trustHooks(place: Place): Promise<void> {
 const lastThreads = new Map<string, string>();
 
 export async function openAppServer(place: Place, resume: boolean): Promise<Running> {
-  const { pid, state, ready, call, quit, kill } = connect(place);
+  const { state, ready, call, quit, kill } = connect(place);
   const { cwd, folder } = place;
 
   async function enter(method: string, params: object): Promise<void> {
@@ -96,7 +96,6 @@ export async function openAppServer(place: Place, resume: boolean): Promise<Runn
   if (resume) await enter("thread/resume", { threadId: lastThreads.get(folder) });
   else await enter("thread/start", { cwd });
   return {
-    pid,
     get busy() {
       return state.turnId !== "";
     },

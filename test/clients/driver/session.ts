@@ -120,10 +120,6 @@ export class Session {
     return this.#place.env;
   }
 
-  get pid(): number | undefined {
-    return this.#running?.pid;
-  }
-
   /** Gives a prompt, has the model take the steps, and waits until the session is idle again. */
   async prompt(text: string, ...steps: Step[]): Promise<Turn> {
     const sending = this.#running ? this.#running.send(text) : this.#runHeadless(text);

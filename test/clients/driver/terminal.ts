@@ -69,7 +69,6 @@ export async function openInTerminal(
   }
 
   const running: Running = {
-    pid: child.pid,
     get busy() {
       return !exited && (working?.test(running.screen) ?? !idleTitle?.test(title));
     },
