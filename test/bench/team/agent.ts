@@ -42,6 +42,7 @@ export class Agent {
   readonly #isShared: boolean;
   /** The files that it has changed and not committed. */
   readonly #dirty = new Set<string>();
+  readonly #edited = new Set<string>();
   /** All that it has been told during this task. */
   #heard = "";
 
@@ -55,6 +56,7 @@ export class Agent {
 
   async perform(task: Task): Promise<void> {
     this.#heard = "";
+    this.#edited.clear();
     // In a shared checkout, git may decline because of the other agent's files.
     const begin = this.#isShared ? "merge --ff-only" : `switch -qc ${task.word} --no-track`;
     await this.#run(`git fetch -q; git ${begin} origin/main`);
@@ -136,6 +138,9 @@ export class Agent {
       if (paths.length === 0) {
         if (wasSuggested && !hasFailed) this.#day.count("failed commands", `${command}: ${output}`);
         hasFailed = true;
+        // Git names the uncommitted files that are in its way. It commits those that it has edited.
+        for (const path of this.#edited) if (output.includes(path)) this.#dirty.add(path);
+        await this.#commit();
         continue;
       }
       const untold = paths.filter((path) => !this.#heard.includes(`${path} `));
@@ -157,7 +162,10 @@ export class Agent {
       const content = change(existsSync(file) ? readFileSync(file, "utf8") : "");
       const call = { tool_name: "Write", tool_input: { file_path: file, content } };
       const told = await this.#tool(`edit ${path}`, call, async () => rewrite(file, change));
-      if (!told.startsWith(REFUSED)) return void this.#dirty.add(path);
+      if (!told.startsWith(REFUSED)) {
+        this.#edited.add(path);
+        return void this.#dirty.add(path);
+      }
       await this.#day.stopped(this, told, lines);
       await this.#obey(told);
     }
@@ -167,7 +175,7 @@ export class Agent {
   async #obey(refusal: string): Promise<void> {
     const way = /Ways on:\n- (.*)/.exec(refusal)?.[1] ?? refusal;
     const command = /`(git .*)`/.exec(way)?.[1];
-    if (way.includes("commit your edits")) await this.#commit();
+    if (/commit (your|any) edits/i.test(way)) await this.#commit();
     if (command) await this.#merge(command, true);
     else if (way.includes("end your turn")) {
       const next = /^.*that you waited for.*`git .*`.*$/m.exec(await this.#rest())?.[0];
