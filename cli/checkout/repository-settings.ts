@@ -59,6 +59,10 @@ export function parseRepositorySettings(text: string, source: string): Repositor
   if (check !== undefined && (typeof check !== "string" || !check.trim())) {
     throw mistake("check", 'check must be a shell command in quotes, such as "npm test".');
   }
+  if (check && /&&.*\r?\n/.test(check.trim())) {
+    const cause = "a shell misses a failure before && on any line but the last.";
+    throw mistake("check", `${cause} Give each command its own line, or join them all on one.`);
+  }
   if (target !== undefined && (typeof target !== "string" || NOT_A_BRANCH.test(target || "-"))) {
     throw mistake("target", 'target must be the name of a branch in quotes, such as "main".');
   }

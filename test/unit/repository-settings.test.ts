@@ -28,6 +28,7 @@ it.each([
   ['[land]\ncheck = "make"', /line 3: there is no setting 'land'/],
   ['check = ["make"]', /line 3: check must be a shell command/],
   ['check = " "', /line 3: check must be a shell command/],
+  ['check = "npm ci && npm test\\nnpm run lint"', /line 3: a shell misses a failure before &&/],
   ['target = "--all"', /line 3: target must be the name of a branch/],
   ['target = ""', /line 3: target must be the name of a branch/],
   ['timeout = "soon"', /line 3: timeout must be a time like 90s/],
