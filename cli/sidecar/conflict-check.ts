@@ -25,6 +25,9 @@ const RETRY_MS = { first: 500, longest: 60_000 };
 /** The person is told once this many reports in a row have failed. */
 const FAILURES_TOLD = 4;
 
+/** The person is told of this when the connection is lost, and not again for each report. */
+class ServerAway extends Error {}
+
 /** An edit tool's work in one tree, from its check until it has ended. */
 export interface Pending {
   changes: TreeChanges;
@@ -57,7 +60,7 @@ export class TreeChanges {
     this.#due = { session: root, settled: [], went_ahead: [] };
     const call: Server["call"] = async (name, args) => {
       const mail = await root.ask(async (connection) => connection.mail);
-      if (!mail) throw new Error("The server is away.");
+      if (!mail) throw new ServerAway("The server is away.");
       return mail.call(name, args, { signal: AbortSignal.timeout(REPORT_TIMEOUT_MS) });
     };
     this.#tracker = new ChangeTracker({ call }, top);
@@ -142,7 +145,8 @@ export class TreeChanges {
       this.#due.went_ahead.unshift(...went_ahead.slice(-500));
       // The move of HEAD brings another scan.
       if (error instanceof StaleScan || this.#isClosed) return;
-      if (++this.#failures === FAILURES_TOLD) session.checkFailed(REPORTING, error);
+      const isLasting = ++this.#failures >= FAILURES_TOLD;
+      if (isLasting && !(error instanceof ServerAway)) session.checkFailed(REPORTING, error);
       else logFailure(REPORTING, error);
       const pauseMs = Math.min(RETRY_MS.first * 2 ** (this.#failures - 1), RETRY_MS.longest);
       this.#retry = setTimeout(() => this.scanned(this.#status ?? status), pauseMs).unref();
