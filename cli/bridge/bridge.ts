@@ -72,7 +72,7 @@ class Bridge {
   constructor(folder: string | undefined, allTools: boolean) {
     this.#allTools = allTools;
     this.#folder = resolve(workspaceOf(folder ?? "."));
-    this.#sessions = new BridgeSessions(this.#folder, folder !== undefined);
+    this.#sessions = new BridgeSessions(this.#folder, folder ? "bridge of a folder" : "bridge");
   }
 
   async receive(message: JSONRPCMessage): Promise<void> {
@@ -83,6 +83,7 @@ class Bridge {
     if (!isJSONRPCRequest(message)) return;
     const { id, method, params } = message;
     const problem = this.altered.take(id);
+    // The hooks that an earlier `init` committed come here, and not to the relay.
     if (method === "tools/call" && params?.name === HOOK_TOOL) {
       return this.#reply(id, toolResult(await this.#sessions.runHook(params), false));
     }

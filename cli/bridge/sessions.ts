@@ -11,6 +11,8 @@ import { isObject } from "../system/text.ts";
 
 type Link = Pick<SidecarLink, "ask" | "closed" | "close">;
 type Params = Record<string, unknown>;
+/** Cursor names its bridge's folder, and its hooks have a sidecar for that folder. */
+type Role = "bridge" | "bridge of a folder" | "relay";
 
 function metaOf({ _meta: meta }: Params): Params {
   return isObject(meta) ? meta : {};
@@ -30,22 +32,21 @@ function idsOf(params: Params) {
   );
 }
 
-/** The bridge's side of sessions: it asks the sidecar who is calling, and passes hooks on to it. */
+/** The link of a bridge or a relay to the sidecar. It asks who is calling, and passes hooks on. */
 export class BridgeSessions {
   readonly #folder: string;
-  readonly #meetsByFolder: boolean;
+  readonly #role: Role;
   readonly #pid = clientPid();
   #link: Promise<Link> | undefined;
   #renaming: Promise<unknown> = Promise.resolve();
   #hasFailed = false;
   #closed = false;
 
-  /** Cursor names the folder, and its hooks have a sidecar for that folder. */
-  constructor(folder: string, isFolderGiven: boolean) {
+  constructor(folder: string, role: Role) {
     this.#folder = folder;
-    this.#meetsByFolder = isFolderGiven;
+    this.#role = role;
     // Gemini CLI may give the key to the bridge alone, and the first hook will need it.
-    if (!isFolderGiven) this.#connect().catch(logged("Reaching the sidecar"));
+    if (role === "bridge") this.#connect().catch(logged("Reaching the sidecar"));
   }
 
   /** Undefined if the server is away. The call then fails by itself, or must name its agent. */
@@ -100,18 +101,19 @@ export class BridgeSessions {
   }
 
   async #open(): Promise<Link> {
+    const hasTools = this.#role !== "relay";
     const link = await this.#reach().catch(async (error) => {
+      if (!hasTools) throw error;
       logFailure("Starting the sidecar", error);
       return (await import("./own-sidecar.ts")).ownSidecar(this.#pid);
     });
-    await link.ask("hello", { env: process.env });
+    await link.ask("hello", { env: process.env, hasTools });
     return link;
   }
 
   async #reach(): Promise<SidecarLink> {
-    const link =
-      (await SidecarLink.find(this.#pid)) ??
-      (await SidecarLink.open(this.#pid, this.#meetsByFolder ? this.#folder : this.#pid));
+    const owner = this.#role === "bridge of a folder" ? this.#folder : this.#pid;
+    const link = (await SidecarLink.find(this.#pid)) ?? (await SidecarLink.open(this.#pid, owner));
     // An idle session runs no hook, so nothing else would notice that its sidecar has died.
     link.ended
       .then(() => sleep(REVIVE_MS, undefined, { ref: false }))

@@ -23,8 +23,6 @@ const MANIFEST = {
   description: "Agent Mail's hooks. agent-mail uninstall removes them.",
 };
 
-const statePath = (chosen = homedir()): string => join(chosen, ".claude.json");
-
 function approvals(file: string, { tools }: Wishes) {
   const items = tools.map((name) => `mcp__${SERVER}__${name}`);
   return [{ file, path: ["permissions", "allow"], items }];
@@ -44,7 +42,11 @@ export const claude: Dialect = {
     folder: inHome(".claude"),
     layout: (wishes, chosen) => ({
       // A server in the plugin would have other names for its tools.
-      server: { file: statePath(chosen), key: "mcpServers", entry: { type: "stdio" } },
+      server: {
+        file: join(chosen ?? homedir(), ".claude.json"),
+        key: "mcpServers",
+        entry: { type: "stdio" },
+      },
       hooks: {
         file: `${PLUGIN}/hooks/hooks.json`,
         grouped: true,
@@ -56,18 +58,10 @@ export const claude: Dialect = {
         readTools: ["Read", "Grep", "Glob"],
         // A hook's own folder follows the agent's shell.
         folder: '"$CLAUDE_PROJECT_DIR"',
-        inBridge: {
+        relayed: {
           "before-tool": [...TOOL_CALL, "agent_id"],
           "after-tool": [...ANY_EVENT, "agent_id"],
         },
-        overrides: (valueIn, checkouts) => [
-          ...Object.values(valueIn(statePath(chosen), "projects") ?? {}).map(
-            (each) => Object(each).mcpServers,
-          ),
-          ...checkouts.map((top) => valueIn(join(top, ".mcp.json"), "mcpServers")),
-        ],
-        // With no bridge, this hook is the one that learns each tool's name.
-        withoutBridge: { "after-tool": ["PostToolUse"] },
       },
       lists: approvals("settings.json", wishes),
       ownFiles: { [`${PLUGIN}/.claude-plugin/plugin.json`]: `${JSON.stringify(MANIFEST)}\n` },

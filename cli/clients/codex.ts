@@ -5,7 +5,7 @@ import { textOf } from "../system/text.ts";
 import type { Dialect } from "./dialect.ts";
 import { patching } from "./edits.ts";
 import { alert, CLAUDE_EVENTS, inform, read, refuse, TOOL_CALL } from "./like-claude.ts";
-import { HOOK_SECONDS, inHome, SERVER, VARIABLES } from "./settings.ts";
+import { HOOK_SECONDS, inHome, RELAY, SERVER, VARIABLES } from "./settings.ts";
 
 export const codex: Dialect = {
   title: "Codex",
@@ -27,17 +27,13 @@ export const codex: Dialect = {
           ...(moment !== "end" && moment !== "pause" && { timeout: HOOK_SECONDS }),
         }),
         // It fails a hook that names a field that is missing, as agent_id mostly is.
-        inBridge: { "before-tool": TOOL_CALL, "after-tool": TOOL_CALL },
-        overrides: (valueIn, checkouts) =>
-          checkouts.map((top) => valueIn(`${top}/.codex/config.toml`, "mcp_servers")),
+        relayed: { "before-tool": TOOL_CALL, "after-tool": TOOL_CALL },
       },
-      lists: [
-        {
-          file: "config.toml",
-          path: ["mcp_servers", SERVER, "env_vars"],
-          items: [...VARIABLES, "CODEX_HOME"],
-        },
-      ],
+      lists: [SERVER, RELAY].map((name) => ({
+        file: "config.toml",
+        path: ["mcp_servers", name, "env_vars"],
+        items: [...VARIABLES, "CODEX_HOME"],
+      })),
       obstacle: (valueIn) =>
         valueIn("config.toml", "hooks", "state")
           ? undefined

@@ -6,7 +6,9 @@ import type { Moment } from "./moments.ts";
 
 /** Our MCP server's name, from which each client makes the names of the tools. */
 export const SERVER = "agent-mail";
-/** The tool that some clients call on the bridge, to run a hook with no new process. */
+/** Our second server, which has no tools for the model. See cli/bridge/relay.ts. */
+export const RELAY = "agent-mail-hooks";
+/** The tool that some clients call on the relay, to run a hook with no new process. */
 export const HOOK_TOOL = "hook";
 /** The gate sets this, so that its hooks can be told from those that an earlier `init` committed. */
 export const GATE_VARIABLE = "AGENT_MAIL_GATE";
@@ -57,12 +59,8 @@ export interface HooksLayout {
   folder?: string;
   /** Adds to a hook's shell line. */
   wrap?(line: string): string;
-  /** The moments whose hooks can run inside the bridge, with the fields that each is given. */
-  inBridge?: Partial<Record<Moment, readonly string[]>>;
-  /** The lists of servers that outrank the user's. One with our name there would be sent those hooks. */
-  overrides?(valueIn: ValueIn, checkouts: readonly string[]): unknown[];
-  /** The events to use in place of the usual ones when there is no bridge. */
-  withoutBridge?: Partial<Record<Moment, readonly string[]>>;
+  /** The moments whose hooks go through the relay, with the fields that each is given. */
+  relayed?: Partial<Record<Moment, readonly string[]>>;
 }
 
 /** Items that a list must have, besides any that the person put there. */

@@ -14,12 +14,13 @@ import { misuse, parseFlags } from "../terminal/flags.ts";
 import { print, warn } from "../terminal/print.ts";
 
 const USAGE = {
-  usage: "hook CLIENT MOMENT | hook mcp [DIR] [--tools all]",
+  usage: "hook CLIENT MOMENT | hook mcp [DIR] [--tools all] | hook relay",
   about: `What agent-mail init has a coding agent's client run. A hook reads the client's JSON on standard input.
 
 CLIENT is one of ${CLIENT_NAMES.join(", ")}.
 MOMENT is one of ${MOMENTS.join(", ")}.
-hook mcp serves MCP on standard input and output, for the project of DIR or the current folder.`,
+hook mcp serves MCP on standard input and output, for the project of DIR or the current folder.
+hook relay takes hooks as MCP calls.`,
   flags: TOOLS_FLAG,
   positionals: [1, 2],
 } as const;
@@ -65,13 +66,14 @@ async function runHook(args: string[]): Promise<number | undefined> {
   const { values, positionals } = parseFlags(args, USAGE);
   const [first, second] = positionals;
   const allTools = listsAllTools(USAGE, values.tools) ?? false;
-  if (first === "mcp" || first === "sidecar") {
-    // Each session has these two for hours, and they mostly wait. This saves a fifth of their memory.
+  if (first === "mcp" || first === "relay" || first === "sidecar") {
+    // Each session has these for hours, and they mostly wait. This saves a fifth of their memory.
     const { setFlagsFromString } = process.getBuiltinModule("node:v8");
     for (const flag of ["--optimize-for-size", "--semi-space-growth-factor=1"])
       setFlagsFromString(flag);
   }
   if (first === "mcp") return (await import("../bridge/bridge.ts")).bridge(second, allTools);
+  if (first === "relay") return (await import("../bridge/relay.ts")).relay();
   if (first === "sidecar") return (await import("../sidecar/server.ts")).serve(second ?? "");
   const client = CLIENT_NAMES.find((name) => name === first);
   if (!client) throw misuse(USAGE, `There is no client '${first}'.`);

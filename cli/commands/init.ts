@@ -6,10 +6,12 @@ import { connect } from "../connection/connect.ts";
 import { takeSteps } from "../setup/apply.ts";
 import { type Command, isOnPath, ownCommand } from "../setup/command.ts";
 import { committedNote } from "../setup/committed.ts";
+import { valuesIn } from "../setup/document.ts";
 import { gatePath, gateText, isOn, listPath, listWith } from "../setup/gate.ts";
 import { installationOf, installedClients } from "../setup/installed.ts";
 import { readRecord, saveRecord } from "../setup/record.ts";
-import { addingSteps, isBridged, ownFile, type Site, type Step, siteOf } from "../setup/steps.ts";
+import { isTheirs } from "../setup/server.ts";
+import { addingSteps, ownFile, type Site, type Step, siteOf } from "../setup/steps.ts";
 import { listsAllTools, TOOLS_FLAG } from "../setup/tool-list.ts";
 import { CliError, EXIT } from "../system/exit.ts";
 import { columns, misuse, parseFlags } from "../terminal/flags.ts";
@@ -73,10 +75,12 @@ function gateSteps(top: string, command: Command, dryRun: boolean): Step[] {
 function describeClients(sites: Site[]): string {
   if (sites.length === 0)
     return "No client is installed. Run init again once one is, or name one now.";
-  const rows = sites.map((site): [string, string] => {
-    const { title, settings } = DIALECTS[site.client];
+  const rows = sites.map(({ client, folder, layout: { server } }): [string, string] => {
+    const { title, settings } = DIALECTS[client];
     const own =
-      !isBridged(site) && "Your own agent-mail server stays. Delete its entry to use ours.";
+      server &&
+      isTheirs(valuesIn(folder)(server.file, server.key)) &&
+      "Your own agent-mail server stays. Delete its entry to use ours.";
     return [title, [settings.approval ?? "Ready.", own].filter(Boolean).join(" ")];
   });
   return `Restart any client that is running.\n${columns(rows)}`;
@@ -107,10 +111,7 @@ export async function run(args: string[]): Promise<number | undefined> {
   }
   const record = readRecord();
   const installations = clients.map((client) => installationOf(client, record));
-  for (const each of installations) {
-    each.allTools = allTools ?? each.allTools;
-    each.checkouts = [...new Set(each.checkouts).add(checkout.path)];
-  }
+  for (const each of installations) each.allTools = allTools ?? each.allTools;
   record.installations = [...new Set([...record.installations, ...installations])];
   record.command = commandToWrite();
   const sites = installations.map((each) => siteOf(each));

@@ -5,6 +5,7 @@ import { execFileSync, spawnSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { serveToolless } from "../bridge/toolless.ts";
 import { GATE_VARIABLE } from "../clients/settings.ts";
 import { userFolder } from "../system/environment.ts";
 import { type Command, shellCommand } from "./command.ts";
@@ -16,19 +17,7 @@ export const gatePath = (): string => join(userFolder("config"), "gate.sh");
 export const listPath = (): string => join(userFolder("config"), "repositories");
 
 /** A client shows an error for a server that exits, so we answer as one that has no tools. */
-const EMPTY_SERVER = `
-require("readline").createInterface({ input: process.stdin }).on("line", (line) => {
-  const { id, method, params } = JSON.parse(line || "{}");
-  const serverInfo = { name: "agent-mail", version: "off" };
-  const result = {
-    initialize: { protocolVersion: params?.protocolVersion, capabilities: { tools: {} }, serverInfo },
-    ping: {},
-    "tools/list": { tools: [] },
-    "tools/call": { content: [{ type: "text", text: "{}" }] },
-  }[method];
-  const answer = result ? { result } : { error: { code: -32601, message: "Method not found" } };
-  if (id !== undefined && method) console.log(JSON.stringify({ jsonrpc: "2.0", id, ...answer }));
-})`;
+const EMPTY_SERVER = shellCommand([`(${serveToolless})(() => "{}")`]);
 
 /** Every spelling of one address comes out as host/path. */
 const NAMES = `# Prints the names of the repository that holds folder $1: its git folder, its marker and its address.
@@ -83,10 +72,10 @@ if [ "$found" ] && grep -qsixF -e "$found" ${shellCommand([listPath()])}; then
 fi
 [ "$1" = is-on ] && exit 1
 # A client may take it for a failure if its input is not read.
-[ "$2" = mcp ] || exec cat >/dev/null
+[ "$2" = mcp ] || [ "$2" = relay ] || exec cat >/dev/null
 node=${shellCommand([process.execPath])}
 [ -x "$node" ] || node=node
-exec "$node" -e '${EMPTY_SERVER}'
+exec "$node" -e ${EMPTY_SERVER}
 `;
 }
 

@@ -2,7 +2,7 @@
 
 import { type ClientName, DIALECTS } from "../clients/index.ts";
 import { MOMENTS, type Moment } from "../clients/moments.ts";
-import { HOOK_TOOL, type HooksLayout, type KeyPath, SERVER } from "../clients/settings.ts";
+import { HOOK_TOOL, type HooksLayout, type KeyPath, RELAY, SERVER } from "../clients/settings.ts";
 import { isObject } from "../system/text.ts";
 import { shellCommand } from "./command.ts";
 import type { SettingsDocument } from "./document.ts";
@@ -26,21 +26,15 @@ function handlerFor(client: ClientName, moment: Moment, layout: HooksLayout, gat
   return { ...fields?.(moment), command: wrap(line) };
 }
 
-/** `bridged` says that the client starts our bridge, which can then run the hooks of each tool call. */
-export function wantedHooks(
-  client: ClientName,
-  layout: HooksLayout,
-  gate: string,
-  bridged: boolean,
-): Wanted[] {
-  const events = { ...DIALECTS[client].events, ...(!bridged && layout.withoutBridge) };
+export function wantedHooks(client: ClientName, layout: HooksLayout, gate: string): Wanted[] {
+  const { events } = DIALECTS[client];
   // Any other tool may change files, even one that we have never heard of.
   const allButReads = layout.readTools && `^(?!(${layout.readTools.join("|")})$).*`;
   return MOMENTS.flatMap((moment) =>
     (events[moment] ?? []).map((spelling): Wanted => {
       const [event = "", matcher = moment === "before-tool" ? allButReads : undefined] =
         spelling.split(":");
-      const fields = bridged ? layout.inBridge?.[moment] : undefined;
+      const fields = layout.relayed?.[moment];
       if (!fields)
         return { moment, event, matcher, handler: handlerFor(client, moment, layout, gate) };
       const placeholders = Object.fromEntries(fields.map((field) => [field, `\${${field}}`]));
@@ -49,7 +43,7 @@ export function wantedHooks(
         moment,
         event,
         matcher,
-        handler: { type: "mcp_tool", server: SERVER, tool: HOOK_TOOL, input },
+        handler: { type: "mcp_tool", server: RELAY, tool: HOOK_TOOL, input },
       };
     }),
   );
@@ -57,7 +51,8 @@ export function wantedHooks(
 
 function momentOf(handler: Record<string, unknown>, client: ClientName): string | undefined {
   const { command, server, tool, input } = handler;
-  if (server === SERVER && tool === HOOK_TOOL && isObject(input)) return String(input.moment);
+  if ((server === RELAY || server === SERVER) && tool === HOOK_TOOL && isObject(input))
+    return String(input.moment);
   if (typeof command !== "string" || !command.includes("agent-mail")) return undefined;
   return new RegExp(` hook ${client} ([a-z-]+)`).exec(command)?.[1];
 }
@@ -83,11 +78,7 @@ function foundHooks(file: SettingsDocument, client: ClientName) {
 }
 
 function isSame(a: Hook, b: Hook): boolean {
-  return (
-    a.moment === b.moment &&
-    a.event === b.event &&
-    "command" in a.handler === "command" in b.handler
-  );
+  return a.moment === b.moment && a.event === b.event && a.handler.server === b.handler.server;
 }
 
 /** Takes our hooks out, apart from those that are wanted. */

@@ -12,8 +12,6 @@ export interface Installation {
   /** The value of the client's variable for that folder. */
   chosen?: string | undefined;
   allTools: boolean;
-  /** The checkouts in which `init` set it up. */
-  checkouts?: string[];
 }
 
 /** What a file had before `init`, and that `uninstall` could take for ours. */

@@ -1,20 +1,36 @@
-// Our entry in a client's list of MCP servers.
-import { SERVER, type ServerLayout, type Wishes } from "../clients/settings.ts";
+// Our entries in a client's list of MCP servers.
+import { RELAY, SERVER, type ServerLayout, type Wishes } from "../clients/settings.ts";
 import type { SettingsDocument } from "./document.ts";
 
-/** Whose the agent-mail entry in a list of servers is. A person's own may have an address. */
-export function ownerOfEntry(servers: unknown) {
-  const entry = Object(servers)[SERVER];
-  if (entry === undefined) return "nobody";
+/** Whether the person has a server of their own by this name, such as one with an address. */
+export function isTheirs(servers: unknown, name = SERVER): boolean {
+  const entry = Object(servers)[name];
   const launch = JSON.stringify([entry?.command, entry?.args]);
-  return /agent-mail.*"hook","mcp"/.test(launch) ? "us" : "the person";
+  return entry !== undefined && !/agent-mail.*"hook","(mcp|relay)"/.test(launch);
 }
 
-export function addServer(file: SettingsDocument, layout: ServerLayout, wishes: Wishes): void {
+export function addServers(
+  file: SettingsDocument,
+  layout: ServerLayout,
+  wishes: Wishes,
+  hasRelay: boolean,
+): void {
   const { key, entry, folder } = layout;
-  const args = [wishes.gate, folder ?? ".", ...wishes.bridgeArgs, ...(folder ? [folder] : [])];
-  const launch = { command: "/bin/sh", args };
-  if (file.get([key, SERVER]) === undefined) file.set([key, SERVER], { ...launch, ...entry });
-  // Whatever else the person has set in the entry is theirs.
-  else for (const [name, value] of Object.entries(launch)) file.set([key, SERVER, name], value);
+  const servers = {
+    [SERVER]: [...wishes.bridgeArgs, ...(folder ? [folder] : [])],
+    ...(hasRelay && { [RELAY]: ["hook", "relay"] }),
+  };
+  for (const [name, args] of Object.entries(servers)) {
+    if (isTheirs(file.get([key]), name)) continue;
+    const launch = { command: "/bin/sh", args: [wishes.gate, folder ?? ".", ...args] };
+    if (file.get([key, name]) === undefined) file.set([key, name], { ...launch, ...entry });
+    // Whatever else the person has set in the entry is theirs.
+    else for (const [field, value] of Object.entries(launch)) file.set([key, name, field], value);
+  }
+}
+
+export function removeServers(file: SettingsDocument, { key }: ServerLayout): void {
+  for (const name of [RELAY, SERVER]) {
+    if (file.get([key, name]) && !isTheirs(file.get([key]), name)) file.remove([key, name]);
+  }
 }

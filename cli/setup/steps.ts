@@ -3,12 +3,11 @@ import { resolve } from "node:path";
 import { listTools } from "../../worker/mcp/tools.ts";
 import { type ClientName, DIALECTS } from "../clients/index.ts";
 import { type Layout, SERVER, type Wishes } from "../clients/settings.ts";
-import { isActionable } from "../system/exit.ts";
-import { SettingsDocument, valuesIn } from "./document.ts";
+import { SettingsDocument } from "./document.ts";
 import { gatePath } from "./gate.ts";
 import { addHooks, removeHooks, wantedHooks } from "./hooks.ts";
 import type { Before, Installation } from "./record.ts";
-import { addServer, ownerOfEntry } from "./server.ts";
+import { addServers, isTheirs, removeServers } from "./server.ts";
 import { ALL_TOOLS_ARGUMENT } from "./tool-list.ts";
 
 export interface Revision {
@@ -51,29 +50,14 @@ export interface Site {
   folder: string;
   layout: Layout;
   wishes: Wishes;
-  checkouts?: string[];
 }
 
 export function siteOf(
-  { client, chosen, allTools, checkouts = [] }: Installation,
+  { client, chosen, allTools }: Installation,
   wishes = wishesFor(allTools),
 ): Site {
   const { folder, layout } = DIALECTS[client].settings;
-  return { client, folder: folder(chosen), layout: layout(wishes, chosen), wishes, checkouts };
-}
-
-/** Whether the client will start our bridge, and not a server of the person's that has our name. */
-export function isBridged({ folder, layout: { server, hooks }, checkouts = [] }: Site): boolean {
-  const valueIn = valuesIn(folder);
-  try {
-    const overrides = hooks?.overrides?.(valueIn, checkouts) ?? [];
-    const lists = [server && valueIn(server.file, server.key), ...overrides];
-    return lists.every((servers) => ownerOfEntry(servers) !== "the person");
-  } catch (error) {
-    // Hooks that are commands work whatever that file was meant to say.
-    if (isActionable(error)) return false;
-    throw error;
-  }
+  return { client, folder: folder(chosen), layout: layout(wishes, chosen), wishes };
 }
 
 /** The files that we share with the person, each with the parts of the layout that are in it. */
@@ -85,7 +69,7 @@ function sharedFiles({ folder, layout: { server, hooks, lists = [] } }: Site) {
       hooks: hooks?.file === name ? hooks : undefined,
       lists: lists.filter(({ file }) => file === name),
     };
-    const outside = parts.lists.filter(({ path }) => !path.includes(SERVER));
+    const outside = parts.lists.filter(({ path }) => path[0] !== server?.key);
     const what = [
       parts.server && "the MCP server",
       parts.hooks && "hooks",
@@ -102,7 +86,6 @@ export function ownFile(path: string, text: string | undefined): Step {
 
 export function addingSteps(site: Site): Step[] {
   const { client, folder, layout, wishes } = site;
-  const bridged = isBridged(site);
   const shared = sharedFiles(site).map(
     ({ path, what, server, hooks, lists }): Step => ({
       path,
@@ -110,11 +93,11 @@ export function addingSteps(site: Site): Step[] {
       revise(text, before) {
         const file = new SettingsDocument(path, text ?? "", before?.kept);
         const blank = file.keys.length === 0 ? text : undefined;
-        const isTheirs = server && ownerOfEntry(file.get([server.key])) === "the person";
-        if (server && !isTheirs) addServer(file, server, wishes);
-        if (hooks) addHooks(file, client, hooks, wantedHooks(client, hooks, wishes.gate, bridged));
+        if (server) addServers(file, server, wishes, !!layout.hooks?.relayed);
+        if (hooks) addHooks(file, client, hooks, wantedHooks(client, hooks, wishes.gate));
         for (const { path, items } of lists) {
-          if (!isTheirs || !path.includes(SERVER)) file.include(path, items);
+          if (!path.includes(SERVER) || !isTheirs(file.get(path.slice(0, 1))))
+            file.include(path, items);
         }
         return {
           text: file.text,
@@ -138,9 +121,8 @@ export function removingSteps(site: Site): Step[] {
         // A file that never mentions us need not even be valid.
         if (!text?.includes(SERVER)) return { text };
         const file = new SettingsDocument(path, text, before?.kept);
-        for (const { path, items } of lists) if (!path.includes(SERVER)) file.exclude(path, items);
-        if (server && ownerOfEntry(file.get([server.key])) === "us")
-          file.remove([server.key, SERVER]);
+        for (const { path, items } of lists) if (path[0] !== server?.key) file.exclude(path, items);
+        if (server) removeServers(file, server);
         if (hooks) removeHooks(file, client);
         if (file.text === text) return { text };
         const { keys } = file;

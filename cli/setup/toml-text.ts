@@ -1,14 +1,14 @@
-// Changes our table in TOML text. toml-patch tidies white space and moves comments all through the
+// Changes our tables in TOML text. toml-patch tidies white space and moves comments all through the
 // text that it is given, so it is given only our own section wherever that has the same effect.
 import { isDeepStrictEqual } from "node:util";
 import { parse, patch } from "@decimalturn/toml-patch";
-import { type KeyPath, SERVER } from "../clients/settings.ts";
+import type { KeyPath } from "../clients/settings.ts";
 import { lineEndingOf } from "./json-text.ts";
 
-/** Our section, from the line break before its heading to its last setting. */
-const SECTION = new RegExp(
-  String.raw`(?:\r?\n|^)\[\w+\.${SERVER}\].*(?:\r?\n[ \t]*[^\s[#].*)*(?:\r?\n)?`,
-);
+/** A server's section, from the line break before its heading to its last setting. */
+function sectionOf(name: string | number): RegExp {
+  return new RegExp(String.raw`(?:\r?\n|^)\[\w+\.${name}\].*(?:\r?\n[ \t]*[^\s[#].*)*(?:\r?\n)?`);
+}
 
 function means(text: string, settings: object): boolean {
   try {
@@ -19,19 +19,19 @@ function means(text: string, settings: object): boolean {
   }
 }
 
-/** Sets the value at `path`, which is in our table or around it. With no value, removes it. */
+/** Sets the value at `path`, which is in a table of ours or around it. With no value, removes it. */
 export function withTomlValue(text: string, path: KeyPath, value?: unknown): string {
   const settings = parse(text);
+  const [key = "", name = Object.keys(settings[key] ?? {})[0] ?? ""] = path;
   let table = settings;
   for (const key of path.slice(0, -1)) table = table[key] ??= {};
   if (value === undefined) delete table[String(path.at(-1))];
   else table[String(path.at(-1))] = value;
 
-  const [key = ""] = path;
-  const ours = settings[key]?.[SERVER];
-  const { 0: old = "", index = text.length } = SECTION.exec(text) ?? {};
-  const heading = `[${key}.${SERVER}]\n`;
-  const section = ours && patch(old.trimStart() || heading, { [key]: { [SERVER]: ours } });
+  const ours = settings[key]?.[name];
+  const { 0: old = "", index = text.length } = sectionOf(name).exec(text) ?? {};
+  const heading = `[${key}.${name}]\n`;
+  const section = ours && patch(old.trimStart() || heading, { [key]: { [name]: ours } });
   const lines = section ? `${index > 0 ? "\n" : ""}${section.trimEnd()}\n` : "";
   const changed =
     text.slice(0, index) +

@@ -300,6 +300,8 @@ export class Conversation implements Home {
     }
     if (isWork(event)) this.#turns.worked();
     if (session.state === "idle") await session.update({ state: "working" });
+    // Some clients name a tool only before it runs, and its agent may exist only afterwards.
+    if (!caller.hasBridge) session.actingAs = actorOf(event) ?? session.actingAs;
     if (moment === "before-tool") {
       if (effectOf(event).isUnreadable) {
         this.checkFailed(`Checking ${event.tool}`, "We can't tell which files this tool changes.");
@@ -311,7 +313,8 @@ export class Conversation implements Home {
       return undefined;
     }
     await this.#tools.after(session, event);
-    const agent_name = caller.hasBridge ? undefined : actorOf(event);
+    const agent_name = session.actingAs;
+    session.actingAs = undefined;
     if (agent_name && agent_name !== session.names?.agent) await session.adopt(agent_name);
     return this.#inform(session, event, caller);
   }

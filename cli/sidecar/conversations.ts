@@ -11,8 +11,9 @@ import { ExpectedCalls } from "./tool-calls.ts";
 /** One hook or bridge that is connected to the sidecar. */
 export interface Peer {
   left: AbortSignal;
-  /** Set for a bridge. */
+  /** Set for a bridge or a relay. */
   env?: NodeJS.ProcessEnv;
+  hasTools?: boolean;
 }
 
 /** Finds the conversation that a hook or a tool call belongs to. A client may have several. */
@@ -54,6 +55,7 @@ export class Conversations {
         return this.#onCall(request, peer);
       case "hello":
         peer.env = request.env;
+        peer.hasTools = request.hasTools;
         this.#bridges.add(peer);
         peer.left.addEventListener("abort", () => this.#bridges.delete(peer));
         return {};
@@ -107,7 +109,8 @@ export class Conversations {
     this.#open.delete(id);
     this.#open.set(id, conversation);
     if (peer.env && !event.subagentId) this.#tie(conversation, peer);
-    return conversation.answer(event, { left: peer.left, hasBridge: this.#bridges.size > 0 });
+    const hasBridge = this.#bridges.values().some(({ hasTools }) => hasTools);
+    return conversation.answer(event, { left: peer.left, hasBridge });
   }
 
   async #onCall(call: Requests["call"], peer: Peer): Promise<Replies["call"]> {

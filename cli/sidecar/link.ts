@@ -20,11 +20,11 @@ export interface Requests {
     event: HookEvent;
     /** The hook is in the person's own settings, and not one that the repository has committed. */
     gated: boolean;
-    /** A hook that runs in the bridge leaves this out, as it was given by `hello`. */
+    /** A hook that comes by MCP leaves this out, as it was given by `hello`. */
     env?: NodeJS.ProcessEnv;
   };
-  /** The bridge has started. It may have been given a key that hooks are not. */
-  hello: { env: NodeJS.ProcessEnv };
+  /** The bridge or the relay has started. It may have been given a key that hooks are not. */
+  hello: { env: NodeJS.ProcessEnv; hasTools: boolean };
   /** The model is calling a tool. `client` is known only if it gave a `threadId`. */
   call: CallIds & { client?: ClientName; folder: string; tool: string; input: Input };
   /** That call may have changed the session's name. */

@@ -41,6 +41,8 @@ export class Session {
   names: SessionNames | undefined;
   /** Names that it had before, and asks for again when it is next opened. */
   reclaims: string[] = [];
+  /** The agent that a tool call which does not pass our bridge is writing as. */
+  actingAs: string | undefined;
   /** Where its last hook ran, once that has changed, and the top of the checkout that it runs in. */
   folder: string | undefined;
   top: string | undefined;

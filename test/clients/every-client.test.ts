@@ -23,7 +23,7 @@ describe.each(CLIENTS)("%s", (client) => {
     const files = { "held.txt": "one\n", "free.txt": "one two\n", "cy.txt": "" };
     const place = await newCheckout(server, files);
     await place.reserve("Bo", ["held.txt"]);
-    await (await working(place, "Cy", { bridged: true })).edit("cy.txt", "Cy's\n");
+    await (await working(place, "Cy", { relayed: true })).edit("cy.txt", "Cy's\n");
     const session = await place.start(client, { env: { AGENT_MAIL_QUEUES: "review" } });
     const name = () => nameIn(session.heard[0]);
     const send = (subject: string) => async () =>

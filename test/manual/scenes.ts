@@ -9,7 +9,7 @@ import type { Page, Reader, Run } from "./reader.ts";
 async function sessionIn(reader: Reader, name: string, branch: string) {
   const tree = reader.origin.clone(name);
   tree.git("checkout", "-B", branch);
-  const client = await working({ user: reader.user, repo: tree.top }, name, { bridged: true });
+  const client = await working({ user: reader.user, repo: tree.top }, name, { relayed: true });
   function edit(old_string: string, new_string: string): Promise<string> {
     const path = "src/routes.ts";
     const tool_input = { file_path: join(tree.top, path), old_string, new_string };

@@ -30,7 +30,7 @@ it("tells of a freed file and a cancelled task although the answer came too late
   const proxy = await startProxy(server.url, ({ answer }) =>
     answer.body.includes("is free now") && lateAnswers++ === 0 ? LATE : undefined,
   );
-  const ada = await working(place, "Ada", { bridged: true, env: { AGENT_MAIL_URL: proxy.url } });
+  const ada = await working(place, "Ada", { relayed: true, env: { AGENT_MAIL_URL: proxy.url } });
   const { id: task_id } = await place.mailAda("Review", { to: ["queue:review"] });
   await ada.mcp("claim_task", { queue: "review" });
   await place.reserve("Bo", ["a.ts"]);
@@ -59,7 +59,7 @@ it("loses no notice, place or report to one bad answer in ten and to kills", asy
     const cwd = `${repo} ${name}`;
     await user.git(repo, "worktree", "add", "--quiet", "-b", name, cwd);
     const env = { AGENT_MAIL_URL: proxy.url };
-    sessions.push(await working(place, name, { cwd, env, bridged: true }));
+    sessions.push(await working(place, name, { cwd, env, relayed: true }));
   }
   const inLine = async () =>
     (await mail.call("list_reservation_waits", {})).result.map(({ agent }) => agent);

@@ -13,9 +13,9 @@ it("names the session that edited and committed in one command, and not an idle 
   onTestFinished(user.dispose);
   const [shared, other] = ["shared", "other"].map((name) => origin.clone(name).top);
   const [ada, bo, cy] = [
-    await working({ user, repo: shared }, "Ada", { bridged: true }),
-    await working({ user, repo: shared }, "Bo", { bridged: true }),
-    await working({ user, repo: other }, "Cy", { bridged: true }),
+    await working({ user, repo: shared }, "Ada", { relayed: true }),
+    await working({ user, repo: shared }, "Bo", { relayed: true }),
+    await working({ user, repo: other }, "Cy", { relayed: true }),
   ];
   await bo.hook("stop");
   // Bo's sidecar sees the commit, and reports it, before Ada's command has ended.

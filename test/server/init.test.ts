@@ -16,7 +16,7 @@ it("sets up the clients that are installed, says what it changed, and is safe to
   });
   const before = snapshot();
   expect((await run("init", "--dry-run")).stdout).toMatch(
-    /Would create ~\/.claude.json\n {2}mcpServers.agent-mail = /,
+    /Would create ~\/.claude.json: the MCP server\n {2}mcpServers.agent-mail = /,
   );
   expect(await run("init", "cladue")).toMatchObject({
     code: 2,
@@ -180,7 +180,6 @@ timeout = 1.0
       ".claude.json": direct,
     });
     expect((await initAll()).stdout).toContain("Your own agent-mail server stays");
-    expect(read(".claude/skills/agent-mail-hooks/hooks/hooks.json")).not.toContain("mcp_tool");
     const hooks = json(".cursor/hooks.json");
     hooks.hooks.stop = [{ ...hooks.hooks.stop[0], timeout: 45 }, { command: "mine" }];
     const config = `${read(".codex/config.toml")}tool_timeout_sec = 90\n\n[tui]\na = 1\n`;
@@ -197,26 +196,6 @@ timeout = 1.0
       hooks: { stop: [{ command: "mine" }] },
     });
     expect(read(".codex/config.toml").trim()).toBe("[tui]\na = 1");
-  });
-
-  it("get no hook that would go to a checkout's own server with our name", async () => {
-    const mcpServers = { "agent-mail": { url: "https://mail.example/mcp" } };
-    const { user, repo, run, read, write } = await newHome(server);
-    const hooks = () => read(".claude/skills/agent-mail-hooks/hooks/hooks.json");
-    await write({ ".mcp.json": JSON.stringify({ mcpServers }) });
-    await run("init", "claude");
-    await user.run(["init", "claude"], { cwd: await user.repository("other") });
-    expect(hooks()).not.toContain("mcp_tool");
-
-    await write({ ".mcp.json": "{}" });
-    await run("init", "claude");
-    expect(hooks()).toContain("mcp_tool");
-
-    // This is where `claude mcp add` puts a server.
-    const local = { projects: { [repo]: { mcpServers } } };
-    await write({ ".claude.json": JSON.stringify(local) }, user.home);
-    await run("init", "claude");
-    expect(hooks()).not.toContain("mcp_tool");
   });
 
   it("stay links, and keep their modes", async () => {

@@ -71,7 +71,7 @@ it.each(days.map((steps, day) => ({ steps, day })))(
   { timeout: 300_000 },
   async ({ steps }) => {
     const { place, ada, bo, user, repo, git, recover, log } = await sharedCheckout(server);
-    const sessions = [ada, bo, await working(place, "Cy", { bridged: true })];
+    const sessions = [ada, bo, await working(place, "Cy", { relayed: true })];
     await user.run(["guard", "install"], { cwd: repo });
     const idle = new Set<FakeClient>();
     /** Every version that must not be lost. */

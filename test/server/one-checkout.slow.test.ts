@@ -162,7 +162,7 @@ describe("harm to another's work", () => {
     const { place, ada, git, repo } = await sharedCheckout(server);
     const cwd = `${repo}-cy`;
     await git("worktree", "add", "--quiet", "--detach", cwd);
-    const cy = await working(place, "Cy", { bridged: true, cwd });
+    const cy = await working(place, "Cy", { relayed: true, cwd });
     await cy.edit("b.ts", "Cy's work");
     await cy.shell("git stash -q");
     await ada.edit("a.ts");

@@ -9,7 +9,7 @@ const server = await sharedServer();
 async function sandboxed(variable = "SANDBOX_RUNTIME") {
   const place = await newWorkplace(server);
   await place.user.run(["guard", "install"], { cwd: place.repo });
-  const ada = await working(place, "Ada", { bridged: true });
+  const ada = await working(place, "Ada", { relayed: true });
   const blocked = await silentServer();
   blocked.close();
   const exports = `export ${variable}=1 AGENT_MAIL_URL=${blocked.env.AGENT_MAIL_URL}`;

@@ -21,7 +21,7 @@ async function pair() {
   onTestFinished(user.dispose);
   async function join(name) {
     const tree = origin.clone(name);
-    const client = await working({ user, repo: tree.top }, name, { bridged: true });
+    const client = await working({ user, repo: tree.top }, name, { relayed: true });
     /** Rewrites a line, and gives what the model is told. With `fails`, the tool writes nothing. */
     function edit(number, fails = false) {
       const change = { at: number - 1, removed: 1, added: [crypto.randomUUID()] };

@@ -29,7 +29,7 @@ it.each(Object.keys(CLIENTS) as ClientName[])(
 it("checks an edit through links and in other worktrees, and not in other projects", async () => {
   const place = await newWorkplace(server);
   const { user, repo } = place;
-  const session = await working(place, "Ada", { bridged: true });
+  const session = await working(place, "Ada", { relayed: true });
   await place.reserve("Bo", ["*.ts"]);
   await user.git(repo, "worktree", "add", "--quiet", "trees/one");
   await symlink(repo, join(user.home, "link"));
@@ -190,7 +190,7 @@ describe("an uncommitted edit", () => {
     await user.git(repo, "worktree", "add", "--quiet", "--detach", cwd);
     await ada.edit(join(cwd, "b.ts"));
     await ada.shell("rm -r src", { cwd: repo });
-    const cy = await working(place, "Cy", { bridged: true, cwd });
+    const cy = await working(place, "Cy", { relayed: true, cwd });
     expect(await cy.mayEdit("b.ts")).toContain("Ada (working) has uncommitted changes");
     expect(await cy.mayRun("git worktree remove -f .")).toContain("Ada (working): b.ts");
     expect(await cy.mayRun("git checkout .", { cwd: repo })).toContain("Ada (working): src/c.ts");

@@ -80,7 +80,7 @@ it("takes up the name that was left here, and not a later one that was never use
 
 it("keeps its name if its sidecar is killed, even if /clear comes next", async () => {
   const place = await newWorkplace(server);
-  const session = newClient(place, { bridged: true });
+  const session = newClient(place, { relayed: true });
   await session.begin();
   await session.mcp("file_reservation_paths", { paths: ["held.ts"] });
   await session.killSidecar();
@@ -93,7 +93,7 @@ it("keeps its name if its sidecar is killed, even if /clear comes next", async (
 });
 
 it("gives a sub-agent that is set to work again the name and files that it had", async () => {
-  const parent = await working(await newWorkplace(server), "Ada", { bridged: true });
+  const parent = await working(await newWorkplace(server), "Ada", { relayed: true });
   const child = { agent_id: "1" };
   await parent.hook("before-tool", { ...child, tool_name: "Read", tool_use_id: "call" });
   const meta = { "claudecode/toolUseId": "call" };
@@ -158,7 +158,7 @@ it("names a client that has only the bridge, and one that has only hooks", async
 
 it("gives each sub-agent a name of its own, on the bridge too", async () => {
   const place = await newWorkplace(server);
-  const parent = await working(place, "Ada", { bridged: true });
+  const parent = await working(place, "Ada", { relayed: true });
   const [one, two] = [{ agent_id: "1" }, { agent_id: "2" }];
   const name = /You are (\w+)/.exec(await parent.hook("subagent-start", one))?.[1];
   await parent.hook("before-tool", {
@@ -176,7 +176,7 @@ it("gives each sub-agent a name of its own, on the bridge too", async () => {
 
   expect(await parent.mayEdit("held.ts", two)).toContain(`${name} holds held.ts`);
   expect(await parent.mayRun("git add . && git commit -m x", two)).toContain(
-    `${name} (working): held.ts`,
+    `${name} holds held.ts`,
   );
   await parent.hook("subagent-stop", one);
   expect(await parent.mayRun("git add . && git commit -m x", two)).toContain(

@@ -50,7 +50,7 @@ it.each(Object.keys(CLIENTS) as ClientName[])(
 
 it("makes no request for a tool call with no news, and one before an edit", async () => {
   using relay = await startDelay(server.url, 0);
-  const { session } = await asAda({ bridged: true, env: { AGENT_MAIL_URL: relay.url } });
+  const { session } = await asAda({ relayed: true, env: { AGENT_MAIL_URL: relay.url } });
   for (const moment of ["stop", "prompt"]) await session.hook(moment);
   relay.requests.length = 0;
 
@@ -65,7 +65,7 @@ it("makes no request for a tool call with no news, and one before an edit", asyn
 
 describe("a notice", () => {
   it("is given once, without what was read or just shown, with no body and no way out of its quotes", async () => {
-    const { session, mail, mailAda } = await asAda({ bridged: true });
+    const { session, mail, mailAda } = await asAda({ relayed: true });
     const { id } = await mailAda("Done with");
     await mail.call("mark_message_read", { agent_name: "Ada", message_id: id });
     await mailAda("In the result");
@@ -137,7 +137,7 @@ describe("waking", () => {
   });
 
   it("is for a freed file after a background task's report, and not after /clear", async () => {
-    const { session, mail, mailAda, reserve } = await asAda({ bridged: true });
+    const { session, mail, mailAda, reserve } = await asAda({ relayed: true });
     async function release(): Promise<void> {
       await mail.call("release_file_reservations", { agent_name: "Bo" });
       await session.mcp("list_agents");
@@ -162,8 +162,8 @@ describe("waking", () => {
 
   it("is not promised to a session that can't be woken, which makes way for the next", async () => {
     const env = { CLAUDE_CODE_SESSION_ATTENDED: "0" };
-    const { place, session, mail, reserve } = await asAda({ bridged: true, env });
-    const attended = await working(place, "Cy", { bridged: true });
+    const { place, session, mail, reserve } = await asAda({ relayed: true, env });
+    const attended = await working(place, "Cy", { relayed: true });
     await reserve("Bo", ["a.ts"]);
     expect(await session.mayEdit("a.ts")).toContain("try again");
     expect(await attended.mayEdit("a.ts")).toContain("end your turn");
@@ -222,7 +222,7 @@ describe("waking", () => {
   });
 
   it("stops after 8 turns of nothing but mail, until there is real work or a person speaks", async () => {
-    const { session, admin, mailAda } = await asAda({ bridged: true });
+    const { session, admin, mailAda } = await asAda({ relayed: true });
     async function turnFor(subject: string): Promise<string> {
       await mailAda(subject);
       await session.mcp("list_agents");
@@ -249,11 +249,11 @@ describe("waking", () => {
 
 describe("with something wrong", () => {
   it("lets edits and commits go on, says so once, and catches up when the server is back", async () => {
-    const { place, session, mailAda } = await asAda({ bridged: true });
+    const { place, session, mailAda } = await asAda({ relayed: true });
     await server.stop();
     expect(await session.edit("a.ts")).toBe("");
     expect(await session.mayRun("git add . && git commit -m x")).toBe("");
-    const late = newClient(place, { bridged: true });
+    const late = newClient(place, { relayed: true });
     expect(await late.rpc("initialize", { protocolVersion: "2025-11-25" })).toHaveProperty(
       "result.serverInfo",
     );
@@ -287,14 +287,14 @@ describe("with something wrong", () => {
     const { env, sockets } = await silentServer();
     const session = newClient(await newWorkplace(server), { env });
     await session.hook("start");
-    expect(await session.edit("a.ts")).toBe("");
+    for (const name of "abcde") expect(await session.edit(`${name}.ts`)).toBe("");
     expect(session.alerts).toEqual([expect.stringContaining("no answer")]);
-    // The second is the retry in the background.
-    expect(sockets.length).toBeLessThan(3);
+    // Each try makes two requests. Only the retries in the background try, and not those ten hooks.
+    expect(sockets.length).toBeLessThan(20);
   });
 
   it("makes no deleted project again, and resumes when an older backup is restored", async () => {
-    const { user, repo, session, admin, mail, mailAda } = await asAda({ bridged: true });
+    const { user, repo, session, admin, mail, mailAda } = await asAda({ relayed: true });
     const env = { AGENT_MAIL_TOKEN: server.rootToken };
     const { slug } = await mail.call("project_status", {});
     await user.run(["export", "../backup"], { cwd: repo, env });

@@ -9,7 +9,7 @@ const server = await sharedServer();
 it("wakes one of two idle coding agents for a task, and tells it of a cancel", async () => {
   const place = await newWorkplace(server);
   const { mail } = place;
-  const options = { bridged: true, env: { AGENT_MAIL_QUEUES: "review, fix" } };
+  const options = { relayed: true, env: { AGENT_MAIL_QUEUES: "review, fix" } };
   const sessions = [await working(place, "Cy", options), await working(place, "Di", options)];
   for (const session of sessions) await session.hook("stop");
   const wakers = sessions.map((session) => session.run("idle").then((ran) => ({ ran, session })));
@@ -34,7 +34,7 @@ it("wakes one of two idle coding agents for a task, and tells it of a cancel", a
 
 it("tells a coding agent that has claimed before at its next prompt", async () => {
   const place = await newWorkplace(server);
-  const session = await working(place, "Cy", { bridged: true });
+  const session = await working(place, "Cy", { relayed: true });
   await session.mcp("claim_task", { queue: "fix" });
   await place.mail.call("send_message", { sender_name: "Bo", to: ["queue:fix"], payload: {} });
 

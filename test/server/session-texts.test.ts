@@ -9,7 +9,7 @@ const server = await sharedServer();
 it("reads these words in its briefing and its news", async () => {
   const place = await newWorkplace(server);
   const { mail, mailAda, reserve, write, user, repo } = place;
-  const ada = newClient(place, { bridged: true, env: { AGENT_NAME: "Ada" } });
+  const ada = newClient(place, { relayed: true, env: { AGENT_NAME: "Ada" } });
   expect(await ada.begin()).toMatchInlineSnapshot(`
     "Agent Mail: You are Ada.
     Nobody else is online.
@@ -22,7 +22,7 @@ it("reads these words in its briefing and its news", async () => {
   const tree = `${repo} 2`;
   await user.git(repo, "worktree", "add", "--quiet", "-b", "parser", tree);
   await write({ "src/parser/a.ts": "" }, tree);
-  const cy = newClient(place, { bridged: true, cwd: tree, env: { AGENT_NAME: "Cy" } });
+  const cy = newClient(place, { relayed: true, cwd: tree, env: { AGENT_NAME: "Cy" } });
   await cy.hook("start", { source: "startup", model: "small-1" });
   await cy.mcp("register_agent", { task_description: "The parser" });
   await cy.edit("src/parser/a.ts");

@@ -38,7 +38,7 @@ describe("an idle session whose sidecar is killed", () => {
       home,
     );
     await chmod(join(home, ".bin/codex"), 0o755);
-    const ada = await working(place, "Ada", { client: "codex", bridged: true });
+    const ada = await working(place, "Ada", { client: "codex", relayed: true });
     await ada.edit("a.ts");
     await ada.hook("stop");
     await ada.killSidecar();
@@ -72,7 +72,7 @@ it("works on when the command is upgraded, or says to restart", async () => {
   await place.write({ "package.json": '{"type":"module"}' }, place.user.home);
   await rm(link);
   await symlink(join(copy, "agent-mail.js"), link);
-  const ada = await working(place, "Ada", { bridged: true });
+  const ada = await working(place, "Ada", { relayed: true });
   await ada.mcp("list_agents");
 
   for (const name of await readdir(copy)) await rm(join(copy, name));
@@ -88,7 +88,7 @@ it("works on when the command is upgraded, or says to restart", async () => {
 it("tells the person once of an edit tool that it can't read, and checks one that it can", async () => {
   const place = await newWorkplace(server);
   await place.reserve("Bo", ["held.ts"]);
-  const ada = await working(place, "Ada", { bridged: true });
+  const ada = await working(place, "Ada", { relayed: true });
   const call = (tool_name, tool_input) => ada.hook("before-tool", { tool_name, tool_input });
   expect(await call("mcp__fs__write_file", { path: "held.ts" })).toContain("Bo holds held.ts");
   for (const _ of [1, 2]) expect(await call("EditFile", { where: "held.ts" })).toBe("");

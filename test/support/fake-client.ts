@@ -12,12 +12,12 @@ import type { Workplace } from "./workplace.ts";
 // test/clients runs the real ones. This is quick, and can stage what they can't be made to do.
 const CLIENT = `
 const { spawn } = require("node:child_process");
-let bridge;
+const servers = {};
 process.on("disconnect", () => process.exit());
 process.on("message", ({ id, args, input, line, shell }) => {
   if (line) {
-    bridge ??= spawn("agent-mail", args, { stdio: ["pipe", "inherit", "inherit"] });
-    return bridge.stdin.write(line);
+    servers[args] ??= spawn("agent-mail", args, { stdio: ["pipe", "inherit", "inherit"] });
+    return servers[args].stdin.write(line);
   }
   const child = shell ? spawn("sh", ["-c", shell]) : spawn("agent-mail", args);
   const ran = { id, stdout: "", stderr: "" };
@@ -91,8 +91,8 @@ export interface ClientOptions {
   cwd?: string;
   /** The conversation to resume. */
   id?: string;
-  /** Runs tool hooks in the bridge, as Claude Code and Codex do after init. It is far quicker. */
-  bridged?: boolean;
+  /** Sends tool hooks to the relay, as Claude Code and Codex do after init. It is far quicker. */
+  relayed?: boolean;
   /** A command that runs the client, such as one that makes a container. */
   inside?: string[];
   /** Outside a test, its caller must end it. */
@@ -104,7 +104,7 @@ export function newClient(
   { user, repo }: Pick<Workplace, "user" | "repo">,
   options: ClientOptions = {},
 ) {
-  const { client = "claude", cwd = repo, bridged = false } = options;
+  const { client = "claude", cwd = repo, relayed = false } = options;
   const dialect = CLIENTS[client];
   const env = { ...user.env, CLAUDE_CODE_SESSION_ATTENDED: "1", ...options.env };
   const [program, ...args] = [...(options.inside ?? []), process.execPath, "-e", CLIENT];
@@ -128,16 +128,20 @@ export function newClient(
     });
   }
 
-  const rpc = (method: string, params: object) =>
+  const bridge = ["hook", "mcp", ...(client === "cursor" ? [cwd] : [])];
+  const rpc = (method: string, params: object, args = bridge) =>
     ask((id) => ({
-      args: ["hook", "mcp", ...(client === "cursor" ? [cwd] : [])],
+      args,
       line: `${JSON.stringify({ jsonrpc: "2.0", id, method, params })}\n`,
     }));
 
   async function answerTo(moment: string, event: object) {
-    if (bridged && moment.endsWith("-tool")) {
+    if (relayed && moment.endsWith("-tool")) {
       const input = { client, moment, ...dialect.conversation(self.id, cwd), ...event };
-      const { result } = await rpc("tools/call", { name: "hook", arguments: input });
+      const { result } = await rpc("tools/call", { name: "hook", arguments: input }, [
+        "hook",
+        "relay",
+      ]);
       return JSON.parse(result.content[0].text);
     }
     const { code, stdout, stderr } = await self.run(moment, event);

@@ -13,8 +13,8 @@ export async function sharedCheckout(server: TestServer, options: ClientOptions 
   await place.stage(["a.ts", "b.ts", "src/c.ts", "package-lock.json"]);
   await user.git(repo, "commit", "--quiet", "--message", "Files");
   const [ada, bo] = await Promise.all([
-    working(place, "Ada", { bridged: true }),
-    working(place, "Bo", { bridged: true, ...options }),
+    working(place, "Ada", { relayed: true }),
+    working(place, "Bo", { relayed: true, ...options }),
   ]);
   const state = join(user.home, ".local/state/agent-mail");
   return {

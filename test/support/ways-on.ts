@@ -21,7 +21,7 @@ export interface Player {
 }
 
 export async function fakePlayer(user: User, tree: WorkingTree, name: string) {
-  const client = await working({ user, repo: tree.top }, name, { bridged: true });
+  const client = await working({ user, repo: tree.top }, name, { relayed: true });
   /** The end of a turn waits until the server knows of its changes. */
   const rest = async () =>
     (await client.hook("stop")) + (await client.hook("prompt", { prompt: "Go." }));

@@ -61,7 +61,7 @@ async function crowd(server: Product, user: User, paths: string[], checkouts: nu
   }
   const env = { AGENT_MAIL_PROJECT: project };
   const client = await working({ user, repo: tree.top }, "Ada", {
-    bridged: true,
+    relayed: true,
     lasting: true,
     env,
   });

@@ -28,7 +28,7 @@ async function hooksMs(session: FakeClient, call: object, act = () => {}): Promi
 }
 
 function start(user: User, repo: string, name: string): Promise<FakeClient> {
-  return working({ user, repo }, name, { bridged: true, lasting: true });
+  return working({ user, repo }, name, { relayed: true, lasting: true });
 }
 
 async function measureHooks(bench: Bench, user: User, large: number): Promise<void> {

@@ -12,7 +12,7 @@ function megabytesOf(home: string): number {
   for (const pid of readdirSync("/proc").filter((name) => /^\d+$/.test(name))) {
     try {
       const read = (name: string) => readFileSync(`/proc/${pid}/${name}`, "utf8");
-      if (!/\0hook\0(mcp|sidecar)\0/.test(read("cmdline")) || !read("cmdline").includes(home))
+      if (!/\0hook\0(mcp|relay|sidecar)\0/.test(read("cmdline")) || !read("cmdline").includes(home))
         continue;
       kilobytes += Number(/^Pss: +(\d+)/m.exec(read("smaps_rollup"))?.[1]);
     } catch {
@@ -49,7 +49,7 @@ export async function run(bench: Bench): Promise<void> {
   const sessions = [];
   try {
     for (let at = 0; at < 5 && process.platform === "linux"; at++) {
-      const session = await working({ user, repo }, `Agent${at}`, { bridged: true, lasting: true });
+      const session = await working({ user, repo }, `Agent${at}`, { relayed: true, lasting: true });
       sessions.push(session);
       await session.mcp("list_agents");
       for (let edit = 0; edit < 10; edit++) await session.edit(`${at}-${edit}.ts`);
@@ -57,7 +57,7 @@ export async function run(bench: Bench): Promise<void> {
     }
     const each = megabytesOf(user.home) / sessions.length;
     // The last release takes 78 MB when it is measured in this way.
-    addRow(["A session's sidecar and bridge, proportional, MB", each.toFixed(0)], {
+    addRow(["A session's sidecar, bridge and relay, proportional, MB", each.toFixed(0)], {
       target: "≤ 78",
       met: each <= 78,
     });

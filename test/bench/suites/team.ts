@@ -163,7 +163,7 @@ async function play(bench: Bench, setting: Setting, changes: number) {
     writeFileSync(day.checksRun, "");
     for (const agent of setting === "on its own" ? [] : day.agents) {
       const place = { user: agent.user, repo: agent.top };
-      agent.client = await working(place, agent.name, { bridged: true, lasting: true });
+      agent.client = await working(place, agent.name, { relayed: true, lasting: true });
     }
     if (hasMishaps) void day.killUntil(over.signal, chance);
     const startMs = Date.now();
