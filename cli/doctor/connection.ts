@@ -64,7 +64,7 @@ function* checkSettings({ url, source }: Settings): Generator<Finding> {
   yield ok(`The server is ${url}, with the key in ${source}.`);
   for (const path of [settingsPath("settings"), settingsPath("local-server")]) {
     const mode = statSync(path, { throwIfNoEntry: false })?.mode ?? 0;
-    if (mode & 0o077 && process.platform !== "win32") {
+    if (mode & 0o077) {
       yield problem(`Other users can read ${path}.`, `Run chmod 600 '${path}'.`);
     }
   }

@@ -1,6 +1,5 @@
 import { execFile } from "node:child_process";
-import { existsSync } from "node:fs";
-import { basename, dirname, join, resolve } from "node:path";
+import { join, resolve } from "node:path";
 import { findCheckout } from "../checkout/checkout.ts";
 import { readScript, treesOf } from "../guard/install.ts";
 import { HOOK_NAMES, hasGuard, PROBE } from "../guard/script.ts";
@@ -63,16 +62,11 @@ async function silentHooks(top: string): Promise<string[]> {
 
 /** A hook is run only if it has the guard, which comes first and stops the rest of it. */
 async function guardAnswers(hook: string, tree: string): Promise<boolean> {
-  const viaHusky = basename(dirname(hook)) === "_";
-  const script = viaHusky ? join(hook, "../..", basename(hook)) : hook;
-  if (!existsSync(hook) || !hasGuard(readScript(script, viaHusky)?.text ?? "")) return false;
+  if (!hasGuard(readScript(hook)?.text ?? "")) return false;
   const env = { ...process.env, [PROBE.variable]: "1" };
   return new Promise((answer) => {
     const options = { cwd: tree, env, timeout: PROBE_TIMEOUT_MS };
-    // Git for Windows runs hooks with its own sh, and the system can't run them at all.
-    const [program, ...args] =
-      process.platform === "win32" ? (["sh", hook] as const) : ([hook] as const);
-    execFile(program, args, options, (error, _, stderr) =>
+    execFile(hook, options, (error, _, stderr) =>
       answer(error !== null && stderr.includes(PROBE.answer)),
     )
       .stdin?.on("error", () => {})

@@ -24,8 +24,6 @@ export function spawnTied(
   env: NodeJS.ProcessEnv,
   stdio: IOType = "pipe",
 ): ChildProcess {
-  // Windows ends a Node process's children with it.
-  if (process.platform === "win32") return spawn(command, { shell: true, env, stdio });
   const child = spawn("/bin/sh", ["-c", WATCHED, "sh", command], {
     env,
     stdio: [stdio, stdio, stdio, "pipe"],
@@ -42,7 +40,7 @@ export function spawnTied(
 
 export function signalGroup(pid: number | undefined, signal: NodeJS.Signals): void {
   try {
-    if (pid !== undefined) process.kill(process.platform === "win32" ? pid : -pid, signal);
+    if (pid !== undefined) process.kill(-pid, signal);
   } catch (error) {
     if (codeOf(error) !== "ESRCH") throw error;
   }

@@ -27,8 +27,6 @@ interface HooksFolder {
   top: string;
   commonDir: string;
   path: string;
-  /** Husky runs these files with `sh`, whatever their mode and first line. */
-  husky: boolean;
   /** Which checkouts run its hooks. */
   serves: "repository" | "worktree" | "many repositories";
 }
@@ -63,28 +61,23 @@ async function findHooksFolder(folder: string): Promise<HooksFolder> {
     top,
     commonDir,
     path: husky ? dirname(hooks) : hooks,
-    husky,
     serves: isRelative || husky || isInTree ? "worktree" : serves,
   };
 }
 
 /** The hook's text and mode, if it is a shell script of its own that git would run. */
-export function readScript(
-  path: string,
-  husky: boolean,
-): { text: string; mode: number } | undefined {
+export function readScript(path: string): { text: string; mode: number } | undefined {
   const stats = entryAt(path);
   if (!stats?.isFile()) return undefined;
   const bytes = readFileSync(path);
   const text = bytes.toString();
-  const executable = process.platform === "win32" || (stats.mode & 0o100) !== 0;
-  const runs = husky || (executable && isShellScript(text));
+  const runs = (stats.mode & 0o100) !== 0 && isShellScript(text);
   return runs && isUtf8(bytes) ? { text, mode: stats.mode } : undefined;
 }
 
 /** A shell script is added to in place, because hook managers go by its name and folder. */
-async function addTo(path: string, name: HookName, husky: boolean): Promise<void> {
-  const script = readScript(path, husky);
+async function addTo(path: string, name: HookName): Promise<void> {
+  const script = readScript(path);
   if (script) return replaceFile(path, withGuard(script.text, name), script.mode);
   const kept = path + KEPT_SUFFIX;
   if (entryAt(path)) {
@@ -95,8 +88,8 @@ async function addTo(path: string, name: HookName, husky: boolean): Promise<void
   await replaceFile(path, withGuard(entryAt(kept) ? FORWARDING_HOOK : EMPTY_HOOK, name), 0o755);
 }
 
-async function removeFrom(path: string, husky: boolean): Promise<void> {
-  const script = readScript(path, husky);
+async function removeFrom(path: string): Promise<void> {
+  const script = readScript(path);
   if (!script) return;
   const rest = withoutGuard(script.text);
   if (rest === FORWARDING_HOOK && entryAt(path + KEPT_SUFFIX)) {
@@ -105,8 +98,8 @@ async function removeFrom(path: string, husky: boolean): Promise<void> {
   else if (rest !== script.text) await replaceFile(path, rest, script.mode);
 }
 
-async function removeHooks(folder: string, husky: boolean): Promise<void> {
-  for (const name of [...HOOK_NAMES, BACKSTOP]) await removeFrom(join(folder, name), husky);
+async function removeHooks(folder: string): Promise<void> {
+  for (const name of [...HOOK_NAMES, BACKSTOP]) await removeFrom(join(folder, name));
 }
 
 /** The submodules of a working tree that are checked out, and those inside them. */
@@ -128,15 +121,15 @@ export async function treesOf(top: string): Promise<{ worktrees: string[]; submo
 
 /** Puts the guard in one repository's hooks, and gives the folder that git runs it from. */
 export async function addHooks(folder: string): Promise<{ path: string; isShared: boolean }> {
-  const { top, commonDir, path, husky, serves } = await findHooksFolder(folder);
+  const { top, commonDir, path, serves } = await findHooksFolder(folder);
   if (serves === "worktree") {
     // The relay would run a guard that an earlier install left in git's own folder a second time.
-    if (isInside(commonDir, path)) await removeHooks(path, husky);
+    if (isInside(commonDir, path)) await removeHooks(path);
     return { path: await installRelay(top, commonDir, path), isShared: false };
   }
   await removeRelay(top, commonDir);
   await mkdir(path, { recursive: true });
-  for (const name of [...HOOK_NAMES, BACKSTOP] as const) await addTo(join(path, name), name, husky);
+  for (const name of [...HOOK_NAMES, BACKSTOP] as const) await addTo(join(path, name), name);
   return { path, isShared: serves === "many repositories" };
 }
 
@@ -192,11 +185,11 @@ export async function guardNewSubmodules(top: string): Promise<void> {
 export async function uninstall(): Promise<void> {
   const { top } = await findHooksFolder(".");
   for (const [index, tree] of [top, ...(await treesOf(top)).submodules].entries()) {
-    const { commonDir, path, husky, serves } = await findHooksFolder(tree);
+    const { commonDir, path, serves } = await findHooksFolder(tree);
     const unset = ["config", "--local", "--unset-all", COMMAND_SETTING];
     const installed = (await runGit(tree, unset, { allow: [NOT_SET] })).status === 0;
     await removeRelay(tree, commonDir);
-    if (serves !== "many repositories") await removeHooks(path, husky);
+    if (serves !== "many repositories") await removeHooks(path);
     if (index > 0) continue;
     print(installed ? "The guard is off in this repository." : "The guard was not installed here.");
     if (installed && serves === "many repositories") {

@@ -112,6 +112,6 @@ export async function importFile(
   } catch (error) {
     throw explained(file, error);
   } finally {
-    source.close();
+    source.database.close();
   }
 }

@@ -82,11 +82,9 @@ function requireTables(path: string, database: DatabaseSync): void {
 /** A private copy of the database as of one moment, so that its server can go on writing. */
 export class Source {
   readonly database: DatabaseSync;
-  readonly #folder: string;
 
-  private constructor(database: DatabaseSync, folder: string) {
+  private constructor(database: DatabaseSync) {
     this.database = database;
-    this.#folder = folder;
   }
 
   static async copyOf(path: string): Promise<Source> {
@@ -103,12 +101,12 @@ export class Source {
       const database = new DatabaseSync(copy);
       database.exec("pragma journal_mode = off; pragma synchronous = off");
       database.function("micros", { deterministic: true }, microsOf);
-      // An open file outlives its name, so even a killed import leaves no copy. Windows refuses that.
-      if (process.platform !== "win32") rmSync(folder, { recursive: true });
-      return new Source(database, folder);
+      return new Source(database);
     } catch (error) {
-      rmSync(folder, { recursive: true, force: true });
       throw explained(path, error);
+    } finally {
+      // An open file outlives its name, so even a killed import leaves no copy.
+      rmSync(folder, { recursive: true });
     }
   }
 
@@ -121,11 +119,6 @@ export class Source {
   count(table: string, where: string): number {
     if (!this.#has(table)) return 0;
     return Number(this.database.prepare(`select count(*) n from ${table} where ${where}`).get()?.n);
-  }
-
-  close(): void {
-    this.database.close();
-    rmSync(this.#folder, { recursive: true, force: true });
   }
 
   #has(table: string): boolean {

@@ -7,8 +7,6 @@ import { basename } from "node:path";
  * which no exit hook sees. Otherwise workerd would keep the port and go on writing to the data.
  */
 export function tieWorkerdToThisProcess(): void {
-  // Windows ends a Node process's children with it.
-  if (process.platform === "win32") return;
   // Miniflare does not expose its child, and starts another after a crash.
   unsubscribe("child_process", onChildProcess);
   subscribe("child_process", onChildProcess);
