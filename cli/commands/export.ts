@@ -1,9 +1,8 @@
 import { join } from "node:path";
 import { exportProject } from "../backup/export.ts";
 import { report } from "../backup/report.ts";
-import { clientFor } from "../connection/client.ts";
 import { connect } from "../connection/connect.ts";
-import { ifFound, PROJECT_FLAGS, requireAdmin } from "../connection/identity.ts";
+import { adminClient, ifFound, PROJECT_FLAGS } from "../connection/identity.ts";
 import { loadSettings } from "../connection/settings.ts";
 import { misuse, parseFlags } from "../terminal/flags.ts";
 import { warn } from "../terminal/print.ts";
@@ -27,8 +26,7 @@ export async function run(args: string[]): Promise<undefined> {
   if (!folder) throw misuse(USAGE, "The folder's name is empty.");
   if (values.all && values.project) throw misuse(USAGE, "Give --all or --project, not both.");
   const settings = loadSettings();
-  const server = clientFor(settings, 4);
-  await requireAdmin(server, settings);
+  const server = await adminClient(settings);
   if (values.all) {
     for await (const { slug } of server.list("list_projects", {})) {
       const into = join(folder, slug);

@@ -1,8 +1,6 @@
 import type { Arguments } from "../../client/index.ts";
-import { clientFor } from "../connection/client.ts";
-import { JSON_FLAG, requireAdmin } from "../connection/identity.ts";
+import { adminClient, JSON_FLAG } from "../connection/identity.ts";
 import { showList, take } from "../connection/lists.ts";
-import { loadSettings } from "../connection/settings.ts";
 import { isIssuedKey } from "../system/issued-key.ts";
 import { misuse, parseFlags } from "../terminal/flags.ts";
 import { show, when } from "../terminal/output.ts";
@@ -48,9 +46,7 @@ export async function run(args: string[]): Promise<undefined> {
   if (subject && isIssuedKey(subject)) {
     throw misuse(USAGE, "That is a key itself. agent-mail keys lists their ids and names.");
   }
-  const settings = loadSettings();
-  const mail = clientFor(settings);
-  await requireAdmin(mail, settings);
+  const mail = await adminClient();
 
   if (!subject) {
     showList(values.json, await take(mail, "list_keys", {}), "No keys.", (rows) =>

@@ -1,4 +1,4 @@
-import { isRefusal } from "../../client/error.ts";
+import { expecting } from "../connection/client.ts";
 import { AGENT_FLAGS, connectAsAgent } from "../connection/identity.ts";
 import { letter } from "../mail/letter.ts";
 import { parseFlags, wholeNumber } from "../terminal/flags.ts";
@@ -31,9 +31,7 @@ export async function run(args: string[]): Promise<undefined> {
       ({ name }) => name.toLowerCase() === agent_name.toLowerCase(),
     );
     if (values["keep-unread"] || own?.state !== "delivered") continue;
-    await mail.call("mark_message_read", { agent_name, message_id }).catch((error: unknown) => {
-      // A key that only reads may look on.
-      if (!isRefusal(error, "FORBIDDEN")) throw error;
-    });
+    // A key that only reads may look on.
+    await mail.call("mark_message_read", { agent_name, message_id }).catch(expecting("FORBIDDEN"));
   }
 }

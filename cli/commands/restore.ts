@@ -1,8 +1,6 @@
 import { report } from "../backup/report.ts";
 import { restoreProject } from "../backup/restore.ts";
-import { clientFor } from "../connection/client.ts";
-import { JSON_FLAG, requireAdmin } from "../connection/identity.ts";
-import { loadSettings } from "../connection/settings.ts";
+import { adminClient, JSON_FLAG } from "../connection/identity.ts";
 import { misuse, parseFlags } from "../terminal/flags.ts";
 
 const USAGE = {
@@ -23,9 +21,7 @@ const USAGE = {
 export async function run(args: string[]): Promise<undefined> {
   const { values, positionals } = parseFlags(args, USAGE);
   if (values.project && positionals.length > 1) throw misuse(USAGE, "--project takes one folder.");
-  const settings = loadSettings();
-  const server = clientFor(settings, 4);
-  await requireAdmin(server, settings);
+  const server = await adminClient();
   for (const folder of positionals) {
     report(values.json, "Restored", folder, await restoreProject(server, folder, values.project));
   }

@@ -10,7 +10,7 @@ import { LIMIT_FLAGS, limitOf, showList, take } from "../connection/lists.ts";
 import { loadSettings } from "../connection/settings.ts";
 import { describeTask, queueTable, taskTable } from "../mail/tasks.ts";
 import { CliError, EXIT } from "../system/exit.ts";
-import { misuse, parseFlags, wholeNumber } from "../terminal/flags.ts";
+import { misuse, parseFlags, type ValuesOf, wholeNumber } from "../terminal/flags.ts";
 import { show } from "../terminal/output.ts";
 import { safeLine } from "../terminal/print.ts";
 
@@ -28,7 +28,7 @@ yours, in the queue that you name or in all. progress is for a command that work
   },
 } as const;
 
-type Values = ReturnType<typeof parseFlags<typeof USAGE.flags>>["values"];
+type Values = ValuesOf<typeof USAGE.flags>;
 
 export async function run(args: string[]): Promise<undefined> {
   const {

@@ -10,7 +10,7 @@ import {
 import { letter } from "../mail/letter.ts";
 import { EXIT } from "../system/exit.ts";
 import { git } from "../system/git.ts";
-import { misuse, parseFlags, wholeNumber } from "../terminal/flags.ts";
+import { misuse, parseFlags, type ValuesOf, wholeNumber } from "../terminal/flags.ts";
 import { show } from "../terminal/output.ts";
 import { safeLine, warn } from "../terminal/print.ts";
 
@@ -29,7 +29,7 @@ A message is marked read once the command succeeds, and otherwise left for the n
   },
 } as const;
 
-type Values = ReturnType<typeof parseFlags<typeof USAGE.flags>>["values"];
+type Values = ValuesOf<typeof USAGE.flags>;
 
 export async function run(args: string[]): Promise<number> {
   const { values } = parseFlags(args, USAGE);

@@ -2,10 +2,10 @@ import type { Arguments, Row } from "../../client/index.ts";
 import { count } from "../../contract/brief.ts";
 import type { Client } from "../connection/client.ts";
 import { connect } from "../connection/connect.ts";
-import { PROJECT_FLAGS, requireAdmin } from "../connection/identity.ts";
+import { adminClient, PROJECT_FLAGS } from "../connection/identity.ts";
 import { showList, take } from "../connection/lists.ts";
 import { EXIT } from "../system/exit.ts";
-import { misuse, parseFlags, wholeNumber } from "../terminal/flags.ts";
+import { misuse, parseFlags, type ValuesOf, wholeNumber } from "../terminal/flags.ts";
 import { readText } from "../terminal/input.ts";
 import { show, when } from "../terminal/output.ts";
 import { warn } from "../terminal/print.ts";
@@ -37,7 +37,7 @@ const USAGE = {
 } as const;
 
 type Webhook = Row<"list_webhooks">;
-type Flags = ReturnType<typeof parseFlags<typeof USAGE.flags>>["values"];
+type Flags = ValuesOf<typeof USAGE.flags>;
 
 function stateOf({ failing, waiting_since_ts, delivered_ts, skipped }: Webhook): string {
   return [
@@ -123,7 +123,7 @@ export async function run(args: string[]): Promise<number | undefined> {
   if (subject && name !== "add" && !subject.startsWith("wh_")) {
     throw misuse(USAGE, "That is not a webhook's id. agent-mail webhooks lists them.");
   }
-  const { mail, settings } = await connect({ project: values.project, create: name === "add" });
-  await requireAdmin(mail, settings);
+  await adminClient();
+  const { mail } = await connect({ project: values.project, create: name === "add" });
   return action(mail, values, subject);
 }

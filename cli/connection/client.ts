@@ -1,4 +1,4 @@
-import { AgentMail, type AgentMailError } from "../../client/index.ts";
+import { AgentMail, AgentMailError } from "../../client/index.ts";
 import type { Dialer } from "../../client/socket.ts";
 import { CALLER_HEADER, type CallerKind } from "../../contract/access.ts";
 import type { SessionHeader } from "../../contract/call.ts";
@@ -28,6 +28,13 @@ export function dialerFor(access: Access): Dialer {
   return {
     token: access.token,
     openSocket: (url, protocols) => openSocket(url, { protocols, headers }),
+  };
+}
+
+/** A `catch` handler that gives undefined for these refusals, and throws anything else. */
+export function expecting(...codes: AgentMailError["code"][]): (error: unknown) => undefined {
+  return (error) => {
+    if (!(error instanceof AgentMailError && codes.includes(error.code))) throw error;
   };
 }
 

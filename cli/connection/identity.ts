@@ -2,9 +2,9 @@ import { isRefusal } from "../../client/error.ts";
 import { currentSession } from "../sessions/memory.ts";
 import { CliError, EXIT } from "../system/exit.ts";
 import { warn } from "../terminal/print.ts";
-import { type Client, clientFor } from "./client.ts";
+import { type Client, clientFor, expecting } from "./client.ts";
 import { type Connection, type ConnectOptions, connect } from "./connect.ts";
-import { loadSettings, localServers, type Settings } from "./settings.ts";
+import { loadSettings, localServers } from "./settings.ts";
 
 export const JSON_FLAG = { json: { type: "boolean", help: "Print JSON, for scripts" } } as const;
 
@@ -51,10 +51,7 @@ export async function connectAsAgent(
 
 /** The call's result, or undefined if what it names does not exist. */
 export function ifFound<Value>(call: Promise<Value>): Promise<Value | undefined> {
-  return call.catch((error: unknown) => {
-    if (isRefusal(error, "NOT_FOUND")) return undefined;
-    throw error;
-  });
+  return call.catch(expecting("NOT_FOUND"));
 }
 
 export async function isRegistered(mail: Client, agent_name: string): Promise<boolean> {
@@ -92,11 +89,14 @@ export async function registering<Value>(
   }
 }
 
-/** The local server's saved key is the agents', so this says where its admin key is. */
-export async function requireAdmin(mail: Client, { url, source }: Settings): Promise<void> {
-  const { role } = await mail.call("health_check", {});
-  if (role === "admin") return;
-  const local = localServers().find((server) => server.url === url);
+/** A client that is tied to no project, once its key is known to be an admin's. */
+export async function adminClient(settings = loadSettings()): Promise<Client> {
+  const { url, source } = settings;
+  const server = clientFor(settings, 4);
+  const { role } = await server.call("health_check", {});
+  if (role === "admin") return server;
+  // The local server's saved key is the agents', so this says where its admin key is.
+  const local = localServers().find((each) => each.url === url);
   const how = local?.data
     ? `Put this in front of the command: AGENT_MAIL_TOKEN="$(cat '${local.data}/overseer-key')"`
     : "Set AGENT_MAIL_TOKEN to one, or save one with agent-mail login.";

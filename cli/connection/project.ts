@@ -3,7 +3,7 @@ import type { Arguments } from "../../client/index.ts";
 import { type Checkout, withOuters } from "../checkout/checkout.ts";
 import { git, inRepository } from "../system/git.ts";
 import { logged } from "../system/log.ts";
-import type { Client } from "./client.ts";
+import { type Client, expecting } from "./client.ts";
 
 export interface Joining {
   /** The project that a flag or variable names. */
@@ -233,11 +233,8 @@ async function byPathAlone(
   signal: AbortSignal,
 ): Promise<string[]> {
   if (doubts.length === 0) return [];
-  try {
-    const { slug } = await server.call("project_status", { project_key: path }, { signal });
-    return doubts.filter((each) => each === slug);
-  } catch (error) {
-    if (isRefusal(error, "NOT_FOUND") || isRefusal(error, "AMBIGUOUS_PROJECT")) return [];
-    throw error;
-  }
+  const atPath = await server
+    .call("project_status", { project_key: path }, { signal })
+    .catch(expecting("NOT_FOUND", "AMBIGUOUS_PROJECT"));
+  return doubts.filter((each) => each === atPath?.slug);
 }

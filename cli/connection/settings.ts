@@ -5,7 +5,8 @@ import type { CallerKind } from "../../contract/access.ts";
 import { DIALECTS } from "../clients/index.ts";
 import { currentSession } from "../sessions/memory.ts";
 import { userFolder, variable } from "../system/environment.ts";
-import { CliError, codeOf, EXIT } from "../system/exit.ts";
+import { CliError, EXIT } from "../system/exit.ts";
+import { isRunning } from "../system/processes.ts";
 import { decodeText, isObject, parseObject } from "../system/text.ts";
 
 /** What a settings file holds. */
@@ -64,19 +65,15 @@ function savedIn(fields: Record<string, unknown>, path: string): Saved {
 }
 
 /** Whether a local server's process is there. */
-export function isRunning({ pid }: Saved): boolean {
-  try {
-    return pid !== undefined && process.kill(pid, 0);
-  } catch (error) {
-    return codeOf(error) === "EPERM";
-  }
+export function isServing({ pid }: Saved): boolean {
+  return pid !== undefined && isRunning(pid);
 }
 
 /** The servers started on this machine: those that still run, and then the rest, each newest first. */
 export function localServers(): Saved[] {
   const { earlier = [], ...last } = readSaved(settingsPath("local-server"));
   const all = [last, ...earlier].filter(({ url }) => url);
-  return all.sort((a, b) => Number(isRunning(b)) - Number(isRunning(a)));
+  return all.sort((a, b) => Number(isServing(b)) - Number(isServing(a)));
 }
 
 /** Only this user can read the file. */

@@ -3,19 +3,17 @@ import { isRefusal } from "../../client/error.ts";
 import { AgentMailError, type Result } from "../../client/index.ts";
 import { VERSION, versionMismatch } from "../../contract/version.ts";
 import { findCheckout } from "../checkout/checkout.ts";
-import { clientFor } from "../connection/client.ts";
+import { clientFor, expecting } from "../connection/client.ts";
 import { type Connection, connect } from "../connection/connect.ts";
 import { isLoopback, proxyVariableFor } from "../connection/http.ts";
-import { ifFound, isRegistered } from "../connection/identity.ts";
+import { type AGENT_FLAGS, ifFound, isRegistered } from "../connection/identity.ts";
 import { describeDoubt, lookUp } from "../connection/project.ts";
 import { loadSettings, type Settings, settingsPath } from "../connection/settings.ts";
 import { CliError } from "../system/exit.ts";
+import type { ValuesOf } from "../terminal/flags.ts";
 import { type Finding, ok, problem, warning } from "./finding.ts";
 
-interface Flags {
-  as?: string | undefined;
-  project?: string | undefined;
-}
+type Flags = ValuesOf<typeof AGENT_FLAGS>;
 
 const MENDS: Partial<Record<AgentMailError["code"], string>> = {
   UNREACHABLE: "Start it with agent-mail serve, or correct the address with agent-mail login URL.",
@@ -105,10 +103,9 @@ async function* checkRepository(
 ): AsyncGenerator<Finding> {
   if (checkout.remote === undefined) return;
   // What it remembers has changed since it was read, if this was its first connection.
-  const found = await lookUp(mail, await findCheckout(checkout.path)).catch((error: unknown) => {
-    if (isRefusal(error, "FORBIDDEN") || isRefusal(error, "AMBIGUOUS_PROJECT")) return undefined;
-    throw error;
-  });
+  const found = await lookUp(mail, await findCheckout(checkout.path)).catch(
+    expecting("FORBIDDEN", "AMBIGUOUS_PROJECT"),
+  );
   const doubt = found?.slug === slug && describeDoubt(found);
   if (doubt) yield warning(doubt.found, doubt.mend);
 }

@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import { AgentMailError, unreachable } from "../../client/error.ts";
+import { unreachable } from "../../client/error.ts";
 import type { Arguments, Result } from "../../client/index.ts";
-import { pause } from "../../client/retry.ts";
+import { withRetries } from "../../client/retry.ts";
 import { LONGEST_WAIT_SECONDS, WEEK_SECONDS } from "../../contract/limits.ts";
 import type { Conflict } from "../../contract/reservations.ts";
 import type { Client } from "../connection/client.ts";
@@ -26,26 +26,22 @@ interface Waiting {
 }
 
 /** Tries again through outages and lost answers, until `untilMs`. `limitMs` is for each try. */
-async function persist<Value>(
-  {
-    untilMs,
-    limitMs,
-    signal,
-  }: { untilMs: number; limitMs: number; signal?: AbortSignal | undefined },
+function persist<Value>(
+  terms: { untilMs: number; limitMs: number; signal: AbortSignal | undefined },
   call: (options: { signal: AbortSignal }) => Promise<Value>,
 ): Promise<Value> {
-  for (let failures = 0; ; failures += 1) {
-    const timeout = AbortSignal.timeout(limitMs);
-    try {
-      return await call({ signal: AbortSignal.any(signal ? [signal, timeout] : [timeout]) });
-    } catch (thrown) {
-      signal?.throwIfAborted();
-      const error = timeout.aborted ? unreachable("The server gave no answer.", true) : thrown;
-      const mayPass = error instanceof AgentMailError && error.retryable;
-      if (!mayPass || Date.now() >= untilMs) throw error;
-      await pause(failures, error, signal);
-    }
+  const { untilMs, limitMs, signal } = terms;
+  function onRetry(error: Error): void {
+    if (Date.now() >= untilMs) throw error;
   }
+  return withRetries({ retries: Infinity, signal, onRetry }, () => {
+    const timeout = AbortSignal.timeout(limitMs);
+    return call({ signal: signal ? AbortSignal.any([signal, timeout]) : timeout }).catch(
+      (error) => {
+        throw timeout.aborted ? unreachable("The server gave no answer.", true) : error;
+      },
+    );
+  });
 }
 
 /** Waits for longer than one call can. Every call has the same key, and so the same place in line. */

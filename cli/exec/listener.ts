@@ -8,7 +8,7 @@ import {
 } from "../connection/identity.ts";
 import { loadSettings } from "../connection/settings.ts";
 import { toldToStop } from "../system/signals.ts";
-import { seconds, wholeNumber } from "../terminal/flags.ts";
+import { seconds, type ValuesOf, wholeNumber } from "../terminal/flags.ts";
 import { warn } from "../terminal/print.ts";
 import { type Job, type Outcome, runCommand } from "./run-command.ts";
 import { WakeUps } from "./wake-ups.ts";
@@ -35,14 +35,6 @@ export const LISTEN_FLAGS = {
   ...AGENT_FLAGS,
 } as const;
 
-interface Values {
-  timeout?: string | undefined;
-  count?: string | undefined;
-  drain?: boolean | undefined;
-  as?: string | undefined;
-  project?: string | undefined;
-}
-
 export interface Listener extends AgentConnection {
   count: number;
   /** How to wait for what the call at `path` takes. With --drain, there is only one try. */
@@ -60,7 +52,7 @@ export interface Listener extends AgentConnection {
 
 /** Gives `work` a connection that outlasts the server's absences, and ends quietly when told to. */
 export async function listen(
-  values: Values,
+  values: ValuesOf<typeof LISTEN_FLAGS>,
   work: (listener: Listener) => Promise<number>,
 ): Promise<number> {
   const count = values.count ? wholeNumber("--count", values.count) : Infinity;

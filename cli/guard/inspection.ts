@@ -1,10 +1,9 @@
-import { isRefusal } from "../../client/error.ts";
 import { WEEK_SECONDS } from "../../contract/limits.ts";
 import type { Checkout } from "../checkout/checkout.ts";
 import { nameIn } from "../checkout/disk.ts";
 import { checkoutId } from "../checkout/id.ts";
 import type { Link } from "../checkout/links.ts";
-import type { Client } from "../connection/client.ts";
+import { type Client, expecting } from "../connection/client.ts";
 import { logged } from "../system/log.ts";
 import { type Blocker, findBlockers } from "./blockers.ts";
 import type { TouchedFiles } from "./commits.ts";
@@ -108,10 +107,10 @@ async function clockLeadOf(server: Client, signal: AbortSignal): Promise<number>
 async function editedAtMs(mail: Client, { sessionId, checkout, signal }: Inspection) {
   if (sessionId === undefined) return new Map<string, number>();
   const query = { session_id: sessionId, checkout: checkoutId(checkout.path) };
-  const edits = await mail.call("list_edits", query, { signal }).catch((error) => {
-    // The session has ended, or is another project's.
-    if (!isRefusal(error, "NOT_FOUND") && !isRefusal(error, "FORBIDDEN")) throw error;
-  });
+  // The session may have ended, or be another project's.
+  const edits = await mail
+    .call("list_edits", query, { signal })
+    .catch(expecting("NOT_FOUND", "FORBIDDEN"));
   const times = new Map(edits?.own.map(({ path, edited_ts }) => [path, Date.parse(edited_ts)]));
   for (const { path, superseded } of edits?.others ?? []) if (!superseded) times.delete(path);
   return times;

@@ -1,5 +1,4 @@
 import { join } from "node:path";
-import { inGroups } from "../../common/groups.ts";
 import type { Checkout } from "../checkout/checkout.ts";
 import { entryAt } from "../checkout/disk.ts";
 import { CliError } from "../system/exit.ts";
@@ -24,9 +23,6 @@ interface Commit {
   files: Set<string>;
 }
 
-/** Few enough for a push of every tag to stay within any system's limit on a command's length. */
-const REFS_PER_CALL = 200;
-
 const isNone = (id: string): boolean => /^0+$/.test(id);
 
 /** Reads what git gives its pre-push hook. */
@@ -48,23 +44,16 @@ function commitIn(header: string): Commit {
   return { id, parents, ...times, files: new Set() };
 }
 
-async function commitsOf(top: string, revisions: string[]): Promise<Commit[]> {
+/** `revisions` go to standard input, since a push of every tag would not fit on a command line. */
+async function commitsOf(top: string, revisions: string[], limits: string[]): Promise<Commit[]> {
   // The remote's commit is missing if it was never fetched.
   const shape = [`--format=%x00${HEADER}`, "--no-show-signature", "--ignore-missing", "--root"];
   const flags = listingFlags(top);
-  const args = [
-    "-c",
-    "log.diffMerges=separate",
-    "log",
-    ...shape,
-    "-m",
-    ...flags,
-    ...revisions,
-    "--",
-  ];
+  const args = ["log", ...shape, "--diff-merges=separate", ...flags, "--stdin", ...limits, "--"];
+  const log = await git(top, args, { inherit: true, input: `${revisions.join("\n")}\n` });
   const commits = new Map<string, Commit>();
   // No field is empty, so only a header starts with a NUL of its own. A merge has one for each parent.
-  for (const entry of `\0${await git(top, args, { inherit: true })}`.split("\0\0").slice(1)) {
+  for (const entry of `\0${log}`.split("\0\0").slice(1)) {
     const [, header = "", diff = ""] = /^([^\0]*)\0?\n?(.*)$/s.exec(entry) ?? [];
     const read = commitIn(header);
     const commit = commits.get(read.id) ?? read;
@@ -77,8 +66,9 @@ async function commitsOf(top: string, revisions: string[]): Promise<Commit[]> {
 /** The files whose changes a forced push takes off the branch. A rebased commit is not dropped. */
 async function droppedFiles(top: string, { local, remote }: Update): Promise<string[]> {
   if (remote === undefined) return [];
-  const dropped = ["--cherry-pick", "--right-only", "--no-merges", `${local}...${remote}`];
-  const touched = new Set((await commitsOf(top, dropped)).flatMap(({ files }) => [...files]));
+  const limits = ["--cherry-pick", "--right-only", "--no-merges"];
+  const dropped = await commitsOf(top, [`${local}...${remote}`], limits);
+  const touched = new Set(dropped.flatMap(({ files }) => [...files]));
   if (touched.size === 0) return [];
   return (await changedFiles({ top, inherit: true }, [remote, local])).filter((file) =>
     touched.has(file),
@@ -88,20 +78,16 @@ async function droppedFiles(top: string, { local, remote }: Update): Promise<str
 /** A push answers for the commits that no remote has yet, and for those that it drops. */
 export async function filesOfPush(checkout: Checkout, updates: Update[]): Promise<TouchedFiles> {
   const top = checkout.path;
-  async function sent(): Promise<Commit[]> {
-    const batches: Commit[][] = [];
-    for (const some of inGroups(updates, REFS_PER_CALL)) {
-      const ranges = some.flatMap(({ local, remote }) => (remote ? [local, `^${remote}`] : local));
-      batches.push(await commitsOf(top, [...ranges, "--not", "--remotes"]));
-    }
-    return batches.flat();
-  }
+  const ranges = updates.flatMap(({ local, remote }) => (remote ? [local, `^${remote}`] : local));
   async function taken(): Promise<Set<string>> {
     const files = new Set<string>();
     for (const each of updates) for (const file of await droppedFiles(top, each)) files.add(file);
     return files;
   }
-  const [commits, dropped] = await Promise.all([sent(), taken()]);
+  const [commits, dropped] = await Promise.all([
+    commitsOf(top, ranges, ["--not", "--remotes"]),
+    taken(),
+  ]);
   const all = new Set(dropped);
   for (const { files } of commits) for (const file of files) all.add(file);
   return {

@@ -1,9 +1,8 @@
 import { setFlagsFromString } from "node:v8";
 import { count } from "../../contract/brief.ts";
 import { findOrMake } from "../backup/restore.ts";
-import { type Client, clientFor } from "../connection/client.ts";
-import { requireAdmin } from "../connection/identity.ts";
-import { loadSettings } from "../connection/settings.ts";
+import type { Client } from "../connection/client.ts";
+import { adminClient } from "../connection/identity.ts";
 import { CliError, EXIT } from "../system/exit.ts";
 import { show } from "../terminal/output.ts";
 import { safeLine, warn } from "../terminal/print.ts";
@@ -61,9 +60,7 @@ async function importAll(source: Source, archive: string | undefined, flags: Fla
   const chosen = flags.only ? [...new Set(flags.only.map((name) => projectNamed(all, name)))] : all;
   for (const flag of flags.project ?? []) rename(chosen, flag);
   if (chosen.length === 0) warn("The database has no projects.");
-  const settings = loadSettings();
-  const server = clientFor(settings, 4);
-  await requireAdmin(server, settings);
+  const server = await adminClient();
 
   // Those that are not chosen are looked up too, since mail and contacts name them by their slugs.
   const standings = new Map<SourceProject, Standing>();

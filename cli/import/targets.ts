@@ -1,11 +1,10 @@
 import { existsSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
-import { isRefusal } from "../../client/error.ts";
 import { MailError, quoted } from "../../contract/errors.ts";
 import { projectKey } from "../../contract/fields.ts";
 import { parseProjectKey, slugOf } from "../../directory/project-key.ts";
 import { findCheckout } from "../checkout/checkout.ts";
-import type { Client } from "../connection/client.ts";
+import { type Client, expecting } from "../connection/client.ts";
 import { ifFound } from "../connection/identity.ts";
 import { CliError, EXIT } from "../system/exit.ts";
 import type { SourceProject } from "./context.ts";
@@ -79,13 +78,10 @@ export async function standingOf(server: Client, project: SourceProject): Promis
     first?.human_key === own.data.human_key && Date.parse(first?.ts ?? "") === Date.parse(own.ts);
   if (isOwn) return status.restoring ? "begun" : "imported";
   if (status.restoring) return "in use";
-  try {
-    await mail.call("restore_project", { entries: [] });
-    return "empty";
-  } catch (error) {
-    if (isRefusal(error, "RESTORE_CONFLICT")) return "in use";
-    throw error;
-  }
+  const room = await mail
+    .call("restore_project", { entries: [] })
+    .catch(expecting("RESTORE_CONFLICT"));
+  return room ? "empty" : "in use";
 }
 
 /** Refuses the whole import if any project has no place of its own. */

@@ -1,6 +1,7 @@
 import type { Arguments, Result } from "../../client/index.ts";
 import type { Client } from "../connection/client.ts";
 import { CliError, EXIT } from "../system/exit.ts";
+import type { ValuesOf } from "../terminal/flags.ts";
 import { nameOf, parseToSend, readText } from "../terminal/input.ts";
 import { when } from "../terminal/output.ts";
 
@@ -41,14 +42,7 @@ export const COMPOSE_FLAGS = {
   },
 } as const;
 
-type Flags = typeof COMPOSE_FLAGS;
-type Values = {
-  [Name in keyof Flags]?: Flags[Name] extends { multiple: true }
-    ? string[]
-    : Flags[Name]["type"] extends "boolean"
-      ? boolean
-      : string;
-};
+type Values = ValuesOf<typeof COMPOSE_FLAGS>;
 type Draft = Omit<
   Arguments<"reply_message">,
   "message_id" | "sender_name" | "error" | "subject_prefix"

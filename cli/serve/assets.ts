@@ -1,14 +1,6 @@
 import { hash } from "node:crypto";
-import { extname } from "node:path";
+import mime from "mime/lite";
 import { type Request, Response } from "miniflare";
-
-const MEDIA_TYPES: Record<string, string> = {
-  ".html": "text/html",
-  ".js": "text/javascript",
-  ".css": "text/css",
-  ".json": "application/json",
-  ".svg": "image/svg+xml",
-};
 
 /** Answers as Cloudflare's assets binding does, from files held in memory. */
 export function serveAssets(files: ReadonlyMap<string, string>): (request: Request) => Response {
@@ -24,7 +16,7 @@ export function serveAssets(files: ReadonlyMap<string, string>): (request: Reque
     const headers = {
       etag,
       vary: "accept-encoding",
-      "content-type": `${MEDIA_TYPES[extname(path)] ?? "text/plain"}; charset=utf-8`,
+      "content-type": `${mime.getType(path) ?? "text/plain"}; charset=utf-8`,
       // The runtime compresses a body to match this header.
       ...(asked.get("accept-encoding")?.includes("gzip") && { "content-encoding": "gzip" }),
     };

@@ -1,5 +1,5 @@
 import {
-  isRunning,
+  isServing,
   localServers,
   type Saved,
   settingsPath,
@@ -15,7 +15,7 @@ function save([last, ...earlier]: Saved[]): Promise<void> {
 function othersThan({ url, data }: Saved): Saved[] {
   try {
     return localServers().filter(
-      (each) => each.url !== url && each.data !== data && isRunning(each),
+      (each) => each.url !== url && each.data !== data && isServing(each),
     );
   } catch {
     return [];

@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { readFileSync, readlinkSync } from "node:fs";
 import { crc32 } from "node:zlib";
+import { codeOf } from "./exit.ts";
 
 export interface ProcessFacts {
   pid: number;
@@ -50,8 +51,9 @@ export function isRunning(pid: number): boolean {
   if (process.platform === "linux") return factsOf(pid) !== undefined;
   try {
     return process.kill(pid, 0);
-  } catch {
-    return false;
+  } catch (error) {
+    // A sandbox may forbid signals to a process outside it.
+    return codeOf(error) === "EPERM";
   }
 }
 

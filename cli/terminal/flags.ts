@@ -27,6 +27,8 @@ type Parsed<Flags extends Record<string, Flag>> = ReturnType<
   typeof parseArgs<{ options: Flags; allowPositionals: true }>
 >;
 
+export type ValuesOf<Flags extends Record<string, Flag>> = Parsed<Flags>["values"];
+
 /** Reads a command's arguments. `--help` and every mistake end the command with a `CliError`. */
 export function parseFlags<const Flags extends Record<string, Flag>>(
   args: string[],
