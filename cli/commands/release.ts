@@ -3,11 +3,12 @@ import { releasedLine } from "../../contract/reservations-brief.ts";
 import { ChangeTracker } from "../changes/tracker.ts";
 import { resolvePatterns } from "../checkout/patterns.ts";
 import { readStatus } from "../checkout/status.ts";
-import { AGENT_FLAGS, connectAsAgent } from "../connection/identity.ts";
+import { AGENT_FLAGS, type AgentConnection, connectAsAgent } from "../connection/identity.ts";
 import { EXIT } from "../system/exit.ts";
+import { reasonOf } from "../system/log.ts";
 import { misuse, parseFlags, wholeNumber } from "../terminal/flags.ts";
 import { show } from "../terminal/output.ts";
-import { safeLine } from "../terminal/print.ts";
+import { safeLine, warn } from "../terminal/print.ts";
 
 const USAGE = {
   usage: "release PATH... | --all",
@@ -26,9 +27,17 @@ It exits with 4 if one was never yours.`,
   },
 } as const;
 
-/** The release goes on. If it is refused for the same cause, it says so in its own words. */
-function ignoreRefusal(error: unknown): void {
-  if (!(error instanceof AgentMailError) || error.retryable) throw error;
+/** Whoever takes the files next should hear what was done to them, even from an agent with no hooks. */
+async function reportChanges({ mail, agent, checkout }: AgentConnection): Promise<void> {
+  try {
+    const status = await readStatus(checkout.path);
+    await new ChangeTracker(mail, checkout.path).refresh(status, { agent_name: agent });
+  } catch (error) {
+    // The release goes on. If it is refused for the same cause, it says so in its own words.
+    if (!(error instanceof AgentMailError))
+      warn(`Your changes were not reported. ${reasonOf(error)}`);
+    else if (error.retryable) throw error;
+  }
 }
 
 export async function run(args: string[]): Promise<number | undefined> {
@@ -38,16 +47,12 @@ export async function run(args: string[]): Promise<number | undefined> {
     throw misuse(USAGE, "Give one of: paths, --id or --all.");
   }
   const file_reservation_ids = values.id?.map((id) => wholeNumber("--id", id));
-  const { mail, agent, files, checkout } = await connectAsAgent(values);
+  const connection = await connectAsAgent(values);
+  const { mail, agent, files, checkout } = connection;
   const start = { folder: process.cwd(), typed: true };
   const paths =
     positionals.length > 0 ? await resolvePatterns(files, positionals, start) : undefined;
-  // Whoever takes the files next should hear what was done to them, even from an agent with no hooks.
-  if (checkout.gitDir && values.project === undefined) {
-    await new ChangeTracker(mail, checkout.path)
-      .refresh(await readStatus(checkout.path), { agent_name: agent })
-      .catch(ignoreRefusal);
-  }
+  if (checkout.gitDir && values.project === undefined) await reportChanges(connection);
   const result = await mail.call("release_file_reservations", {
     agent_name: agent,
     paths,

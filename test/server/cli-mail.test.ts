@@ -154,6 +154,20 @@ it("reserves from a subfolder, names a conflict, and waits for it to clear", asy
   expect((await waiting).granted).toHaveLength(1);
 });
 
+it("releases files though the checkout's changes can't be reported", async () => {
+  const { user, run, json, cwd } = await team(server);
+  await json(["reserve", "a.ts"]);
+  await writeFile(join(cwd, ".agent-mail.toml"), 'chek = "npm test"\n');
+  await user.git(cwd, "add", ".");
+  await user.git(cwd, "commit", "--message", "Add a check");
+
+  expect(await run(["release", "--all", "--json"])).toMatchObject({
+    code: EXIT.ok,
+    stdout: expect.stringContaining('"released":1'),
+    stderr: expect.stringMatching(/not reported.*no setting 'chek'/),
+  });
+});
+
 it("calls any tool, filling in the project and the agent", async () => {
   const { json, send } = await team(server);
   await send();
