@@ -13,6 +13,8 @@ export async function runHolding(command: string, hold: Hold & { held: true }): 
   for (const ending of ["SIGTERM", "SIGHUP"]) {
     process.on(ending, () => signalGroup(child.pid, "SIGTERM"));
   }
+  // Ctrl-Z would stop only this process, and the command would run on while its reservation ran out.
+  process.on("SIGTSTP", () => warn("A command that holds a reservation can't be paused."));
   hold.lost.addEventListener("abort", () => {
     warn("Ending the command, because it no longer has its reservation.");
     signalGroup(child.pid, "SIGTERM");

@@ -76,6 +76,16 @@ describe("reserve --exec", () => {
     expect(await held()).toEqual([]);
   });
 
+  it("is not paused by Ctrl-Z, which would leave its command running with no reservation", async () => {
+    const { started, finish } = await shop();
+    const { child, output, ended } = await started(["db://test"]);
+    child.kill("SIGTSTP");
+    await expect.poll(() => output.stderr, { timeout: 10_000 }).toContain("can't be paused");
+    await finish();
+
+    expect((await ended).code).toBe(0);
+  });
+
   it("renews through lost answers, and ends its command once the name is taken away", async () => {
     const { started, held, mail } = await shop();
     const lose = { reservations: 1, renew: 1 };
