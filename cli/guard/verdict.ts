@@ -117,11 +117,11 @@ async function check(attempt: Attempt): Promise<GuardVerdict> {
 }
 
 async function inSandbox(
-  { action, committers }: Attempt,
+  { action, committers, env }: Attempt,
   checkout: Checkout,
   files: string[],
 ): Promise<GuardVerdict> {
-  const passed = await readPassed(checkout, committers(undefined));
+  const passed = await readPassed(checkout, committers(variable("AGENT_NAME", env)));
   if (files.every((file) => passed.has(file))) return { exitCode: EXIT.ok, text: "" };
   const text = `Agent Mail could not check this ${action} from inside the sandbox. Run git ${action} as a command of its own, outside any script, and the session's hook will check it first. If that fails too, tell your user that the server is down.`;
   return { exitCode: EXIT.unavailable, text };

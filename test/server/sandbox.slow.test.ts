@@ -35,6 +35,16 @@ it("passes a commit that the session's hook has just checked, and no other", asy
   expect(await inSandbox(commit)).toMatchObject({ code: 1, stderr: unchecked.stderr });
 });
 
+it("passes a checked commit that names its agent, as the guard's refusal advises", async () => {
+  const { ada, inSandbox, stage, reserve } = await sandboxed();
+  const commit = "AGENT_NAME=Bo git commit --quiet --message Work";
+  await reserve("Bo", ["held.ts"]);
+  await stage(["held.ts"]);
+
+  expect(await ada.mayRun(commit)).toBe("");
+  expect(await inSandbox(commit)).toMatchObject({ code: 0, stderr: "" });
+});
+
 it.each([
   ["SANDBOX_RUNTIME", /Claude Code's sandbox.*MCP tools.*sandbox\.excludedCommands/],
   ["CODEX_SANDBOX_NETWORK_DISABLED", /Codex's sandbox.*MCP tools.*outside the sandbox/],
