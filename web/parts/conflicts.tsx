@@ -5,7 +5,7 @@ import { type List, useList } from "../state/paging.ts";
 import { Item } from "./attention-rows.tsx";
 import { WriteButton } from "./compose.tsx";
 import { DismissButton } from "./dismissals.tsx";
-import { Card, Rows } from "./layout.tsx";
+import { ListCard } from "./layout.tsx";
 import { Name } from "./names.tsx";
 
 type FileConflicts = Row<"list_conflicts">;
@@ -61,13 +61,12 @@ export function ConflictRow({ file }: { file: FileConflicts }): JSX.Element {
 
 export function Conflicts(): JSX.Element {
   return (
-    <Card title="Heading for a merge conflict">
-      <Rows
-        list={useConflicts()}
-        empty={<p class="row soft">No two checkouts are known to have changed the same lines.</p>}
-      >
-        {(file) => <ConflictRow key={file.path} file={file} />}
-      </Rows>
-    </Card>
+    <ListCard
+      title="Heading for a merge conflict"
+      list={useConflicts()}
+      empty="No two checkouts are known to have changed the same lines."
+    >
+      {(file) => <ConflictRow key={file.path} file={file} />}
+    </ListCard>
   );
 }

@@ -1,11 +1,12 @@
 import type { JSX } from "preact";
 import { OVERSEER } from "../../contract/access.ts";
 import { useLogin } from "../state/login.ts";
-import { useCall, useClient } from "../state/query.ts";
+import { useList } from "../state/paging.ts";
+import { useClient } from "../state/query.ts";
 import { announce } from "../state/toast.ts";
 import { ActionButton, FormDialog, openDialog, textOf } from "./controls.tsx";
-import { Card, Loaded } from "./layout.tsx";
-import { Ago } from "./time.tsx";
+import { ListCard } from "./layout.tsx";
+import { When } from "./time.tsx";
 
 /** `branches` are offered. The reader may type another, or a pattern. */
 export function DismissButton({ branches }: { branches: string[] }): JSX.Element {
@@ -50,30 +51,24 @@ export function Dismissals(): JSX.Element {
     return `Changes on ${branch} count again.`;
   }
   return (
-    <Card title="Dismissed branches" aside={isOverseer && <DismissButton branches={[]} />}>
-      <Loaded query={useCall("list_dismissed_branches", {})}>
-        {({ result }) => (
-          <ul class="rows">
-            {result.map(({ branch, agent, dismissed_ts }) => (
-              <li key={branch} class="row">
-                <p class="grow">
-                  <code>{branch}</code>{" "}
-                  <span class="when">
-                    {agent && `by ${agent}, `}
-                    <Ago ts={dismissed_ts} />
-                  </span>
-                </p>
-                {isOverseer && (
-                  <ActionButton work={() => undo(branch)} label={`Undo dismissing ${branch}`}>
-                    Undo
-                  </ActionButton>
-                )}
-              </li>
-            ))}
-            {result.length === 0 && <li class="row soft">Every branch's changes count.</li>}
-          </ul>
-        )}
-      </Loaded>
-    </Card>
+    <ListCard
+      title="Dismissed branches"
+      aside={isOverseer && <DismissButton branches={[]} />}
+      list={useList("list_dismissed_branches", {})}
+      empty="Every branch's changes count."
+    >
+      {({ branch, agent, dismissed_ts }) => (
+        <li key={branch} class="row">
+          <p class="grow">
+            <code>{branch}</code> <When ts={dismissed_ts} prefix={agent ? `by ${agent},` : ""} />
+          </p>
+          {isOverseer && (
+            <ActionButton work={() => undo(branch)} label={`Undo dismissing ${branch}`}>
+              Undo
+            </ActionButton>
+          )}
+        </li>
+      )}
+    </ListCard>
   );
 }

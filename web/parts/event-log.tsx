@@ -8,10 +8,10 @@ import type { List } from "../state/paging.ts";
 import { href, messageHref } from "../state/route.ts";
 import { titleOf } from "../state/titles.ts";
 import { Icon, type IconName } from "./icon.tsx";
-import { counted, Empty, Loaded, More } from "./layout.tsx";
+import { counted, Empty, Paged } from "./layout.tsx";
 import { Name, Names } from "./names.tsx";
 import { Paths } from "./paths.tsx";
-import { Ago } from "./time.tsx";
+import { When } from "./time.tsx";
 
 const ICONS: Record<string, IconName> = {
   message: "mail",
@@ -55,16 +55,11 @@ function describe(event: ProjectEvent, subject: string | undefined): ComponentCh
       return "The project was created";
     case "project.restored":
       return "The project was restored from its archive";
+    case "project.path_added":
     case "project.path_removed":
       return (
         <>
-          The checkout at <code>{event.path}</code> was removed
-        </>
-      );
-    case "project.path_added":
-      return (
-        <>
-          A checkout was added at <code>{event.path}</code>
+          A checkout was {verb?.replace("path_", "")} at <code>{event.path}</code>
         </>
       );
     case "agent.registered":
@@ -133,15 +128,10 @@ function describe(event: ProjectEvent, subject: string | undefined): ComponentCh
     case "reservation.renewed":
     case "reservation.released":
     case "reservation.upgraded":
-      return (
-        <>
-          {who} {verb} {path}
-        </>
-      );
     case "reservation.expired":
       return (
         <>
-          {who} ran out of time on {path}
+          {who} {verb === "expired" ? "ran out of time on" : verb} {path}
         </>
       );
     case "reservation.transferred":
@@ -215,9 +205,7 @@ function Line({
       <li>
         <Icon name={ICONS[event.type.split(".")[0] ?? ""] ?? "folder"} />
         <p class="grow">{describe(event, subject)}</p>
-        <span class="when">
-          <Ago ts={event.ts} />
-        </span>
+        <When ts={event.ts} />
       </li>
     ),
     [event, subject],
@@ -230,26 +218,20 @@ export function EventLog({ list, most }: { list: List<ProjectEvent>; most?: numb
   for (const event of [useEvents().value ?? [], list.value ?? []].flat()) {
     if ("subject" in event) subjects.set(event.id, titleOf(event));
   }
+  const empty = <Empty icon="activity" title={list.more ? "Nothing recent" : "Nothing yet"} />;
   return (
-    <>
-      <Loaded query={list}>
-        {(events) =>
-          events.length === 0 ? (
-            <Empty icon="activity" title={list.more ? "Nothing recent" : "Nothing yet"} />
-          ) : (
-            <ol class="log">
-              {events.slice(0, most).map((event) => (
-                <Line
-                  key={event.seq}
-                  event={event}
-                  subject={"id" in event ? subjects.get(event.id) : undefined}
-                />
-              ))}
-            </ol>
-          )
-        }
-      </Loaded>
-      <More onClick={most ? undefined : list.more}>Show earlier</More>
-    </>
+    <Paged list={most ? { ...list, more: undefined } : list} empty={empty} more="Show earlier">
+      {(events) => (
+        <ol class="log">
+          {events.slice(0, most).map((event) => (
+            <Line
+              key={event.seq}
+              event={event}
+              subject={"id" in event ? subjects.get(event.id) : undefined}
+            />
+          ))}
+        </ol>
+      )}
+    </Paged>
   );
 }

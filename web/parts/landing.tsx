@@ -4,9 +4,9 @@ import { resultSentence } from "../../contract/landing-text.ts";
 import { useLandings } from "../state/lists.ts";
 import { Item } from "./attention-rows.tsx";
 import { WriteButton } from "./compose.tsx";
-import { Badge, Card, Rows } from "./layout.tsx";
+import { Badge, ListCard } from "./layout.tsx";
 import { Name } from "./names.tsx";
-import { Ago } from "./time.tsx";
+import { Ago, When } from "./time.tsx";
 
 function Requests({ label, all }: { label: string; all: Landing["waiting"] }): JSX.Element | null {
   if (all.length === 0) return null;
@@ -46,30 +46,23 @@ export function LandingRow({ landing }: { landing: Landing }): JSX.Element {
 }
 
 /** Takes no room in a project that does not use `agent-mail land`. */
-export function Landings(): JSX.Element | null {
-  const landings = useLandings();
-  if (!landings.failure && !landings.value?.length) return null;
+export function Landings(): JSX.Element {
   return (
-    <Card title="Landing">
-      <Rows list={landings} empty={null}>
-        {({ queue, target, checking, waiting, last }) => (
-          <li key={queue} class="row">
-            <div class="grow">
-              <b>Onto {target}</b>
-              <Requests label="Checking" all={checking} />
-              <Requests label="Waiting" all={waiting} />
-              {last && (
-                <p class={last.outcome.includes("land") ? "soft" : "error"}>
-                  {resultSentence(last, target)}{" "}
-                  <span class="when">
-                    <Ago ts={last.finished_ts} />
-                  </span>
-                </p>
-              )}
-            </div>
-          </li>
-        )}
-      </Rows>
-    </Card>
+    <ListCard title="Landing" list={useLandings()}>
+      {({ queue, target, checking, waiting, last }) => (
+        <li key={queue} class="row">
+          <div class="grow">
+            <b>Onto {target}</b>
+            <Requests label="Checking" all={checking} />
+            <Requests label="Waiting" all={waiting} />
+            {last && (
+              <p class={last.outcome.includes("land") ? "soft" : "error"}>
+                {resultSentence(last, target)} <When ts={last.finished_ts} />
+              </p>
+            )}
+          </div>
+        </li>
+      )}
+    </ListCard>
   );
 }

@@ -35,12 +35,15 @@ export function Heading({
   );
 }
 
-export function Card({
-  title,
-  aside,
-  children,
-}: Parent & { title: string; aside?: ComponentChildren }): JSX.Element {
+interface CardProps {
+  /** A view's only card needs none. */
+  title?: string;
+  aside?: ComponentChildren;
+}
+
+export function Card({ title, aside, children }: CardProps & Parent): JSX.Element {
   const id = useId();
+  if (!title) return <div class="card">{children}</div>;
   return (
     <section class="card" aria-labelledby={id}>
       <header>
@@ -154,14 +157,20 @@ export function More({
   );
 }
 
-interface RowsProps<Item> {
+interface ListProps<Item> {
   list: List<Item>;
-  empty: ComponentChildren;
-  /** Gives an `li`. */
-  children(item: Item): JSX.Element;
+  /** Shown in place of no items. */
+  empty?: JSX.Element | string;
 }
 
-export function Rows<Item>({ list, empty, children }: RowsProps<Item>): JSX.Element {
+/** A list's items, with its warnings and its way to more. */
+export function Paged<Item>({
+  list,
+  empty,
+  more,
+  children,
+}: ListProps<Item> & { more?: string; children(items: Item[]): JSX.Element }): JSX.Element {
+  const none = typeof empty === "string" ? <p class="row soft">{empty}</p> : empty;
   return (
     <Loaded query={list}>
       {(items) => (
@@ -172,10 +181,30 @@ export function Rows<Item>({ list, empty, children }: RowsProps<Item>): JSX.Elem
               {warning}
             </p>
           ))}
-          {items.length === 0 ? empty : <ul class="rows">{items.map((item) => children(item))}</ul>}
-          <More onClick={list.more} />
+          {items.length === 0 ? none : children(items)}
+          <More onClick={list.more}>{more}</More>
         </>
       )}
     </Loaded>
+  );
+}
+
+interface RowsProps<Item> extends ListProps<Item> {
+  /** Gives an `li`. */
+  children(item: Item): JSX.Element;
+}
+
+export function Rows<Item>({ children, ...props }: RowsProps<Item>): JSX.Element {
+  return <Paged {...props}>{(items) => <ul class="rows">{items.map(children)}</ul>}</Paged>;
+}
+
+/** Without `empty`, it takes no room until it has a row or a failure to show. */
+export function ListCard<Item>(props: CardProps & RowsProps<Item>): JSX.Element | null {
+  const { list, empty } = props;
+  if (!empty && !list.failure && !list.value?.length) return null;
+  return (
+    <Card {...props}>
+      <Rows {...props} />
+    </Card>
   );
 }

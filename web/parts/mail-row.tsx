@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { titleOf } from "../state/titles.ts";
 import { Importance, type Parent } from "./layout.tsx";
 import { Avatar } from "./names.tsx";
-import { Ago } from "./time.tsx";
+import { When } from "./time.tsx";
 
 interface MailRowProps extends Parent {
   href: string;
@@ -21,9 +21,7 @@ export function MailRow({ href, mail, ts, badge, children }: MailRowProps): JSX.
           <b>{titleOf(mail)}</b> <Importance of={mail.importance} /> {badge}
           <p class="soft">{children}</p>
         </div>
-        <span class="when">
-          <Ago ts={ts} />
-        </span>
+        <When ts={ts} />
       </a>
     </li>
   );

@@ -4,7 +4,7 @@ import { useFeed } from "../state/feed.ts";
 import { useList } from "../state/paging.ts";
 import { messageHref } from "../state/route.ts";
 import { ActionButton } from "./controls.tsx";
-import { Card, Rows } from "./layout.tsx";
+import { ListCard } from "./layout.tsx";
 import { MailRow } from "./mail-row.tsx";
 
 export function PinButton({ id, pinned }: { id: number; pinned: boolean }): JSX.Element {
@@ -17,19 +17,15 @@ export function PinButton({ id, pinned }: { id: number; pinned: boolean }): JSX.
 }
 
 /** Takes no room while nothing is pinned. */
-export function Pins(): JSX.Element | null {
-  const pins = useList("list_pins", { limit: 10 });
-  if (!pins.failure && !pins.value?.length) return null;
+export function Pins(): JSX.Element {
   return (
-    <Card title="Pinned decisions">
-      <Rows list={pins} empty={null}>
-        {(pin) => (
-          <MailRow key={pin.id} href={messageHref(pin)} mail={pin} ts={pin.pinned_ts}>
-            From {pin.from}
-            {pin.pinned_by !== pin.from && `, pinned by ${pin.pinned_by}`}
-          </MailRow>
-        )}
-      </Rows>
-    </Card>
+    <ListCard title="Pinned decisions" list={useList("list_pins", { limit: 10 })}>
+      {(pin) => (
+        <MailRow key={pin.id} href={messageHref(pin)} mail={pin} ts={pin.pinned_ts}>
+          From {pin.from}
+          {pin.pinned_by !== pin.from && `, pinned by ${pin.pinned_by}`}
+        </MailRow>
+      )}
+    </ListCard>
   );
 }

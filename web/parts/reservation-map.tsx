@@ -4,7 +4,7 @@ import { useLogin } from "../state/login.ts";
 import { useList } from "../state/paging.ts";
 import { ReleaseButton } from "./force-release.tsx";
 import { Icon } from "./icon.tsx";
-import { Badge, Empty, Loaded, More } from "./layout.tsx";
+import { Badge, Empty, Paged } from "./layout.tsx";
 import { Name, Names } from "./names.tsx";
 import { Countdown } from "./time.tsx";
 
@@ -129,20 +129,14 @@ export function ReservationMap({ limit, holder }: { limit: number; holder?: stri
     .map(({ reservation }) => reservation)
     .filter(({ id, agent }) => lastId && id > lastId && agent === (holder ?? agent))
     .slice(0, MOST_BEYOND);
+  const empty = (
+    <Empty icon="lock" title="No reservations">
+      Files show here while an agent holds them.
+    </Empty>
+  );
   return (
-    <Loaded query={list}>
-      {(reservations) =>
-        reservations.length === 0 ? (
-          <Empty icon="lock" title="No reservations">
-            Files show here while an agent holds them.
-          </Empty>
-        ) : (
-          <>
-            <Tree held={[...reservations, ...beyond]} />
-            <More onClick={list.more} />
-          </>
-        )
-      }
-    </Loaded>
+    <Paged list={list} empty={empty}>
+      {(reservations) => <Tree held={[...reservations, ...beyond]} />}
+    </Paged>
   );
 }

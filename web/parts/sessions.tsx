@@ -6,7 +6,7 @@ import { WriteButton } from "./compose.tsx";
 import { Icon } from "./icon.tsx";
 import { Badge } from "./layout.tsx";
 import { Name, Names } from "./names.tsx";
-import { Ago } from "./time.tsx";
+import { Ago, When } from "./time.tsx";
 
 export function sessionsOf(name: string, sessions: Session[]): Session[] {
   return sessions.filter(({ agent, also }) => agent === name || also.includes(name));
@@ -44,9 +44,7 @@ export function SessionRow({ session }: { session: Session }): JSX.Element {
     <li class="row">
       <div class="grow">
         <b>{program}</b> {model} <span class={`presence ${presence}`}>{presence}</span>{" "}
-        <span class="when">
-          started <Ago ts={started_ts} />
-        </span>{" "}
+        <When ts={started_ts} prefix="started" />{" "}
         {braked_ts && <Badge tone="warn">mail loop</Badge>}
         <SessionLine session={session} most={Number.POSITIVE_INFINITY} />
       </div>

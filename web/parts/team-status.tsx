@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useAgents, useEvents, useLandings, useWaits } from "../state/lists.ts";
 import { isHere, presenceOf } from "../state/presence.ts";
-import { Ago } from "./time.tsx";
+import { When } from "./time.tsx";
 import { isBlocked } from "./waits.tsx";
 
 /** Whether the team is moving, in one line. A blocked agent does not count as working. */
@@ -41,11 +41,7 @@ export function TeamStatus(): JSX.Element | null {
             </span>
           ),
       )}
-      {lastEvent && (
-        <span class="when">
-          last event <Ago ts={lastEvent.ts} />
-        </span>
-      )}
+      {lastEvent && <When ts={lastEvent.ts} prefix="last event" />}
     </section>
   );
 }

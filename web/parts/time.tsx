@@ -44,6 +44,15 @@ export function Ago({ ts }: { ts: string }): JSX.Element {
   return <Ticking key={ts} ts={ts} text={(ago) => (ago < 5 ? "just now" : `${span(ago)} ago`)} />;
 }
 
+/** The small print that says how long ago a row's subject was. */
+export function When({ ts, prefix }: { ts: string; prefix?: string }): JSX.Element {
+  return (
+    <span class="when">
+      {prefix} <Ago ts={ts} />
+    </span>
+  );
+}
+
 export function Countdown({ ts }: { ts: string }): JSX.Element {
   return (
     <Ticking key={ts} ts={ts} text={(ago) => (ago < 0 ? `${span(-ago, 2)} left` : "ending")} />

@@ -23,13 +23,14 @@ type Answer<Item> = Page<Item> & { warnings?: string[] };
 /** The first `limit` rows of a list, and as many more as the reader asks for, kept current. */
 export function useList<Name extends LiveName>(
   name: Name,
-  args: Arguments<Name> & { limit: number },
+  args: Arguments<Name> & { limit?: number },
   loading?: Loading,
 ): List<Row<Name>> {
   type Rows = Answer<Row<Name>>;
   const client = useClient();
 
   async function fillPage(cursor: Rows["next"]): Promise<Rows> {
+    if (!args.limit) return (await client.call(name, { ...args, ...cursor })) as Rows;
     let page: Rows = { result: [], has_more: true, next: cursor };
     let requestsLeft = args.limit === ALL_ROWS ? ALL_ROWS : MOST_REQUESTS;
     while (page.has_more && page.result.length < args.limit && requestsLeft-- > 0) {
@@ -61,19 +62,17 @@ export function useList<Name extends LiveName>(
   };
 }
 
-/** Rows picked from a list that is loaded whole, shown `count` at a time. `name` is for `useKept`. */
-export function useSomeOf<Item>(
-  name: string,
-  list: List<Item>,
-  pick: (rows: Item[]) => Item[],
-  count: number,
-): List<Item> {
+/** The same list, with its rows filtered or sorted. */
+export function picked<Item>(list: List<Item>, pick: (rows: Item[]) => Item[]): List<Item> {
+  return { ...list, value: list.value && pick(list.value) };
+}
+
+/** A list that is loaded whole, shown `count` rows at a time. `name` is for `useKept`. */
+export function useSomeOf<Item>(name: string, list: List<Item>, count: number): List<Item> {
   const [shown, setShown] = useKept(name, count);
-  const rows = list.value && pick(list.value);
-  const hasMore = rows && rows.length > shown;
+  const hasMore = list.value && list.value.length > shown;
   return {
-    ...list,
-    value: rows?.slice(0, shown),
+    ...picked(list, (rows) => rows.slice(0, shown)),
     more: hasMore ? async () => setShown(shown + count) : undefined,
   };
 }

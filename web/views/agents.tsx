@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { WriteButton } from "../parts/compose.tsx";
 import { EventLog } from "../parts/event-log.tsx";
 import { FindBox } from "../parts/find-box.tsx";
-import { Badge, Card, Empty, Heading, LoadedView, Rows } from "../parts/layout.tsx";
+import { Badge, Card, Empty, Heading, ListCard, LoadedView, Rows } from "../parts/layout.tsx";
 import { Avatar } from "../parts/names.tsx";
 import { ReservationMap } from "../parts/reservation-map.tsx";
 import { SessionLine, SessionRow, sessionsOf } from "../parts/sessions.tsx";
@@ -17,6 +17,7 @@ import {
   useWaits,
   type Wait,
 } from "../state/lists.ts";
+import { picked } from "../state/paging.ts";
 import { isHere, type Profile, presenceOf, taskOf } from "../state/presence.ts";
 import { useCall } from "../state/query.ts";
 import { href } from "../state/route.ts";
@@ -87,7 +88,7 @@ export function Roster(): JSX.Element {
     (a, b) => Number(isHere(b)) - Number(isHere(a)) || (isHere(a) ? a.id - b.id : 0),
   );
   const nobody = typed ? (
-    <p class="row soft">No agent matches.</p>
+    "No agent matches."
   ) : (
     <Empty icon="agent" title="No agents yet">
       <a href="#/connect">Connect the first one</a>
@@ -107,40 +108,15 @@ export function Roster(): JSX.Element {
   );
 }
 
-function AgentSessions({ name }: { name: string }): JSX.Element | null {
-  const sessions = sessionsOf(name, useSessions().value ?? []);
-  if (sessions.length === 0) return null;
-  return (
-    <Card title="Sessions">
-      <ul class="rows">
-        {sessions.map((session) => (
-          <SessionRow key={session.id} session={session} />
-        ))}
-      </ul>
-    </Card>
-  );
-}
-
-function AgentWaits({ name }: { name: string }): JSX.Element | null {
-  const waits = useWaits().value?.filter(({ agent, blocked_by }) =>
-    [agent, ...blocked_by].includes(name),
-  );
-  if (!waits?.length) return null;
-  return (
-    <Card title="Who blocks whom">
-      <ul class="rows">
-        {waits.map((wait) => (
-          <WaitRow key={wait.id} wait={wait} />
-        ))}
-      </ul>
-    </Card>
-  );
+function waitsAround(name: string, waits: Wait[]): Wait[] {
+  return waits.filter(({ agent, blocked_by }) => agent === name || blocked_by.includes(name));
 }
 
 /** Built from the log and not from the agent's inbox, since reading that counts as its activity. */
 export function AgentView({ name }: { name: string }): JSX.Element {
   const profile = useCall("whois", { agent_name: name, include_recent_commits: false });
   const events = useEvents({ about: name, limit: 30 });
+  const [waits, sessions] = [useWaits(), useSessions()];
   return (
     <LoadedView query={profile}>
       {(agent) => (
@@ -155,8 +131,15 @@ export function AgentView({ name }: { name: string }): JSX.Element {
           >
             <WriteButton to={agent.name} />
           </Heading>
-          <AgentWaits name={agent.name} />
-          <AgentSessions name={agent.name} />
+          <ListCard
+            title="Who blocks whom"
+            list={picked(waits, (all) => waitsAround(agent.name, all))}
+          >
+            {(wait) => <WaitRow key={wait.id} wait={wait} />}
+          </ListCard>
+          <ListCard title="Sessions" list={picked(sessions, (all) => sessionsOf(agent.name, all))}>
+            {(session) => <SessionRow key={session.id} session={session} />}
+          </ListCard>
           <Card title="Reservations">
             <ReservationMap limit={100} holder={agent.name} />
           </Card>

@@ -6,11 +6,11 @@ import { ConnectLines } from "../parts/connect-lines.tsx";
 import { Copyable, FormDialog, openDialog, ShownOnce, textOf } from "../parts/controls.tsx";
 import { FindBox, isFound } from "../parts/find-box.tsx";
 import { Icon } from "../parts/icon.tsx";
-import { Badge, Card, Heading, Rows } from "../parts/layout.tsx";
+import { Badge, Heading, ListCard } from "../parts/layout.tsx";
 import { Ago } from "../parts/time.tsx";
 import { useLogin } from "../state/login.ts";
 import { useKeys, useMadeKey } from "../state/made-key.ts";
-import { ALL_ROWS, type List, useList, useSomeOf } from "../state/paging.ts";
+import { ALL_ROWS, picked, useList, useSomeOf } from "../state/paging.ts";
 import { announce } from "../state/toast.ts";
 import { useKept } from "../state/visit.ts";
 
@@ -129,20 +129,16 @@ function KeyRow({ item, revoked }: { item: Key; revoked(): void }): JSX.Element 
   );
 }
 
-const NONE = {
-  key: "No keys yet.",
-  app: "No app is connected. An app such as claude.ai shows here once you have approved it.",
+const KINDS = {
+  key: { title: "Keys", none: "No keys yet." },
+  app: {
+    title: "OAuth apps",
+    none: "No app is connected. An app such as claude.ai shows here once you have approved it.",
+  },
 };
 
-function KeyList({
-  all,
-  kind,
-  typed,
-}: {
-  all: List<Key>;
-  kind: Key["kind"];
-  typed: string;
-}): JSX.Element {
+function KeyList({ kind, typed }: { kind: Key["kind"]; typed: string }): JSX.Element {
+  const all = useKeys();
   const pick = (rows: Key[]): Key[] =>
     rows
       .filter(
@@ -153,17 +149,17 @@ function KeyList({
           Number(!b.revoked_ts) - Number(!a.revoked_ts) || b.created_ts.localeCompare(a.created_ts),
       );
   return (
-    <Rows
-      list={useSomeOf(kind, all, pick, ROWS_AT_A_TIME)}
-      empty={<p class="row soft">{typed ? "None matches." : NONE[kind]}</p>}
+    <ListCard
+      title={KINDS[kind].title}
+      list={useSomeOf(kind, picked(all, pick), ROWS_AT_A_TIME)}
+      empty={typed ? "None matches." : KINDS[kind].none}
     >
       {(key) => <KeyRow key={key.id} item={key} revoked={all.refresh} />}
-    </Rows>
+    </ListCard>
   );
 }
 
 export function Keys(): JSX.Element {
-  const all = useKeys();
   const [fresh, setFresh] = useMadeKey("made key");
   const [typed, setTyped] = useKept("find", "");
   function made(key: Result<"create_key">): void {
@@ -184,12 +180,8 @@ export function Keys(): JSX.Element {
           <ConnectLines of={fresh} />
         </ShownOnce>
       )}
-      <Card title="Keys">
-        <KeyList all={all} kind="key" typed={typed} />
-      </Card>
-      <Card title="OAuth apps">
-        <KeyList all={all} kind="app" typed={typed} />
-      </Card>
+      <KeyList kind="key" typed={typed} />
+      <KeyList kind="app" typed={typed} />
     </div>
   );
 }

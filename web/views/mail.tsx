@@ -2,7 +2,7 @@ import type { ComponentChildren, JSX } from "preact";
 import { OVERSEER } from "../../contract/access.ts";
 import { ActionButton, Tabs } from "../parts/controls.tsx";
 import { Icon } from "../parts/icon.tsx";
-import { Badge, counted, Empty, Heading, Rows } from "../parts/layout.tsx";
+import { Badge, counted, Empty, Heading, ListCard } from "../parts/layout.tsx";
 import { MailRow } from "../parts/mail-row.tsx";
 import { Names } from "../parts/names.tsx";
 import { Pins } from "../parts/pins.tsx";
@@ -27,26 +27,24 @@ export function Threads(): JSX.Element {
       />
       <SearchFilters query="" />
       <Pins />
-      <div class="card">
-        <Rows list={list} empty={empty}>
-          {({ thread_id, subject, message_count, participants, ...last }) => (
-            <MailRow
-              key={thread_id}
-              href={href("mail", thread_id)}
-              mail={{
-                id: last.last_id,
-                from: last.last_from,
-                subject,
-                importance: last.last_importance,
-              }}
-              ts={last.last_ts}
-              badge={message_count > 1 && <Badge>{counted(message_count, "message")}</Badge>}
-            >
-              <Names names={participants} plain />
-            </MailRow>
-          )}
-        </Rows>
-      </div>
+      <ListCard list={list} empty={empty}>
+        {({ thread_id, subject, message_count, participants, ...last }) => (
+          <MailRow
+            key={thread_id}
+            href={href("mail", thread_id)}
+            mail={{
+              id: last.last_id,
+              from: last.last_from,
+              subject,
+              importance: last.last_importance,
+            }}
+            ts={last.last_ts}
+            badge={message_count > 1 && <Badge>{counted(message_count, "message")}</Badge>}
+          >
+            <Names names={participants} plain />
+          </MailRow>
+        )}
+      </ListCard>
     </>
   );
 }
@@ -99,24 +97,22 @@ export function Inbox({ filter }: { filter: string | undefined }): JSX.Element {
           </ActionButton>
         )}
       </Heading>
-      <div class="card">
-        <Rows list={inbox} empty={empty}>
-          {(message) => (
-            <MailRow
-              key={message.id}
-              href={messageHref(message)}
-              mail={message}
-              ts={message.created_ts}
-              badge={!message.read_at && <Badge tone="accent">unread</Badge>}
-            >
-              From {message.from}
-              {message.ack_required &&
-                !message.acknowledged_at &&
-                ", who asks for an acknowledgement"}
-            </MailRow>
-          )}
-        </Rows>
-      </div>
+      <ListCard list={inbox} empty={empty}>
+        {(message) => (
+          <MailRow
+            key={message.id}
+            href={messageHref(message)}
+            mail={message}
+            ts={message.created_ts}
+            badge={!message.read_at && <Badge tone="accent">unread</Badge>}
+          >
+            From {message.from}
+            {message.ack_required &&
+              !message.acknowledged_at &&
+              ", who asks for an acknowledgement"}
+          </MailRow>
+        )}
+      </ListCard>
     </>
   );
 }
@@ -156,15 +152,13 @@ export function Search({ query }: { query: string }): JSX.Element {
         note="Subjects, bodies and payloads, best match first."
       />
       <SearchFilters query={query} />
-      <div class="card">
-        <Rows list={hits} empty={empty}>
-          {(hit) => (
-            <MailRow key={hit.id} href={messageHref(hit)} mail={hit} ts={hit.created_ts}>
-              {hit.from}: {marked(withoutMarkup(hit.snippet), query)}
-            </MailRow>
-          )}
-        </Rows>
-      </div>
+      <ListCard list={hits} empty={empty}>
+        {(hit) => (
+          <MailRow key={hit.id} href={messageHref(hit)} mail={hit} ts={hit.created_ts}>
+            {hit.from}: {marked(withoutMarkup(hit.snippet), query)}
+          </MailRow>
+        )}
+      </ListCard>
     </>
   );
 }

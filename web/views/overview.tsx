@@ -43,7 +43,7 @@ export function Overview(): JSX.Element {
             <ReservationMap limit={20} />
           </Card>
           <Card title="Queues">
-            <QueueTable queues={useSomeOf("queues", queues, (all) => all, 10)} />
+            <QueueTable queues={useSomeOf("queues", queues, 10)} />
           </Card>
         </div>
         <div>

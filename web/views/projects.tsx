@@ -4,8 +4,8 @@ import { randomKey } from "../../client/retry.ts";
 import { ConnectLines, type NewKey } from "../parts/connect-lines.tsx";
 import { ActionButton, Copyable } from "../parts/controls.tsx";
 import { Icon } from "../parts/icon.tsx";
-import { Card, Heading, type Parent, Rows } from "../parts/layout.tsx";
-import { Ago } from "../parts/time.tsx";
+import { Card, Heading, ListCard, type Parent } from "../parts/layout.tsx";
+import { When } from "../parts/time.tsx";
 import { useLogin } from "../state/login.ts";
 import { useKeys, useMadeKey } from "../state/made-key.ts";
 import { useList } from "../state/paging.ts";
@@ -105,24 +105,20 @@ export function Projects({ home }: { home: boolean }): JSX.Element {
   return (
     <div class="narrow">
       <Heading title="Projects" note="Each has its own agents, mail and reservations." />
-      <div class="card">
-        <Rows list={projects} empty={null}>
-          {({ id, slug, human_key, created_at }) => (
-            <li key={id}>
-              <a class="row" href={projectHref(slug)}>
-                <Icon name="folder" />
-                <div class="grow">
-                  <b>{slug}</b>
-                  {human_key !== slug && <p class="soft">{human_key}</p>}
-                </div>
-                <span class="when">
-                  made <Ago ts={created_at} />
-                </span>
-              </a>
-            </li>
-          )}
-        </Rows>
-      </div>
+      <ListCard list={projects} empty="No projects yet.">
+        {({ id, slug, human_key, created_at }) => (
+          <li key={id}>
+            <a class="row" href={projectHref(slug)}>
+              <Icon name="folder" />
+              <div class="grow">
+                <b>{slug}</b>
+                {human_key !== slug && <p class="soft">{human_key}</p>}
+              </div>
+              <When ts={created_at} prefix="made" />
+            </a>
+          </li>
+        )}
+      </ListCard>
     </div>
   );
 }

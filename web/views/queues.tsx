@@ -3,7 +3,7 @@ import type { Row } from "../../client/index.ts";
 import { MAIL_QUEUE } from "../../contract/task-record.ts";
 import { ErrorText } from "../parts/error-text.tsx";
 import { MessageLink } from "../parts/event-log.tsx";
-import { Badge, Card, Empty, Heading, Importance, Loaded, More, Rows } from "../parts/layout.tsx";
+import { Badge, Empty, Heading, Importance, ListCard, Paged } from "../parts/layout.tsx";
 import { Name } from "../parts/names.tsx";
 import { AttemptsOnRequest, RequeueDead, TaskActions, TaskStanding } from "../parts/task.tsx";
 import { Ago, Countdown, span, Ticking } from "../parts/time.tsx";
@@ -15,60 +15,55 @@ import { titleOf } from "../state/titles.ts";
 
 type Task = Row<"list_tasks">;
 
-export function QueueTable({ queues }: { queues: List<Queue> }): JSX.Element {
+const COLUMNS = ["Queue", "Ready", "Claimed", "Retrying", "Dead", "Later", "Oldest"];
+
+function QueueRow({ queue }: { queue: Queue }): JSX.Element {
+  const { name, dead, blocked, delayed, oldest_ts } = queue;
   return (
-    <Loaded query={queues}>
-      {(rows) =>
-        rows.length === 0 ? (
-          <Empty icon="queue" title="No queues">
-            Mail to <code>queue:NAME</code> becomes a task for one worker.
-          </Empty>
+    <tr>
+      <td>
+        <a href={href("queues", name)}>{name}</a>{" "}
+        {name === MAIL_QUEUE ? (
+          <Badge>delayed mail</Badge>
         ) : (
-          <>
-            <table class="figures">
-              <thead>
-                <tr>
-                  {["Queue", "Ready", "Claimed", "Retrying", "Dead", "Later", "Oldest"].map(
-                    (title) => (
-                      <th key={title}>{title}</th>
-                    ),
-                  )}
-                </tr>
-              </thead>
-              <tbody>
-                {rows.map((queue) => (
-                  <tr key={queue.name}>
-                    <td>
-                      <a href={href("queues", queue.name)}>{queue.name}</a>{" "}
-                      {queue.name === MAIL_QUEUE ? (
-                        <Badge>delayed mail</Badge>
-                      ) : (
-                        queue.last_worker_ts === null && <Badge tone="warn">no worker yet</Badge>
-                      )}
-                    </td>
-                    <td>{queue.depth}</td>
-                    <td>{queue.claimed}</td>
-                    <td>{queue.retrying}</td>
-                    <td>{queue.dead > 0 ? <Badge tone="bad">{queue.dead}</Badge> : 0}</td>
-                    <td title={`${queue.blocked} blocked, ${queue.delayed} delayed`}>
-                      {queue.blocked + queue.delayed}
-                    </td>
-                    <td>
-                      {queue.oldest_ts ? (
-                        <Ticking key={queue.oldest_ts} ts={queue.oldest_ts} text={span} />
-                      ) : (
-                        "–"
-                      )}
-                    </td>
-                  </tr>
-                ))}
-              </tbody>
-            </table>
-            <More onClick={queues.more} />
-          </>
-        )
-      }
-    </Loaded>
+          queue.last_worker_ts === null && <Badge tone="warn">no worker yet</Badge>
+        )}
+      </td>
+      <td>{queue.depth}</td>
+      <td>{queue.claimed}</td>
+      <td>{queue.retrying}</td>
+      <td>{dead > 0 ? <Badge tone="bad">{dead}</Badge> : 0}</td>
+      <td title={`${blocked} blocked, ${delayed} delayed`}>{blocked + delayed}</td>
+      <td>{oldest_ts ? <Ticking key={oldest_ts} ts={oldest_ts} text={span} /> : "–"}</td>
+    </tr>
+  );
+}
+
+export function QueueTable({ queues }: { queues: List<Queue> }): JSX.Element {
+  const empty = (
+    <Empty icon="queue" title="No queues">
+      Mail to <code>queue:NAME</code> becomes a task for one worker.
+    </Empty>
+  );
+  return (
+    <Paged list={queues} empty={empty}>
+      {(rows) => (
+        <table class="figures">
+          <thead>
+            <tr>
+              {COLUMNS.map((title) => (
+                <th key={title}>{title}</th>
+              ))}
+            </tr>
+          </thead>
+          <tbody>
+            {rows.map((queue) => (
+              <QueueRow key={queue.name} queue={queue} />
+            ))}
+          </tbody>
+        </table>
+      )}
+    </Paged>
   );
 }
 
@@ -117,14 +112,14 @@ function Tasks({ queue, state }: { queue: string; state: keyof typeof CARDS }): 
   const tasks = useList("list_tasks", { queue, state, limit: 20 });
   const offersAll = useLogin().isOverseer && state === "dead" && (tasks.value?.length ?? 0) > 1;
   return (
-    <Card
+    <ListCard
       title={CARDS[state]}
       aside={offersAll && <RequeueDead queue={queue}>Requeue all</RequeueDead>}
+      list={tasks}
+      empty={`No ${state} tasks.`}
     >
-      <Rows list={tasks} empty={<p class="row soft">No {state} tasks.</p>}>
-        {(task) => <TaskRow key={task.id} task={task} />}
-      </Rows>
-    </Card>
+      {(task) => <TaskRow key={task.id} task={task} />}
+    </ListCard>
   );
 }
 

@@ -1,11 +1,11 @@
 import type { JSX } from "preact";
 import { Conflicts } from "../parts/conflicts.tsx";
 import { Dismissals } from "../parts/dismissals.tsx";
-import { Card, Empty, Heading, Loaded, Rows } from "../parts/layout.tsx";
+import { Card, Empty, Heading, ListCard, Loaded } from "../parts/layout.tsx";
 import { Name } from "../parts/names.tsx";
 import { QueryBox } from "../parts/query-box.tsx";
 import { ReservationMap, Tree } from "../parts/reservation-map.tsx";
-import { Ago } from "../parts/time.tsx";
+import { When } from "../parts/time.tsx";
 import { WaitRow } from "../parts/waits.tsx";
 import { useWaits } from "../state/lists.ts";
 import { useSomeOf } from "../state/paging.ts";
@@ -32,9 +32,7 @@ function Holders({ path }: { path: string }): JSX.Element {
                 <p class="grow">
                   <Name name={agent} /> has not committed <code>{path}</code>
                 </p>
-                <span class="when">
-                  edited <Ago ts={edited_ts} />
-                </span>
+                <When ts={edited_ts} prefix="edited" />
               </div>
             ))}
             {(more || conflict?.more_holders) && (
@@ -51,18 +49,16 @@ function Holders({ path }: { path: string }): JSX.Element {
 }
 
 export function Reservations({ path }: { path: string | null }): JSX.Element {
-  const waits = useSomeOf("waits", useWaits(), (all) => all, 50);
+  const waits = useSomeOf("waits", useWaits(), 50);
   return (
     <>
       <Heading title="Reservations" note="Who holds which files, and who is in line for them.">
         <QueryBox view="reservations" name="path" label="Who holds a path or glob?" />
       </Heading>
       {path && <Holders path={path} />}
-      <Card title="Who blocks whom">
-        <Rows list={waits} empty={<p class="row soft">Nobody is waiting.</p>}>
-          {(wait) => <WaitRow key={wait.id} wait={wait} />}
-        </Rows>
-      </Card>
+      <ListCard title="Who blocks whom" list={waits} empty="Nobody is waiting.">
+        {(wait) => <WaitRow key={wait.id} wait={wait} />}
+      </ListCard>
       <Conflicts />
       <Dismissals />
       {!path && (

@@ -15,7 +15,7 @@ import {
 import { FullMessage } from "../parts/message.tsx";
 import { Avatar } from "../parts/names.tsx";
 import { replyDraftName } from "../parts/reply.tsx";
-import { Ago } from "../parts/time.tsx";
+import { When } from "../parts/time.tsx";
 import { useHasDraft } from "../state/drafts.ts";
 import { useMessage } from "../state/lists.ts";
 import { useLogin } from "../state/login.ts";
@@ -83,9 +83,7 @@ function Entry({ id, title, folded, linked, unread, alone }: EntryProps): JSX.El
         <span class="grow clip soft">{titleOf(head)}</span>
         <Importance of={head.importance} />
         {unread && <Badge tone="accent">unread</Badge>}
-        <span class="when">
-          <Ago ts={head.created_ts} />
-        </span>
+        <When ts={head.created_ts} />
       </button>
     );
   }

@@ -12,10 +12,10 @@ import {
   textOf,
 } from "../parts/controls.tsx";
 import { Icon } from "../parts/icon.tsx";
-import { Badge, Card, counted, Heading, Loaded, Rows } from "../parts/layout.tsx";
+import { Badge, counted, Heading, ListCard, Rows } from "../parts/layout.tsx";
 import { Ago } from "../parts/time.tsx";
 import { useList } from "../state/paging.ts";
-import { useCall, useClient } from "../state/query.ts";
+import { useClient } from "../state/query.ts";
 import { announce } from "../state/toast.ts";
 import { useKept } from "../state/visit.ts";
 
@@ -111,7 +111,7 @@ function Skipped({ hook: { id, skipped } }: { hook: Webhook }): JSX.Element {
   return (
     <details>
       <summary>{skipped} skipped</summary>
-      <Rows list={useList("list_skipped_events", { id, limit: 10 })} empty={null}>
+      <Rows list={useList("list_skipped_events", { id, limit: 10 })}>
         {({ seq, type, subject, ts, error }) => (
           <li key={seq} class="soft">
             <b>{subject || type}</b> <Ago ts={ts} />. {error}
@@ -184,11 +184,10 @@ function WebhookRow({ hook }: { hook: Webhook }): JSX.Element {
 }
 
 export function Webhooks(): JSX.Element {
-  const all = useCall("list_webhooks", {});
+  const all = useList("list_webhooks", {});
   const [fresh, setFresh] = useKept<Made | undefined>("made webhook", undefined);
   // A chat service checks no signature.
-  const showsSecret =
-    fresh?.format === "standard" && all.value?.result.some(({ id }) => id === fresh.id);
+  const showsSecret = fresh?.format === "standard" && all.value?.some(({ id }) => id === fresh.id);
   return (
     <div class="narrow">
       <Heading title="Webhooks" note="Send mail to your phone or a chat, or events to a service.">
@@ -205,23 +204,13 @@ export function Webhooks(): JSX.Element {
           <Copyable text={fresh.secret} what="the secret" />
         </ShownOnce>
       )}
-      <Card title="Webhooks">
-        <Loaded query={all}>
-          {({ result }) =>
-            result.length === 0 ? (
-              <p class="row soft">
-                No webhooks yet. Add one to hear of your mail while you are away.
-              </p>
-            ) : (
-              <ul class="rows">
-                {result.map((hook) => (
-                  <WebhookRow key={hook.id} hook={hook} />
-                ))}
-              </ul>
-            )
-          }
-        </Loaded>
-      </Card>
+      <ListCard
+        title="Webhooks"
+        list={all}
+        empty="No webhooks yet. Add one to hear of your mail while you are away."
+      >
+        {(hook) => <WebhookRow key={hook.id} hook={hook} />}
+      </ListCard>
     </div>
   );
 }
