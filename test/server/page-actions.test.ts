@@ -10,6 +10,7 @@ import {
   PATIENCE,
   shop,
   shows,
+  visit,
 } from "../support/page.ts";
 
 describePage("acting as the overseer", () => {
@@ -67,6 +68,23 @@ describePage("acting as the overseer", () => {
 
     await isOn(page, "Freeze");
     expect((await api.call("list_messages", {})).result).toMatchObject([{ to: ["Ada", "Bo"] }]);
+  });
+
+  it("leaves a reader who has moved on where they are when a slow send ends", async () => {
+    const { open } = await shop();
+    const { page } = await open("p/shop/agents/Bo");
+    const slow = Promise.withResolvers<void>();
+    await page.route(/\/messages$/, (route) => slow.promise.then(() => route.continue()));
+    await button(page, "Write to Bo").click();
+    await page.getByLabel("Subject").fill("Stop");
+    await page.getByLabel("Message").fill("Wait for me");
+    await button(page, "Send").click();
+    await visit(page, "keys");
+    await isOn(page, "Keys");
+    slow.resolve();
+
+    await shows(page.locator(".toast"), "Sent");
+    expect(await page.evaluate("location.hash")).toBe("#/keys");
   });
 
   it("forces a release, which tells the holder and serves the line", async () => {

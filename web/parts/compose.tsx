@@ -1,6 +1,5 @@
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
-import type { Arguments } from "../../client/index.ts";
 import { OVERSEER } from "../../contract/access.ts";
 import type * as mail from "../../contract/mail.ts";
 import { useDraft } from "../state/drafts.ts";
@@ -8,20 +7,21 @@ import { withoutAdvice } from "../state/failure.ts";
 import { useFeed } from "../state/feed.ts";
 import { useAgents } from "../state/lists.ts";
 import { useLogin } from "../state/login.ts";
-import { messageHref } from "../state/route.ts";
+import { messageHref, route } from "../state/route.ts";
 import { announce } from "../state/toast.ts";
-import { AlreadyDelivered, FormDialog, openDialog, STAY_OPEN } from "./controls.tsx";
+import { AlreadyDelivered, DialogButton, FormDialog, STAY_OPEN } from "./controls.tsx";
+import { Check, Input, Select } from "./fields.tsx";
 import { Icon } from "./icon.tsx";
 import { type Addressed, addressesIn, EVERYONE, Recipients } from "./recipients.tsx";
 
 const MOST_OFFERED = 30;
 const SUBJECT_CHARACTERS: typeof mail.SUBJECT_CHARACTERS = 200;
-const LEVELS = ["normal", "high", "urgent", "low"] as const;
+const LEVELS = { normal: "normal", high: "high", urgent: "urgent", low: "low" };
 
 interface Letter extends Addressed {
   subject: string;
   body: string;
-  importance: Arguments<"send_message">["importance"];
+  importance: keyof typeof LEVELS;
   ack: boolean;
 }
 
@@ -47,6 +47,7 @@ function Compose({ to, subject = "" }: ComposeProps): JSX.Element {
   const recent = useMemo(() => agents?.slice(0, MOST_OFFERED) ?? [], [agents === undefined]);
 
   async function send(): Promise<unknown> {
+    const { visit } = route.peek();
     let id = 0;
     const isDone = await draft.send(async (letter, idempotency_key) => {
       const names = addressesIn(letter);
@@ -65,7 +66,8 @@ function Compose({ to, subject = "" }: ComposeProps): JSX.Element {
       id = sent.id;
     });
     if (!isDone) return STAY_OPEN;
-    location.hash = messageHref({ id, thread_id: null });
+    // On a slow line, the reader may have moved on.
+    if (route.peek().visit === visit) location.hash = messageHref({ id, thread_id: null });
   }
 
   return (
@@ -86,15 +88,13 @@ function Compose({ to, subject = "" }: ComposeProps): JSX.Element {
         values={values}
         change={change}
       />
-      <label>
-        Subject
-        <input
-          required
-          maxLength={SUBJECT_CHARACTERS}
-          value={values.subject}
-          onInput={({ currentTarget }) => change({ subject: currentTarget.value })}
-        />
-      </label>
+      <Input
+        label="Subject"
+        required
+        maxLength={SUBJECT_CHARACTERS}
+        value={values.subject}
+        onInput={({ currentTarget }) => change({ subject: currentTarget.value })}
+      />
       <label>
         Message
         <textarea
@@ -106,29 +106,19 @@ function Compose({ to, subject = "" }: ComposeProps): JSX.Element {
         />
       </label>
       <div class="pair">
-        <label>
-          Importance
-          <select
-            value={values.importance}
-            onChange={({ currentTarget }) =>
-              change({ importance: LEVELS[currentTarget.selectedIndex] })
-            }
-          >
-            {LEVELS.map((level) => (
-              <option key={level}>{level}</option>
-            ))}
-          </select>
-        </label>
-        <label class="check">
-          <input
-            type="checkbox"
-            checked={values.ack}
-            onChange={() => change({ ack: !values.ack })}
-          />
+        <Select
+          label="Importance"
+          options={LEVELS}
+          value={values.importance}
+          onChange={({ currentTarget }) =>
+            change({ importance: currentTarget.value as Letter["importance"] })
+          }
+        />
+        <Check checked={values.ack} onChange={() => change({ ack: !values.ack })}>
           Ask for acknowledgement
-        </label>
+        </Check>
       </div>
-      <AlreadyDelivered draft={draft} />
+      <AlreadyDelivered allowAnother={draft.allowAnother} />
     </FormDialog>
   );
 }
@@ -137,13 +127,12 @@ function Compose({ to, subject = "" }: ComposeProps): JSX.Element {
 export function WriteButton({ to, subject }: ComposeProps): JSX.Element | null {
   if (!useLogin().isOverseer) return null;
   return (
-    <button
-      type="button"
+    <DialogButton
       class={subject ? "small" : to ? undefined : "primary"}
-      onClick={() => openDialog(<Compose to={to} subject={subject} />)}
+      opens={<Compose to={to} subject={subject} />}
     >
       {!subject && <Icon name="write" />}
       <span class="clip">{to ? `Write to ${to}` : "Write"}</span>
-    </button>
+    </DialogButton>
   );
 }

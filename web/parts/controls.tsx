@@ -1,6 +1,7 @@
 import { signal } from "@preact/signals";
-import type { ComponentChildren, JSX } from "preact";
-import { useId, useLayoutEffect, useRef } from "preact/hooks";
+import type { ButtonHTMLAttributes, ComponentChildren, JSX } from "preact";
+import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { randomKey } from "../../client/retry.ts";
 import { useAction } from "../state/action.ts";
 import type { Draft } from "../state/drafts.ts";
 import { href, route } from "../state/route.ts";
@@ -13,6 +14,14 @@ const dialog = signal<JSX.Element | undefined>(undefined);
 
 export function openDialog(element: JSX.Element | undefined): void {
   dialog.value = element;
+}
+
+/** Small, unless it is given another `class`. */
+export function DialogButton({
+  opens,
+  ...button
+}: ButtonHTMLAttributes & { opens: JSX.Element }): JSX.Element {
+  return <button type="button" class="small" {...button} onClick={() => openDialog(opens)} />;
 }
 
 export function Overlays(): JSX.Element {
@@ -48,19 +57,21 @@ interface FormProps extends Parent {
   danger?: boolean;
   /** Shown beside that button. */
   aside?: ComponentChildren;
-  submit(form: FormData): Promise<unknown>;
+  /** The key is the same for each try, so pressing again after a lost answer makes nothing twice. */
+  submit(form: FormData, idempotencyKey: string): Promise<unknown>;
 }
 
 /** A refusal leaves what was typed in place. Ctrl-Enter submits from a text area. */
 export function Form({ verb, danger, aside, submit, children }: FormProps): JSX.Element {
   const action = useAction();
+  const [idempotencyKey] = useState(randomKey);
   return (
     <form
       class="form"
       onSubmit={(event) => {
         event.preventDefault();
         const form = event.currentTarget;
-        action.run(() => submit(filledIn(form)));
+        action.run(() => submit(filledIn(form), idempotencyKey));
       }}
       onKeyDown={({ key, ctrlKey, metaKey, currentTarget }) => {
         if (key === "Enter" && (ctrlKey || metaKey)) currentTarget.requestSubmit();
@@ -97,7 +108,7 @@ export function FormDialog({
       <h2 id={id}>{title}</h2>
       <Form
         {...form}
-        submit={(data) => submit(data).then((result) => result === STAY_OPEN || close())}
+        submit={(...sent) => submit(...sent).then((result) => result === STAY_OPEN || close())}
         aside={
           <>
             {aside}
@@ -163,11 +174,8 @@ export function ShownOnce({ title, children }: Parent & { title: string }): JSX.
 
 /** Only this button, and no further press of Send, delivers a second version of a message. */
 export function AlreadyDelivered({
-  draft,
-}: {
-  draft: Pick<Draft<unknown>, "allowAnother">;
-}): JSX.Element | null {
-  const { allowAnother } = draft;
+  allowAnother,
+}: Pick<Draft<unknown>, "allowAnother">): JSX.Element | null {
   if (!allowAnother) return null;
   return (
     <div class="notice warn" role="alert">

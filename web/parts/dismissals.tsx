@@ -4,7 +4,8 @@ import { useLogin } from "../state/login.ts";
 import { useList } from "../state/paging.ts";
 import { useClient } from "../state/query.ts";
 import { announce } from "../state/toast.ts";
-import { ActionButton, FormDialog, openDialog, textOf } from "./controls.tsx";
+import { ActionButton, DialogButton, FormDialog, textOf } from "./controls.tsx";
+import { Input } from "./fields.tsx";
 import { ListCard } from "./layout.tsx";
 import { When } from "./time.tsx";
 
@@ -19,16 +20,14 @@ export function DismissButton({ branches }: { branches: string[] }): JSX.Element
   const dialog = (
     <FormDialog title="Dismiss a branch" verb="Dismiss" submit={dismiss}>
       <p>No agent will be warned of its changes. This is for dead work, and for rival attempts.</p>
-      <label>
-        Branch, or a pattern such as try/*
-        <input
-          name="branch"
-          required
-          list="branches"
-          placeholder={branches.join(", ")}
-          autocapitalize="off"
-        />
-      </label>
+      <Input
+        label="Branch, or a pattern such as try/*"
+        name="branch"
+        required
+        list="branches"
+        placeholder={branches.join(", ")}
+        autocapitalize="off"
+      />
       <datalist id="branches">
         {branches.map((branch) => (
           <option key={branch} value={branch} />
@@ -37,9 +36,9 @@ export function DismissButton({ branches }: { branches: string[] }): JSX.Element
     </FormDialog>
   );
   return (
-    <button type="button" class="small quiet" onClick={() => openDialog(dialog)}>
+    <DialogButton class="small quiet" opens={dialog}>
       Dismiss a branch
-    </button>
+    </DialogButton>
   );
 }
 

@@ -3,10 +3,17 @@ import { OVERSEER } from "../../contract/access.ts";
 import { useFeed } from "../state/feed.ts";
 import type { Reservation } from "../state/lists.ts";
 import { announce } from "../state/toast.ts";
-import { FormDialog, openDialog, textOf } from "./controls.tsx";
+import { DialogButton, FormDialog, textOf } from "./controls.tsx";
+import { Input } from "./fields.tsx";
 import type { Parent } from "./layout.tsx";
 
-function ForceRelease({ reservation }: { reservation: Reservation }): JSX.Element {
+interface ReleaseProps extends Parent {
+  reservation: Reservation;
+  /** The agent that the row is about, if the row is not about the reservation itself. */
+  blocked?: string;
+}
+
+export function ReleaseButton({ reservation, blocked, children }: ReleaseProps): JSX.Element {
   const { client } = useFeed();
   const { id, agent, path_pattern } = reservation;
   async function release(form: FormData): Promise<void> {
@@ -17,38 +24,22 @@ function ForceRelease({ reservation }: { reservation: Reservation }): JSX.Elemen
     });
     announce(already_released ? "It had already been released." : `Released ${path_pattern}.`);
   }
-  return (
+  const dialog = (
     <FormDialog title="Force a release" verb="Force release" danger submit={release}>
       <p>
         {agent} holds <code>{path_pattern}</code> and may be editing it now. It will be told, and
         the next in line is served.
       </p>
-      <label>
-        Note to {agent}
-        <input name="note" />
-      </label>
+      <Input label={`Note to ${agent}`} name="note" />
     </FormDialog>
   );
-}
-
-/** `blocked` is the agent that the row is about, if the row is not about the reservation itself. */
-export function ReleaseButton({
-  reservation,
-  blocked,
-  children,
-}: Parent & {
-  reservation: Reservation;
-  blocked?: string;
-}): JSX.Element {
-  const { path_pattern, agent } = reservation;
   return (
-    <button
-      type="button"
+    <DialogButton
       class={blocked ? "small" : "small quiet"}
       aria-label={`Release ${path_pattern} from ${agent}${blocked ? ` for ${blocked}` : ""}`}
-      onClick={() => openDialog(<ForceRelease reservation={reservation} />)}
+      opens={dialog}
     >
       Release {children}
-    </button>
+    </DialogButton>
   );
 }

@@ -1,4 +1,5 @@
 import type { JSX } from "preact";
+import { Choices } from "./fields.tsx";
 
 export const EVERYONE = "*";
 
@@ -25,22 +26,21 @@ interface RecipientsProps {
 
 export function Recipients({ offered, notes, values, change }: RecipientsProps): JSX.Element {
   const { ticked, others } = values;
-  const toggle = (name: string): void =>
-    change({
-      ticked: ticked.includes(name) ? ticked.filter((n) => n !== name) : [...ticked, name],
-    });
+  const wordsFor = (name: string): JSX.Element => (
+    <>
+      {name === EVERYONE ? "Every active agent" : name}
+      {notes?.has(name) && <span class="soft">({notes.get(name)})</span>}
+    </>
+  );
   return (
     <fieldset>
       <legend>To</legend>
-      <div class="chips choices">
-        {[...new Set([...offered, ...ticked])].map((name) => (
-          <label key={name} class="check">
-            <input type="checkbox" checked={ticked.includes(name)} onChange={() => toggle(name)} />
-            {name === EVERYONE ? "Every active agent" : name}
-            {notes?.has(name) && <span class="soft">({notes.get(name)})</span>}
-          </label>
-        ))}
-      </div>
+      <Choices
+        offered={[...new Set([...offered, ...ticked])]}
+        ticked={ticked}
+        wordsFor={wordsFor}
+        change={(ticked) => change({ ticked })}
+      />
       <input
         aria-label="Other addresses"
         placeholder="Or Name, queue:review, Name@project"

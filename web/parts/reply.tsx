@@ -10,6 +10,7 @@ import { useCall } from "../state/query.ts";
 import { titleOf } from "../state/titles.ts";
 import { announce } from "../state/toast.ts";
 import { AlreadyDelivered, Form } from "./controls.tsx";
+import { Check } from "./fields.tsx";
 import { Loaded } from "./layout.tsx";
 import { type Addressed, addressesIn, Recipients } from "./recipients.tsx";
 import { type Entries, fieldOf, readField, type Schema } from "./schema-fields.ts";
@@ -151,10 +152,9 @@ function ReplyForm({
           />
         </label>
         {!values.declines && form?.kind !== "json" && (
-          <label class="check">
-            <input type="checkbox" checked={values.asJson} onChange={toggleJson} />
+          <Check checked={values.asJson} onChange={toggleJson}>
             {form ? "Write the data as JSON" : "Add data, as JSON"}
-          </label>
+          </Check>
         )}
         {schema && !values.declines && (
           <details>
@@ -163,16 +163,11 @@ function ReplyForm({
           </details>
         )}
         {message.message_type && !isOwn && (
-          <label class="check">
-            <input
-              type="checkbox"
-              checked={values.declines}
-              onChange={() => change({ declines: !values.declines })}
-            />
+          <Check checked={values.declines} onChange={() => change({ declines: !values.declines })}>
             I can't answer this: send my words as an error
-          </label>
+          </Check>
         )}
-        <AlreadyDelivered draft={draft} />
+        <AlreadyDelivered allowAnother={draft.allowAnother} />
       </Form>
     </div>
   );

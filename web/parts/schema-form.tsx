@@ -1,4 +1,5 @@
 import type { JSX } from "preact";
+import { Choices } from "./fields.tsx";
 import { type Entries, type Field, labelOf, linesOf } from "./schema-fields.ts";
 
 const HINTS: Partial<Record<Field["kind"], string>> = {
@@ -47,29 +48,6 @@ function Control({ field: { kind, schema }, change, ...given }: ControlProps): J
   if (kind in INPUTS)
     return <input {...control} type={INPUTS[kind as keyof typeof INPUTS] as "date"} />;
   return <textarea {...control} rows={kind === "text" ? 1 : 3} />;
-}
-
-function Choices({ field, value, change }: ControlProps): JSX.Element {
-  const ticked = linesOf(value);
-  const toggle = (line: string): void =>
-    change(
-      (ticked.includes(line) ? ticked.filter((other) => other !== line) : [...ticked, line]).join(
-        "\n",
-      ),
-    );
-  return (
-    <div class="chips choices">
-      {field.parts[0]?.schema.enum?.map((choice) => {
-        const line = JSON.stringify(choice);
-        return (
-          <label key={line} class="check">
-            <input type="checkbox" checked={ticked.includes(line)} onChange={() => toggle(line)} />
-            {wordFor(choice)}
-          </label>
-        );
-      })}
-    </div>
-  );
 }
 
 /** Pydantic gives each property a title, which mostly only respells its name. */
@@ -123,7 +101,12 @@ export function SchemaForm({ field, inOptional, ...form }: SchemaFormProps): JSX
     return (
       <fieldset>
         <legend>{title}</legend>
-        <Choices {...control} />
+        <Choices
+          offered={parts[0]?.schema.enum?.map((choice) => JSON.stringify(choice)) ?? []}
+          ticked={linesOf(control.value)}
+          wordsFor={(line) => wordFor(JSON.parse(line))}
+          change={(lines) => control.change(lines.join("\n"))}
+        />
         {notes}
       </fieldset>
     );

@@ -2,6 +2,7 @@ import type { JSX } from "preact";
 import { zoneOf } from "../state/clock.ts";
 import { href } from "../state/route.ts";
 import { textOf } from "./controls.tsx";
+import { Input } from "./fields.tsx";
 
 const NAMES = { from: "From", to: "To", thread: "Thread", topic: "Topic", type: "Type" };
 const DATES = { after: "After", before: "Before" };
@@ -36,16 +37,10 @@ export function SearchFilters({ query }: { query: string }): JSX.Element {
       <summary>Filter by sender, thread or date</summary>
       <form onSubmit={narrow}>
         {Object.entries(NAMES).map(([name, label]) => (
-          <label key={name}>
-            {label}
-            <input name={name} type="text" />
-          </label>
+          <Input key={name} label={label} name={name} />
         ))}
         {Object.entries(DATES).map(([name, label]) => (
-          <label key={name}>
-            {label}
-            <input name={name} type="date" />
-          </label>
+          <Input key={name} label={label} name={name} type="date" />
         ))}
         <button type="submit">Filter</button>
       </form>

@@ -1,9 +1,8 @@
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
 import type { Arguments, Result, Row } from "../../client/index.ts";
-import { randomKey } from "../../client/retry.ts";
 import { ConnectLines } from "../parts/connect-lines.tsx";
-import { Copyable, FormDialog, openDialog, ShownOnce, textOf } from "../parts/controls.tsx";
+import { Copyable, DialogButton, FormDialog, ShownOnce, textOf } from "../parts/controls.tsx";
+import { Input, Select } from "../parts/fields.tsx";
 import { FindBox, isFound } from "../parts/find-box.tsx";
 import { Icon } from "../parts/icon.tsx";
 import { Badge, Heading, ListCard } from "../parts/layout.tsx";
@@ -15,18 +14,21 @@ import { announce } from "../state/toast.ts";
 import { useKept } from "../state/visit.ts";
 
 const ROWS_AT_A_TIME = 25;
+const ROLES = {
+  write: "write: for agents",
+  read: "read: looks, and changes nothing",
+  admin: "admin: makes keys, and acts as the overseer",
+};
 
 type Key = Row<"list_keys">;
 
 function NewKey({ made }: { made(key: Result<"create_key">): void }): JSX.Element {
   const { client } = useLogin();
   const projects = useList("list_projects", { limit: ALL_ROWS }).value ?? [];
-  // Pressing the button again after a lost answer must not make a second key.
-  const [formKey] = useState(randomKey);
-  async function create(form: FormData): Promise<void> {
+  async function create(form: FormData, idempotency_key: string): Promise<void> {
     made(
       await client.call("create_key", {
-        idempotency_key: formKey,
+        idempotency_key,
         name: textOf(form, "name"),
         role: textOf(form, "role") as Arguments<"create_key">["role"],
         project: textOf(form, "project") || undefined,
@@ -37,32 +39,15 @@ function NewKey({ made }: { made(key: Result<"create_key">): void }): JSX.Elemen
   }
   return (
     <FormDialog title="Make a key" verb="Make key" submit={create}>
-      <label>
-        Name
-        <input name="name" required placeholder="Who or what will use it" />
-      </label>
-      <label>
-        Role
-        <select name="role">
-          <option value="write">write: for agents</option>
-          <option value="read">read: looks, and changes nothing</option>
-          <option value="admin">admin: makes keys, and acts as the overseer</option>
-        </select>
-      </label>
+      <Input label="Name" name="name" required placeholder="Who or what will use it" />
+      <Select label="Role" name="role" options={ROLES} />
       <div class="pair">
-        <label>
-          Project
-          <select name="project">
-            <option value="">All that you reach</option>
-            {projects.map(({ slug }) => (
-              <option key={slug}>{slug}</option>
-            ))}
-          </select>
-        </label>
-        <label>
-          Agent
-          <input name="agent" placeholder="Any agent" />
-        </label>
+        <Select label="Project" name="project" options={{ "": "All that you reach" }}>
+          {projects.map(({ slug }) => (
+            <option key={slug}>{slug}</option>
+          ))}
+        </Select>
+        <Input label="Agent" name="agent" placeholder="Any agent" />
       </div>
     </FormDialog>
   );
@@ -100,15 +85,8 @@ function KeyRow({ item, revoked }: { item: Key; revoked(): void }): JSX.Element 
             (item.project_deleted ? "A deleted project" : `All projects in ${item.workspace}`)}{" "}
           · {item.agent ?? "any agent"} ·{" "}
           {approved_by ? `approved with ${approved_by.name}` : "made"} <Ago ts={item.created_ts} />{" "}
-          ·{" "}
-          {last_used_ts ? (
-            <>
-              used <Ago ts={last_used_ts} />
-            </>
-          ) : (
-            "no use recorded"
-          )}{" "}
-          · {id}
+          · {last_used_ts ? "used " : "no use recorded"}
+          {last_used_ts && <Ago ts={last_used_ts} />} · {id}
         </p>
       </div>
       {item.revoked_ts ? (
@@ -116,14 +94,9 @@ function KeyRow({ item, revoked }: { item: Key; revoked(): void }): JSX.Element 
           revoked <Ago ts={item.revoked_ts} />
         </Badge>
       ) : (
-        <button
-          type="button"
-          class="small"
-          aria-label={`Revoke ${name}`}
-          onClick={() => openDialog(confirm)}
-        >
+        <DialogButton aria-label={`Revoke ${name}`} opens={confirm}>
           Revoke
-        </button>
+        </DialogButton>
       )}
     </li>
   );
@@ -170,9 +143,9 @@ export function Keys(): JSX.Element {
     <div class="narrow">
       <Heading title="Keys" note="Who may connect, and to what. Newest first.">
         <FindBox label="Find a key or app" value={typed} change={setTyped} />
-        <button type="button" class="primary" onClick={() => openDialog(<NewKey made={made} />)}>
+        <DialogButton class="primary" opens={<NewKey made={made} />}>
           New key
-        </button>
+        </DialogButton>
       </Heading>
       {fresh && (
         <ShownOnce title={`Copy the key for ${fresh.name} now`}>

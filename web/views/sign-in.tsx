@@ -1,5 +1,6 @@
 import type { JSX } from "preact";
 import { Form, textOf } from "../parts/controls.tsx";
+import { Check, Input } from "../parts/fields.tsx";
 import { Brand } from "../parts/icon.tsx";
 import { Heading } from "../parts/layout.tsx";
 import { openLogin, signIn, signOutReason } from "../state/login.ts";
@@ -22,20 +23,15 @@ export function SignIn(): JSX.Element {
           </p>
         )}
         <Form verb="Sign in" submit={submit}>
-          <label>
-            Key
-            <input
-              name="key"
-              type="password"
-              required
-              autocomplete="current-password"
-              placeholder="am_…"
-            />
-          </label>
-          <label class="check">
-            <input type="checkbox" name="remember" />
-            Stay signed in on this device
-          </label>
+          <Input
+            label="Key"
+            name="key"
+            type="password"
+            required
+            autocomplete="current-password"
+            placeholder="am_…"
+          />
+          <Check name="remember">Stay signed in on this device</Check>
         </Form>
       </div>
       <p class="soft">

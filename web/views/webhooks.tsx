@@ -1,16 +1,16 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { Arguments, Result, Row } from "../../client/index.ts";
-import { randomKey } from "../../client/retry.ts";
 import { OVERSEER } from "../../contract/access.ts";
 import {
   ActionButton,
   Copyable,
+  DialogButton,
   FormDialog,
-  openDialog,
   ShownOnce,
   textOf,
 } from "../parts/controls.tsx";
+import { Check, Input, Select } from "../parts/fields.tsx";
 import { Icon } from "../parts/icon.tsx";
 import { Badge, counted, Heading, ListCard, Rows } from "../parts/layout.tsx";
 import { Ago } from "../parts/time.tsx";
@@ -22,15 +22,21 @@ import { useKept } from "../state/visit.ts";
 type Webhook = Row<"list_webhooks">;
 type Made = Result<"create_webhook">;
 
+const FORMATS = {
+  "": "Go by the address",
+  standard: "standard: signed JSON",
+  slack: "Slack",
+  discord: "Discord",
+  ntfy: "ntfy",
+};
+
 function NewWebhook({ made }: { made(hook: Made): void }): JSX.Element {
   const client = useClient();
-  // Pressing the button again after a lost answer must not make a second webhook.
-  const [formKey] = useState(randomKey);
   const [isForAgent, setForAgent] = useState(true);
-  async function create(form: FormData): Promise<void> {
+  async function create(form: FormData, idempotency_key: string): Promise<void> {
     made(
       await client.call("create_webhook", {
-        idempotency_key: formKey,
+        idempotency_key,
         url: textOf(form, "url"),
         format: (textOf(form, "format") || undefined) as Arguments<"create_webhook">["format"],
         // With neither, every event would be sent, so a blank one goes as it is and is refused.
@@ -44,54 +50,34 @@ function NewWebhook({ made }: { made(hook: Made): void }): JSX.Element {
   }
   return (
     <FormDialog title="Add a webhook" verb="Add webhook" submit={create}>
-      <label>
-        Address
-        <input
-          name="url"
-          type="url"
-          required
-          autocomplete="off"
-          placeholder="https://discord.com/api/webhooks/…"
-        />
-      </label>
+      <Input
+        label="Address"
+        name="url"
+        type="url"
+        required
+        autocomplete="off"
+        placeholder="https://discord.com/api/webhooks/…"
+      />
       <div class="pair">
-        <label>
-          Format
-          <select name="format">
-            <option value="">Go by the address</option>
-            <option value="standard">standard: signed JSON</option>
-            <option value="slack">Slack</option>
-            <option value="discord">Discord</option>
-            <option value="ntfy">ntfy</option>
-          </select>
-        </label>
-        <label>
-          Send
-          <select onChange={({ currentTarget }) => setForAgent(currentTarget.value === "mail")}>
-            <option value="mail">Mail to one agent</option>
-            <option value="events">The project's events</option>
-          </select>
-        </label>
+        <Select label="Format" name="format" options={FORMATS} />
+        <Select
+          label="Send"
+          options={{ mail: "Mail to one agent", events: "The project's events" }}
+          onChange={({ currentTarget }) => setForAgent(currentTarget.value === "mail")}
+        />
       </div>
       {isForAgent ? (
-        <label key="agent">
-          Agent
-          <input name="agent" required defaultValue={OVERSEER} />
-        </label>
+        <Input key="agent" label="Agent" name="agent" required defaultValue={OVERSEER} />
       ) : (
-        <label key="events">
-          Event types
-          <input
-            name="events"
-            required
-            placeholder="Such as message.sent, task.died, or * for all"
-          />
-        </label>
+        <Input
+          key="events"
+          label="Event types"
+          name="events"
+          required
+          placeholder="Such as message.sent, task.died, or * for all"
+        />
       )}
-      <label class="check">
-        <input name="bodies" type="checkbox" />
-        Send the bodies of messages too
-      </label>
+      <Check name="bodies">Send the bodies of messages too</Check>
     </FormDialog>
   );
 }
@@ -171,14 +157,9 @@ function WebhookRow({ hook }: { hook: Webhook }): JSX.Element {
       <ActionButton work={test} label={`Test ${name}`}>
         Test
       </ActionButton>
-      <button
-        type="button"
-        class="small"
-        aria-label={`Remove ${name}`}
-        onClick={() => openDialog(confirm)}
-      >
+      <DialogButton aria-label={`Remove ${name}`} opens={confirm}>
         Remove
-      </button>
+      </DialogButton>
     </li>
   );
 }
@@ -191,13 +172,9 @@ export function Webhooks(): JSX.Element {
   return (
     <div class="narrow">
       <Heading title="Webhooks" note="Send mail to your phone or a chat, or events to a service.">
-        <button
-          type="button"
-          class="primary"
-          onClick={() => openDialog(<NewWebhook made={setFresh} />)}
-        >
+        <DialogButton class="primary" opens={<NewWebhook made={setFresh} />}>
           New webhook
-        </button>
+        </DialogButton>
       </Heading>
       {showsSecret && (
         <ShownOnce title={`Copy the signing secret for ${fresh.host} now`}>
