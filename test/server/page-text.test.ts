@@ -80,8 +80,11 @@ describePage("mail on the overseer page", () => {
     await isLive(page);
     const setHidden = (hidden: boolean) =>
       page.evaluate(`Object.defineProperty(document, "hidden", { value: ${hidden}, configurable: true });
+        Object.defineProperty(document, "visibilityState", { value: "${hidden ? "hidden" : "visible"}", configurable: true });
         document.dispatchEvent(new Event("visibilitychange", { bubbles: true }))`);
     await setHidden(true);
+    // The first request and the client's own retry both fail.
+    await page.route(/\/inbox\?/, (route) => route.abort(), { times: 2 });
     await send("For Bo");
     await send("May I deploy?", { to: ["overseer"], thread_id: "ops" });
 

@@ -211,6 +211,20 @@ describePage("what the overseer page shows", () => {
     await shows(attention, "All clear");
   });
 
+  it.each([
+    ["p/shop", /unacknowledged_only/, "Needs attention"],
+    ["p/shop", /unread_only/, "Needs attention"],
+    ["p/shop/agents/Ada", /include_refused/, "Who blocks whom"],
+    ["p/shop/agents/Ada", /\/sessions\?/, "Sessions"],
+  ])("does not take a list that failed for an empty one: %s, %s", async (view, list, title) => {
+    const { open } = await shop();
+    const { page } = await open("projects");
+    await page.route(list, (route) => route.abort());
+    await visit(page, view);
+
+    await shows(card(page, title).getByRole("alert"), "The server is not answering");
+  });
+
   it("says that the server is away, keeps a draft, and catches up after a restart", async () => {
     const { open, send, reserve } = await shop();
     await send("Before");

@@ -1,6 +1,7 @@
 import type { JSX } from "preact";
+import type { Row } from "../../client/index.ts";
 import { OVERSEER } from "../../contract/access.ts";
-import { unreadMail } from "../state/alerts.ts";
+import { useUnread } from "../state/alerts.ts";
 import { useLandings, useQueues, useSessions, useWaits } from "../state/lists.ts";
 import { useLogin } from "../state/login.ts";
 import { useList } from "../state/paging.ts";
@@ -24,10 +25,10 @@ import { isBlocked, WaitRow } from "./waits.tsx";
 const ROWS = 5;
 
 /** The mail that the overseer has yet to read or acknowledge, the most pressing first. */
-function forOverseer(owed: Omit<Owed, "agent">[]): Owed[] {
-  const unread = unreadMail.value.filter(({ importance }) => importance !== "low");
+function forOverseer(unread: Row<"fetch_inbox">[] = [], owed: Row<"fetch_inbox">[] = []): Owed[] {
+  const pressing = unread.filter(({ importance }) => importance !== "low");
   const rank = ({ importance }: Owed): number => ["high", "urgent"].indexOf(importance);
-  const own = new Map([...unread, ...owed].map((row) => [row.id, { ...row, agent: OVERSEER }]));
+  const own = new Map([...pressing, ...owed].map((row) => [row.id, { ...row, agent: OVERSEER }]));
   return [...own.values()].sort((a, b) => rank(b) - rank(a));
 }
 
@@ -35,12 +36,11 @@ function forOverseer(owed: Omit<Owed, "agent">[]): Owed[] {
 export function Attention(): JSX.Element {
   const { isOverseer } = useLogin();
   const [shown, setShown] = useKept("attention", ROWS);
-  const [waits, queues, sessions, landings] = [
-    useWaits(),
-    useQueues(),
-    useSessions(),
-    useLandings(),
-  ];
+  const waits = useWaits();
+  const queues = useQueues();
+  const sessions = useSessions();
+  const landings = useLandings();
+  const unread = useUnread();
   const own = useList(
     "fetch_inbox",
     { agent_name: OVERSEER, unacknowledged_only: true, limit: 50 },
@@ -50,9 +50,10 @@ export function Attention(): JSX.Element {
   const stuck = useList("list_stuck_tasks", { limit: ROWS });
   const conflicts = useConflicts();
   const status = useCall("project_status", {});
+  const mail = isOverseer ? [unread, own] : [];
 
   const kinds = [
-    forOverseer(own.value ?? []).map((row) =>
+    forOverseer(unread.value, own.value).map((row) =>
       row.ack_required && !row.acknowledged_at ? (
         <OwedRow key={`own ${row.id}`} owed={row} />
       ) : (
@@ -99,7 +100,9 @@ export function Attention(): JSX.Element {
       }
     >
       {/* "All clear" would be a guess while any of the lists is missing. */}
-      <Loaded query={allOf(waits, owed, stuck, queues, conflicts, sessions, landings, status)}>
+      <Loaded
+        query={allOf(...mail, waits, owed, stuck, queues, conflicts, sessions, landings, status)}
+      >
         {() => (
           <ul class="rows attention">
             {rows}

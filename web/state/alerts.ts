@@ -3,7 +3,8 @@ import { useEffect, useRef } from "preact/hooks";
 import type { Row } from "../../client/index.ts";
 import { OVERSEER } from "../../contract/access.ts";
 import { useFeed } from "./feed.ts";
-import { useList } from "./paging.ts";
+import { useLogin } from "./login.ts";
+import { type List, useList } from "./paging.ts";
 import { messageHref } from "./route.ts";
 import { titleOf } from "./titles.ts";
 
@@ -12,8 +13,6 @@ const MOST_COUNTED = 20;
 export const viewTitle = signal("");
 /** How much of the overseer's mail is unread, such as `3` or `20+`. Empty if none is. */
 export const unreadCount = signal("");
-/** The newest of that mail. */
-export const unreadMail = signal<Row<"fetch_inbox">[]>([]);
 
 effect(() => {
   const count = unreadCount.value && `(${unreadCount.value}) `;
@@ -46,19 +45,23 @@ function notify(title: string, options: NotificationOptions, address: string): v
   }
 }
 
+/** The newest of the overseer's unread mail. */
+export function useUnread(): List<Row<"fetch_inbox">> {
+  return useList(
+    "fetch_inbox",
+    { agent_name: OVERSEER, unread_only: true, limit: MOST_COUNTED },
+    { whileHidden: true, skip: !useLogin().isOverseer },
+  );
+}
+
 /** Keeps `unreadCount` current, in a hidden tab too, and announces what arrives while nobody looks. */
 export function useMailAlerts(): void {
   const { project } = useFeed();
-  const { value: unread, more } = useList(
-    "fetch_inbox",
-    { agent_name: OVERSEER, unread_only: true, limit: MOST_COUNTED },
-    { whileHidden: true },
-  );
+  const { value: unread, more } = useUnread();
   const newestId = useRef<number | undefined>(undefined);
 
   useEffect(() => {
     if (!unread) return;
-    unreadMail.value = unread;
     unreadCount.value = unread.length > 0 ? `${unread.length}${more ? "+" : ""}` : "";
     const knownId = newestId.current ?? Number.POSITIVE_INFINITY;
     newestId.current = Math.max(newestId.current ?? 0, unread[0]?.id ?? 0);
@@ -75,7 +78,6 @@ export function useMailAlerts(): void {
   useEffect(
     () => () => {
       unreadCount.value = "";
-      unreadMail.value = [];
     },
     [],
   );

@@ -13,7 +13,7 @@ declare module "@tanstack/preact-query" {
 }
 
 const FIRST_REST_MS = 250;
-const LONGEST_REST_MS = 3000;
+export const LONGEST_REST_MS = 3000;
 /** A slow answer means a costly query or a loaded server, so the rest grows with it. */
 const REST_PER_ANSWER_MS = 4;
 const LONGEST_SLOW_REST_MS = 15_000;

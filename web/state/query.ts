@@ -1,6 +1,7 @@
 import { keepPreviousData, type UseQueryResult, useQuery } from "@tanstack/preact-query";
 import { useContext } from "preact/hooks";
 import type { AgentMail, Arguments, Result } from "../../client/index.ts";
+import { LONGEST_REST_MS } from "./cache.ts";
 import { type LiveName, reloadsOn } from "./changes.ts";
 import { type Failure, toFailure } from "./failure.ts";
 import { FeedContext } from "./feed.ts";
@@ -34,6 +35,13 @@ export function liveOptions<Name extends LiveName>(
     enabled: !skip,
     // Nothing says that the directory has changed, so it is asked whenever the reader comes to it.
     ...(on.includes("directory") && { staleTime: 0 }),
+    // TanStack Query holds a retry back until the tab is shown, but can keep to an interval.
+    ...(whileHidden && {
+      retry: false,
+      refetchInterval: ({ state }: { state: { error: Error | null } }) =>
+        toFailure(state.error).retryable && LONGEST_REST_MS,
+      refetchIntervalInBackground: true,
+    }),
     ...(keepsLast && { placeholderData: keepPreviousData }),
   };
 }
