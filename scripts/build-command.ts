@@ -1,6 +1,6 @@
 import { mkdir } from "node:fs/promises";
 import { isBuiltin } from "node:module";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import * as esbuild from "esbuild";
 import { DIST_DIR } from "../cli/serve/worker-build.ts";
 import { readIfPresent, replaceFile } from "../cli/system/files.ts";
@@ -23,6 +23,15 @@ const lazyBuiltins: esbuild.Plugin = {
   },
 };
 
+/** Wrangler watches dist/web and uploads all of it, drafts too, so an unchanged file is left alone. */
+export async function writeChanged(files: { path: string; text: string }[]): Promise<void> {
+  for (const { path, text } of files) {
+    if ((await readIfPresent(path)) === text) continue;
+    await mkdir(dirname(path), { recursive: true });
+    await replaceFile(path, text, path === COMMAND_PATH ? 0o755 : undefined);
+  }
+}
+
 /** Writes the `agent-mail` command to dist/cli, with a chunk for each of its commands. */
 export async function buildCommand(): Promise<void> {
   const { outputFiles } = await esbuild.build({
@@ -39,25 +48,7 @@ export async function buildCommand(): Promise<void> {
     external: ["miniflare"],
     plugins: [lazyBuiltins],
   });
-  await mkdir(COMMAND_DIR, { recursive: true });
   // The entry goes last, so that a command started meanwhile finds every chunk that it names.
   outputFiles.sort((a, b) => Number(a.path === COMMAND_PATH) - Number(b.path === COMMAND_PATH));
-  for (const { path, text } of outputFiles) {
-    if ((await readIfPresent(path)) === text) continue;
-    await replaceFile(path, text, path === COMMAND_PATH ? 0o755 : undefined);
-  }
-}
-
-/** Writes what `import "agent-mail"` loads. Neutral, so that a use of Node in it fails the build. */
-export async function buildClient(): Promise<void> {
-  const { outputFiles } = await esbuild.build({
-    absWorkingDir: ROOT,
-    entryPoints: ["client/index.ts"],
-    outfile: join(DIST_DIR, "client.js"),
-    bundle: true,
-    write: false,
-    platform: "neutral",
-    target: "es2023",
-  });
-  for (const { path, text } of outputFiles) await replaceFile(path, text);
+  await writeChanged(outputFiles);
 }

@@ -1,7 +1,8 @@
 import { mkdir, readdir, readFile } from "node:fs/promises";
-import { join } from "node:path";
+import { join, relative } from "node:path";
 import * as esbuild from "esbuild";
 import {
+  ASSETS_DIR,
   DIST_DIR,
   MANIFEST_PATH,
   type Migration,
@@ -9,8 +10,8 @@ import {
   type WorkerManifest,
 } from "../cli/serve/worker-build.ts";
 import { replaceFile } from "../cli/system/files.ts";
-import { buildClient, buildCommand } from "./build-command.ts";
-import { buildPage } from "./build-page.ts";
+import { buildCommand, writeChanged } from "./build-command.ts";
+import { openApiDocument } from "./openapi.ts";
 import { ROOT, readWranglerConfig, type WranglerConfig } from "./wrangler-config.ts";
 
 /** Bundles a Worker into one module. A relative `entryPoint` starts at the repository's root. */
@@ -27,6 +28,44 @@ export async function bundleWorker(entryPoint: string): Promise<string> {
     external: ["cloudflare:*", "node:*"],
   });
   return outputFiles.map((file) => file.text).join("");
+}
+
+/** Writes the overseer page and openapi.json to dist/web, and gives their paths there. */
+async function buildPage(): Promise<string[]> {
+  const { outputFiles } = await esbuild.build({
+    absWorkingDir: join(ROOT, "web"),
+    entryPoints: {
+      index: "index.html",
+      "assets/icon": "icon.svg",
+      "assets/page": "main.tsx",
+      "assets/style": "styles/index.css",
+    },
+    loader: { ".html": "copy", ".svg": "copy" },
+    outdir: ASSETS_DIR,
+    bundle: true,
+    minify: true,
+    write: false,
+    format: "esm",
+    target: "es2023",
+  });
+  const text = JSON.stringify(openApiDocument());
+  const files = [...outputFiles, { path: join(ASSETS_DIR, "openapi.json"), text }];
+  await writeChanged(files);
+  return files.map(({ path }) => relative(ASSETS_DIR, path));
+}
+
+/** Writes what `import "agent-mail"` loads. Neutral, so that a use of Node in it fails the build. */
+async function buildClient(): Promise<void> {
+  const { outputFiles } = await esbuild.build({
+    absWorkingDir: ROOT,
+    entryPoints: ["client/index.ts"],
+    outfile: join(DIST_DIR, "client.js"),
+    bundle: true,
+    write: false,
+    platform: "neutral",
+    target: "es2023",
+  });
+  await writeChanged(outputFiles);
 }
 
 async function readMigrations(folder: string): Promise<Migration[]> {
