@@ -10,7 +10,7 @@ import { unreadCount, useMailAlerts } from "./state/alerts.ts";
 import { Feed, FeedContext, useFeed } from "./state/feed.ts";
 import { useLogin, workspaceCache } from "./state/login.ts";
 import { useOpened } from "./state/query.ts";
-import { href, route } from "./state/route.ts";
+import { route } from "./state/route.ts";
 import { announce } from "./state/toast.ts";
 import { Activity } from "./views/activity.tsx";
 import { AgentView } from "./views/agents.tsx";
@@ -49,36 +49,21 @@ function UnreadCount(): JSX.Element | null {
 
 function Nav(): JSX.Element {
   const { isAdmin, isOverseer } = useLogin();
-  const { project } = useFeed();
-  const to = (view: string) => ({ href: href(view), current: route.value.view === view });
+  const { project } = route.value;
   return (
     <>
-      <p class="group clip">{project.slug}</p>
-      <NavLink icon="overview" {...to("")}>
-        Overview
-      </NavLink>
+      <p class="group clip">{useFeed().project.slug}</p>
+      <NavLink project={project} view="" icon="overview" title="Overview" />
       {isOverseer && (
-        <NavLink icon="inbox" {...to("inbox")}>
-          Inbox <UnreadCount />
+        <NavLink project={project} view="inbox" icon="inbox" title="Inbox">
+          <UnreadCount />
         </NavLink>
       )}
-      <NavLink icon="mail" {...to("mail")}>
-        Mail
-      </NavLink>
-      <NavLink icon="lock" {...to("reservations")}>
-        Reservations
-      </NavLink>
-      <NavLink icon="queue" {...to("queues")}>
-        Queues
-      </NavLink>
-      <NavLink icon="activity" {...to("activity")}>
-        Activity
-      </NavLink>
-      {isAdmin && (
-        <NavLink icon="plug" {...to("webhooks")}>
-          Webhooks
-        </NavLink>
-      )}
+      <NavLink project={project} view="mail" icon="mail" title="Mail" />
+      <NavLink project={project} view="reservations" icon="lock" title="Reservations" />
+      <NavLink project={project} view="queues" icon="queue" title="Queues" />
+      <NavLink project={project} view="activity" icon="activity" title="Activity" />
+      {isAdmin && <NavLink project={project} view="webhooks" icon="plug" title="Webhooks" />}
     </>
   );
 }

@@ -4,15 +4,21 @@ import { Overlays } from "./parts/controls.tsx";
 import { Brand, Icon, type IconName } from "./parts/icon.tsx";
 import type { Parent } from "./parts/layout.tsx";
 import { signOut, useKeyCheck, useLogin } from "./state/login.ts";
-import { route } from "./state/route.ts";
+import { projectHref, route } from "./state/route.ts";
 import { nextTheme, theme } from "./state/theme.ts";
 
-export function NavLink({
-  href,
-  icon,
-  current,
-  children,
-}: Parent & { href: string; icon: IconName; current: boolean }): JSX.Element {
+interface NavLinkProps extends Parent {
+  /** Without it, the view is one of the workspace's. */
+  project?: string | undefined;
+  view: string;
+  icon: IconName;
+  title: string;
+}
+
+export function NavLink({ project, view, icon, title, children }: NavLinkProps): JSX.Element {
+  const shown = route.value;
+  const current = shown.project === project && (shown.view || (project ? "" : "projects")) === view;
+  const href = project ? projectHref(project, view) : `#/${view}`;
   const link = useRef<HTMLAnchorElement>(null);
   // On a phone the links scroll sideways.
   useEffect(() => {
@@ -22,8 +28,17 @@ export function NavLink({
   return (
     <a ref={link} href={href} aria-current={current ? "page" : undefined}>
       <Icon name={icon} />
-      {children}
+      {title} {children}
     </a>
+  );
+}
+
+function IconButton(props: { icon: IconName; label: string; onClick(): void }): JSX.Element {
+  const { icon, label, onClick } = props;
+  return (
+    <button type="button" class="quiet" title={label} aria-label={label} onClick={onClick}>
+      <Icon name={icon} />
+    </button>
   );
 }
 
@@ -44,7 +59,6 @@ export function Shell({ nav, toolbar, children }: ShellProps): JSX.Element {
   useEffect(() => {
     main.current?.focus({ preventScroll: true });
   }, [place]);
-  const at = (...views: string[]): boolean => project === undefined && views.includes(view);
 
   return (
     <div class="shell">
@@ -58,41 +72,17 @@ export function Shell({ nav, toolbar, children }: ShellProps): JSX.Element {
         <nav aria-label="Views">
           {nav}
           <p class="group">Workspace</p>
-          <NavLink href="#/projects" icon="folder" current={at("", "projects")}>
-            Projects
-          </NavLink>
-          {isAdmin && (
-            <NavLink href="#/keys" icon="key" current={at("keys")}>
-              Keys
-            </NavLink>
-          )}
-          <NavLink href="#/connect" icon="plug" current={at("connect")}>
-            Connect
-          </NavLink>
+          <NavLink view="projects" icon="folder" title="Projects" />
+          {isAdmin && <NavLink view="keys" icon="key" title="Keys" />}
+          <NavLink view="connect" icon="plug" title="Connect" />
         </nav>
         <div class="account">
           <p class="grow">
             <b>{isOverseer ? "Overseer" : "Read-only"}</b>{" "}
             <span class="soft">{health.role} key</span>
           </p>
-          <button
-            type="button"
-            class="quiet"
-            title={`Theme: ${theme.value}`}
-            aria-label={`Theme: ${theme.value}`}
-            onClick={nextTheme}
-          >
-            <Icon name="theme" />
-          </button>
-          <button
-            type="button"
-            class="quiet"
-            title="Sign out"
-            aria-label="Sign out"
-            onClick={signOut}
-          >
-            <Icon name="leave" />
-          </button>
+          <IconButton icon="theme" label={`Theme: ${theme.value}`} onClick={nextTheme} />
+          <IconButton icon="leave" label="Sign out" onClick={signOut} />
         </div>
       </header>
       <main ref={main} tabIndex={-1}>

@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { POSTMASTER } from "../../contract/access.ts";
 import { recipientsOf } from "../state/changes.ts";
-import { type Agent, type Mail, useAgents, useWaits, type Wait } from "../state/lists.ts";
+import { type Mail, useAgents, useWaits } from "../state/lists.ts";
 import { useList } from "../state/paging.ts";
 import { Card, counted, Empty, Loaded } from "./layout.tsx";
 import { hueOf, initialsOf } from "./names.tsx";
@@ -110,18 +110,12 @@ function Node({
   );
 }
 
-interface GraphProps {
-  agents: Agent[];
-  waits: Wait[];
-}
-
-function Picture({ agents, waits, mail }: GraphProps & { mail: Mail[] }): JSX.Element {
+function Picture({ mail }: { mail: Mail[] }): JSX.Element {
+  const names = useAgents().value?.map(({ name }) => name) ?? [];
+  const waits = useWaits().value ?? [];
   const [pointed, setPointed] = useState<string | undefined>(undefined);
   const edges = edgesOf(mail);
-  const places = placesOf(
-    agents.map(({ name }) => name),
-    edges,
-  );
+  const places = placesOf(names, edges);
   const path = (from: string, to: string, bend: number): string | undefined => {
     const [start, end] = [places.get(from), places.get(to)];
     return start && end && curve(start, end, bend);
@@ -199,14 +193,13 @@ function Picture({ agents, waits, mail }: GraphProps & { mail: Mail[] }): JSX.El
 
 export function MailGraph(): JSX.Element {
   const list = useList("list_messages", { limit: 100 });
-  const around = { agents: useAgents().value ?? [], waits: useWaits().value ?? [] };
   const count = list.value?.length;
   return (
     <Card
       title="Who mails whom"
       aside={!!count && <span class="soft">Last {counted(count, "message")}</span>}
     >
-      <Loaded query={list}>{(mail) => <Picture {...around} mail={mail} />}</Loaded>
+      <Loaded query={list}>{(mail) => <Picture mail={mail} />}</Loaded>
     </Card>
   );
 }

@@ -4,6 +4,7 @@ import { describeBytes } from "../../common/bytes.ts";
 import { OVERSEER, POSTMASTER } from "../../contract/access.ts";
 import { MAIL_QUEUE } from "../../contract/task-record.ts";
 import { useAction } from "../state/action.ts";
+import { recipientsOf } from "../state/changes.ts";
 import { useHasDraft } from "../state/drafts.ts";
 import { useFeed } from "../state/feed.ts";
 import { type Message, useMessage } from "../state/lists.ts";
@@ -113,8 +114,7 @@ function Content({
       <header>
         <Avatar name={from} />
         <p class="grow">
-          <Name name={from} /> <span class="soft">to</span>{" "}
-          <Names names={[...message.to, ...message.cc, ...message.bcc]} />{" "}
+          <Name name={from} /> <span class="soft">to</span> <Names names={recipientsOf(message)} />{" "}
           {message.verified_sender && <Badge tone="good">verified sender</Badge>}{" "}
           <Importance of={message.importance} />{" "}
           {message.pinned && <Badge tone="accent">pinned</Badge>}{" "}

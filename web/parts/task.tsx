@@ -3,9 +3,8 @@ import { useState } from "preact/hooks";
 import { OVERSEER } from "../../contract/access.ts";
 import type { TaskDetail } from "../../contract/mail.ts";
 import { type Attempt, STUCK } from "../../contract/task-record.ts";
-import { useMessage } from "../state/lists.ts";
 import { useLogin } from "../state/login.ts";
-import { useClient } from "../state/query.ts";
+import { useCall, useClient } from "../state/query.ts";
 import { titleOf } from "../state/titles.ts";
 import { announce } from "../state/toast.ts";
 import { ActionButton, FormDialog, openDialog } from "./controls.tsx";
@@ -66,18 +65,16 @@ export function Attempts({ attempts = [] }: Pick<TaskDetail, "attempts">): JSX.E
   );
 }
 
-function LoadedAttempts({ id }: { id: number }): JSX.Element {
-  const message = useMessage(id);
-  return <Loaded query={message}>{({ task }) => <Attempts attempts={task?.attempts} />}</Loaded>;
-}
-
 /** A list's rows have no attempts, so they are fetched when someone looks. */
 export function AttemptsOnRequest({ id }: { id: number }): JSX.Element {
   const [open, setOpen] = useState(false);
+  const message = useCall("get_message", { message_id: id }, { skip: !open });
   return (
     <details onToggle={(event) => setOpen(event.currentTarget.open)}>
       <summary class="soft">Every attempt</summary>
-      {open && <LoadedAttempts id={id} />}
+      {open && (
+        <Loaded query={message}>{({ task }) => <Attempts attempts={task?.attempts} />}</Loaded>
+      )}
     </details>
   );
 }

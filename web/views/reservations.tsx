@@ -19,14 +19,9 @@ function Holders({ path }: { path: string }): JSX.Element {
   return (
     <Card title={`Who holds ${path}`} aside={<a href={href("reservations")}>Show all</a>}>
       <Loaded query={allOf(reserved, edited)}>
-        {([
-          {
-            conflicts: [conflict],
-          },
-          { result: edits, more },
-        ]) => (
+        {([{ conflicts }, { result: edits, more }]) => (
           <>
-            {conflict && <Tree held={conflict.holders} />}
+            {conflicts[0] && <Tree held={conflicts[0].holders} />}
             {edits.map(({ path, agent, edited_ts }, at) => (
               <div key={at} class="row">
                 <p class="grow">
@@ -35,10 +30,10 @@ function Holders({ path }: { path: string }): JSX.Element {
                 <When ts={edited_ts} prefix="edited" />
               </div>
             ))}
-            {(more || conflict?.more_holders) && (
+            {(more || conflicts[0]?.more_holders) && (
               <p class="row soft">There are more. Try a narrower path.</p>
             )}
-            {!conflict?.holders.length && edits.length === 0 && (
+            {!conflicts[0]?.holders.length && edits.length === 0 && (
               <Empty icon="check" title="Nobody holds it" />
             )}
           </>
