@@ -99,9 +99,12 @@ function Toolbar(): JSX.Element {
 }
 
 export function Project({ slug }: { slug: string }): JSX.Element {
-  const { client } = useLogin();
+  const client = useLogin().client.inProject(slug);
   // Views load only once the log's end is known, so that no change can fall between the two.
-  const opening = useOpened(slug, () => Feed.open(client.inProject(slug)));
+  const opening = useOpened(
+    slug,
+    async () => new Feed(client, await client.call("project_status", {})),
+  );
   const feed = opening.value;
   useEffect(() => {
     const leaving = new AbortController();

@@ -2,13 +2,11 @@ import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
 import { OVERSEER } from "../../contract/access.ts";
 import type * as mail from "../../contract/mail.ts";
-import { useDraft } from "../state/drafts.ts";
-import { withoutAdvice } from "../state/failure.ts";
+import { announceSent, useDraft } from "../state/drafts.ts";
 import { useFeed } from "../state/feed.ts";
 import { useAgents } from "../state/lists.ts";
 import { useLogin } from "../state/login.ts";
 import { messageHref, route } from "../state/route.ts";
-import { announce } from "../state/toast.ts";
 import { AlreadyDelivered, DialogButton, FormDialog, STAY_OPEN } from "./controls.tsx";
 import { Check, Input, Select } from "./fields.tsx";
 import { Icon } from "./icon.tsx";
@@ -61,8 +59,10 @@ function Compose({ to, subject = "" }: ComposeProps): JSX.Element {
         ack_required: letter.ack,
         idempotency_key,
       });
-      const skipped = sent.skipped?.length ? [`Skipped ${sent.skipped.join(", ")}.`] : [];
-      announce(["Sent.", ...skipped, ...(sent.warnings ?? []).map(withoutAdvice)].join(" "));
+      announceSent(
+        sent.skipped?.length ? `Sent. Skipped ${sent.skipped.join(", ")}.` : "Sent.",
+        sent,
+      );
       id = sent.id;
     });
     if (!isDone) return STAY_OPEN;

@@ -85,7 +85,7 @@ function describe(event: ProjectEvent, subject: string | undefined): ComponentCh
         </>
       );
     case "message.delayed":
-      return <>{event.from} wrote mail to be sent later</>;
+      return `${event.from} wrote mail to be sent later`;
     case "message.sent":
       return (
         <>

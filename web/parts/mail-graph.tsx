@@ -113,7 +113,7 @@ function Node({
 function Picture({ mail }: { mail: Mail[] }): JSX.Element {
   const names = useAgents().value?.map(({ name }) => name) ?? [];
   const waits = useWaits().value ?? [];
-  const [pointed, setPointed] = useState<string | undefined>(undefined);
+  const [pointed, setPointed] = useState<string>();
   const edges = edgesOf(mail);
   const places = placesOf(names, edges);
   const path = (from: string, to: string, bend: number): string | undefined => {
@@ -141,7 +141,6 @@ function Picture({ mail }: { mail: Mail[] }): JSX.Element {
       >
         <marker
           id="arrow"
-          viewBox="0 0 10 10"
           refX="3"
           refY="5"
           markerUnits="userSpaceOnUse"

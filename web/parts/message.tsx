@@ -178,7 +178,7 @@ function Content({
             Source
           </button>
         )}
-        {isOverseer && <PinButton id={message.id} pinned={message.pinned ?? false} />}
+        {isOverseer && <PinButton id={message.id} pinned={!!message.pinned} />}
         {isOverseer && !isReplying && (
           <button type="button" class="small" onClick={() => setForm("focused")}>
             {from === OVERSEER ? "Follow up" : "Reply"}
@@ -201,6 +201,7 @@ interface FullMessageProps {
 }
 
 export function FullMessage({ id, ...props }: FullMessageProps): JSX.Element {
-  const message = useMessage(id);
-  return <Loaded query={message}>{(value) => <Content message={value} {...props} />}</Loaded>;
+  return (
+    <Loaded query={useMessage(id)}>{(value) => <Content message={value} {...props} />}</Loaded>
+  );
 }

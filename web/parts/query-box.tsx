@@ -37,8 +37,7 @@ export function QueryBox({ view, name, label, shortcut }: QueryBoxProps): JSX.El
       onSubmit={(event) => {
         event.preventDefault();
         const text = textOf(new FormData(event.currentTarget), name);
-        if (text) location.hash = `${href(view)}?${new URLSearchParams({ [name]: text })}`;
-        else location.hash = href(view);
+        location.hash = href(view) + (text && `?${new URLSearchParams({ [name]: text })}`);
       }}
     >
       <Icon name="search" />

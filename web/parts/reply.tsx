@@ -2,13 +2,11 @@ import type { JSX } from "preact";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { OVERSEER, POSTMASTER } from "../../contract/access.ts";
 import { recipientsOf } from "../state/changes.ts";
-import { useDraft } from "../state/drafts.ts";
-import { withoutAdvice } from "../state/failure.ts";
+import { announceSent, useDraft } from "../state/drafts.ts";
 import { useFeed } from "../state/feed.ts";
 import { type Message, useMessage } from "../state/lists.ts";
 import { useCall } from "../state/query.ts";
 import { titleOf } from "../state/titles.ts";
-import { announce } from "../state/toast.ts";
 import { AlreadyDelivered, Form } from "./controls.tsx";
 import { Check } from "./fields.tsx";
 import { Loaded } from "./layout.tsx";
@@ -91,12 +89,7 @@ function ReplyForm({
       mark_read: recipientsOf(message).includes(OVERSEER),
       idempotency_key,
     });
-    announce(
-      [
-        `Sent to ${recipientsOf(sent).join(", ")}.`,
-        ...(sent.warnings ?? []).map(withoutAdvice),
-      ].join(" "),
-    );
+    announceSent(`Sent to ${recipientsOf(sent).join(", ")}.`, sent);
   }
 
   /** The JSON starts as what the form holds. */
@@ -178,11 +171,7 @@ function ReplyTo(props: ReplyProps): JSX.Element {
   const isTyped = name !== "" && from !== OVERSEER;
   // A question from another project has its schemas there, where this key may not reach.
   const [, project_key] = from.split("@");
-  const type = useCall(
-    "get_message_type",
-    { name, version, ...(project_key && { project_key }) },
-    { skip: !isTyped },
-  );
+  const type = useCall("get_message_type", { name, version, project_key }, { skip: !isTyped });
   if (!isTyped || (project_key && type.failure)) return <ReplyForm {...props} />;
   return (
     <Loaded query={type}>

@@ -171,10 +171,8 @@ export function linesOf(entry: string): string[] {
 }
 
 function readEntry(field: Field, entry: string): unknown {
-  const {
-    kind,
-    parts: [item],
-  } = field;
+  const { kind } = field;
+  const [item] = field.parts;
   if (item && (kind === "lines" || kind === "choices"))
     return linesOf(entry).map((line) => readEntry(item, line));
   if (kind === "text" || kind === "date") return entry;

@@ -13,7 +13,7 @@ export function sessionsOf(name: string, sessions: Session[]): Session[] {
 }
 
 /** A session's branch, its most changed folders, and the first `most` files that it has not committed. */
-export function SessionLine({ session, most }: { session: Session; most: number }): JSX.Element {
+export function SessionLine({ session, most }: { session: Session; most?: number }): JSX.Element {
   const { branch, folders, parent, editing, editing_count } = session;
   const shown = editing.slice(0, most);
   return (
@@ -46,7 +46,7 @@ export function SessionRow({ session }: { session: Session }): JSX.Element {
         <b>{program}</b> {model} <span class={`presence ${presence}`}>{presence}</span>{" "}
         <When ts={started_ts} prefix="started" />{" "}
         {braked_ts && <Badge tone="warn">mail loop</Badge>}
-        <SessionLine session={session} most={Number.POSITIVE_INFINITY} />
+        <SessionLine session={session} />
       </div>
     </li>
   );

@@ -91,8 +91,7 @@ export function TaskActions({
 }): JSX.Element | null {
   const client = useClient();
   const { id: task_id, state } = task;
-  if (!useLogin().isOverseer || state === "done" || state === "forwarded" || state === "purged")
-    return null;
+  if (!useLogin().isOverseer || ["done", "forwarded", "purged"].includes(state)) return null;
   const steer = (verb: "cancel" | "requeue") => async (): Promise<string> => {
     const now = await client.call(`${verb}_task`, { agent_name: OVERSEER, task_id });
     return `Task ${task_id} is ${now.state === "ready" ? "on offer again" : now.state}.`;

@@ -2,9 +2,11 @@ import { effect, type Signal, signal } from "@preact/signals";
 import { useState } from "preact/hooks";
 import { isRefusal } from "../../client/error.ts";
 import { randomKey } from "../../client/retry.ts";
+import { withoutAdvice } from "./failure.ts";
 import { useFeed } from "./feed.ts";
 import { currentKey } from "./login.ts";
 import { withStorage } from "./storage.ts";
+import { announce } from "./toast.ts";
 
 const STORED_DRAFT = "agent-mail.draft";
 
@@ -49,6 +51,14 @@ function usePlace(name: string): string {
 
 export function useHasDraft(name: string): boolean {
   return draftAt(usePlace(name)).value !== undefined;
+}
+
+/** Tells the reader that a message went out, and what the server warned of. */
+export function announceSent(
+  words: string,
+  { warnings = [] }: { warnings?: string[] | undefined },
+): void {
+  announce([words, ...warnings.map(withoutAdvice)].join(" "));
 }
 
 /** A message being written. `blank` is read once, so the draft never changes by itself. */

@@ -33,13 +33,9 @@ export class Feed {
   #arrived: ProjectEvent[] = [];
   #gatherMs = GATHER_MS;
 
-  private constructor(client: AgentMail, project: Result<"project_status">) {
+  constructor(client: AgentMail, project: Result<"project_status">) {
     this.client = client;
     this.project = project;
-  }
-
-  static async open(client: AgentMail): Promise<Feed> {
-    return new Feed(client, await client.call("project_status", {}));
   }
 
   /** After `onRestored`, all that this feed has shown may be wrong, and a new one must be opened. */

@@ -4,7 +4,7 @@ import { signInByLink } from "./login.ts";
 import { enterVisit, type Visit } from "./visit.ts";
 
 /** Views live in the fragment, so that no path of the page can clash with one of the API. */
-export interface Route {
+interface Route {
   project: string | undefined;
   view: string;
   /** The thread, agent or queue that the view shows. */

@@ -16,7 +16,7 @@ const KINDS = {
 
 export function Activity({ kind }: { kind: string | undefined }): JSX.Element {
   // While it is paused, the list ends before this event.
-  const [before, setBefore] = useState<number | undefined>(undefined);
+  const [before, setBefore] = useState<number>();
   const list = useEvents({ type: kind, before });
   const toggle = (): void => setBefore(before ? undefined : (list.value?.[0]?.seq ?? 0) + 1);
   return (

@@ -98,22 +98,14 @@ function TaskRow({ task }: { task: Task }): JSX.Element {
   );
 }
 
-const CARDS = {
-  dead: "Dead",
-  claimed: "Claimed",
-  retrying: "Retrying",
-  ready: "Ready",
-  blocked: "Blocked",
-  delayed: "Delayed",
-  cancelled: "Cancelled",
-};
+const STATES = ["dead", "claimed", "retrying", "ready", "blocked", "delayed", "cancelled"] as const;
 
-function Tasks({ queue, state }: { queue: string; state: keyof typeof CARDS }): JSX.Element {
+function Tasks({ queue, state }: { queue: string; state: (typeof STATES)[number] }): JSX.Element {
   const tasks = useList("list_tasks", { queue, state, limit: 20 });
   const offersAll = useLogin().isOverseer && state === "dead" && (tasks.value?.length ?? 0) > 1;
   return (
     <ListCard
-      title={CARDS[state]}
+      title={state.charAt(0).toUpperCase() + state.slice(1)}
       aside={offersAll && <RequeueDead queue={queue}>Requeue all</RequeueDead>}
       list={tasks}
       empty={`No ${state} tasks.`}
@@ -132,7 +124,7 @@ export function QueueView({ queue }: { queue: string }): JSX.Element {
     <>
       <Heading title={`queue:${queue}`} note={note} />
       <div class="board">
-        {(Object.keys(CARDS) as (keyof typeof CARDS)[]).map((state) => (
+        {STATES.map((state) => (
           <Tasks key={state} queue={queue} state={state} />
         ))}
       </div>

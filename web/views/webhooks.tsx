@@ -137,7 +137,7 @@ function WebhookRow({ hook }: { hook: Webhook }): JSX.Element {
     <li class="row">
       <Icon name="plug" />
       <div class="grow">
-        <b>{host}</b> <code>{id}</code> <Badge tone="neutral">{hook.format}</Badge>{" "}
+        <b>{host}</b> <code>{id}</code> <Badge>{hook.format}</Badge>{" "}
         {failing && <Badge tone="bad">failing</Badge>}
         <p class="soft">
           {carried(hook)}
