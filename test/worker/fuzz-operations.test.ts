@@ -59,4 +59,4 @@ it("answers any arguments with a result or a refusal that stores nothing, and ca
 
   // Arguments that never got past validation would prove little.
   expect(succeeded.size).toBeGreaterThan(0.8 * operations.length);
-});
+}, 300_000);

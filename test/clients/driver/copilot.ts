@@ -64,7 +64,7 @@ export const copilot: Client = {
     openInTerminal([PROGRAM, ...flags(resume)], place, {
       ready: /\/ commands/,
       working: /Working|esc (to )?(cancel|interrupt)/,
-      interrupt: 2,
+      escapesTwice: true,
       compact: { command: "/compact", done: /[Cc]ompacted|Compaction complete/ },
     }),
 

@@ -69,7 +69,7 @@ export const opencode: Client = {
     openInTerminal(["opencode", ...flags(resume)], place, {
       ready: /ctrl\+p/,
       working: /esc (again to )?interrupt/,
-      interrupt: 2,
+      escapesTwice: true,
       clear: "/new",
       compact: {
         command: "/compact",

@@ -16,8 +16,8 @@ export interface Interface {
   idleTitle?: RegExp;
   /** For a client whose title does not say: on the screen while a turn is running. */
   working?: RegExp;
-  /** How many times Escape must be pressed. */
-  interrupt?: number;
+  /** Escape must be pressed twice to interrupt it. */
+  escapesTwice?: boolean;
   /** The command that starts a new conversation. */
   clear?: string;
   compact: { command: string; done: RegExp };
@@ -27,7 +27,7 @@ export interface Interface {
 export async function openInTerminal(
   [program, ...args]: [string, ...string[]],
   { cwd, env }: Place,
-  { ready, idleTitle, working, compact, interrupt = 1, clear = "/clear" }: Interface,
+  { ready, idleTitle, working, compact, escapesTwice, clear = "/clear" }: Interface,
 ): Promise<Running> {
   const { Terminal } = load("@xterm/headless");
   const terminal = new Terminal({ ...SIZE, allowProposedApi: true });
@@ -81,10 +81,12 @@ export async function openInTerminal(
     },
     send,
     async interrupt() {
-      for (let press = 0; press < interrupt; press++) {
-        // Two that come together are taken for one key.
-        if (press > 0) await sleep(500);
+      child.write(ESCAPE);
+      // Two that come together are taken for one key, and two that come far apart for first presses.
+      for (let tries = 0; escapesTwice && tries < 10 && running.busy; tries++) {
+        await sleep(400);
         child.write(ESCAPE);
+        for (let looks = 0; tries % 2 === 0 && looks < 50 && running.busy; looks++) await sleep(100);
       }
     },
     async compact() {
