@@ -1,6 +1,13 @@
 import { evictDurableObject } from "cloudflare:test";
 import { describe, expect, it } from "vitest";
-import { advanceSeconds, projectWith, refused, stopClock, untilWaiting } from "../support/api.ts";
+import {
+  advanceSeconds,
+  projectWith,
+  range,
+  refused,
+  stopClock,
+  untilWaiting,
+} from "../support/api.ts";
 import { openSession, passMinutes } from "../support/sessions.ts";
 import { eventually } from "../support/sockets.ts";
 
@@ -106,6 +113,29 @@ describe("sessions and calls in one line", () => {
 
     expect((await bo.news("waking")).notices).toEqual([FREE]);
   });
+});
+
+it.each([
+  ["parse", 24, 1],
+  ["compare", 10, 20],
+])("wakes every session when one release frees too many paths to %s", async (_, count, calls) => {
+  stopClock();
+  const names = range(count).map((at) => `agent${at}`);
+  const all = await team(...names);
+  await all.holder.reserve(["src/**"]);
+  for (const agent_name of names) {
+    for (const call of range(calls)) {
+      const paths = range(20).map((file) => `src/${agent_name}/${call}/${file}.ts`);
+      await all[agent_name].tool("file_reservation_paths", { agent_name, paths });
+    }
+  }
+
+  expect(await all.holder.release()).toMatchObject({ released: 2 });
+  await eventually(async () => {
+    const line = await all.line({ limit: 1, after_id: count * calls - 1 });
+    expect(line).toMatchObject([{ agent: names.at(-1), state: "turn" }]);
+  });
+  expect((await all[names.at(-1)].news("waking")).notices).toHaveLength(calls);
 });
 
 describe("a call that says it will call again", () => {

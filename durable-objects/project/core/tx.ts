@@ -1,5 +1,6 @@
 import type { Caller } from "../../../contract/access.ts";
 import type { Fit, ProjectRecord, Wait } from "../../../contract/call.ts";
+import { limits } from "../../../contract/limits.ts";
 import type { PassingKind } from "../../../contract/sockets.ts";
 import type { Database } from "./statement.ts";
 
@@ -86,4 +87,9 @@ export interface BackgroundJob {
 /** Has an open page load this kind of passing state again. */
 export function showChange(tx: Tx, kind: PassingKind): void {
   tx.changed.push(`shown:${kind}`);
+}
+
+/** Work that can go on later stops here, well before it would be refused. */
+export function isHalfSpent({ budget }: Tx): boolean {
+  return budget.steps < limits.overlap_steps.max / 2;
 }

@@ -1,11 +1,10 @@
 import { takePage } from "../../../../common/page.ts";
-import { limits } from "../../../../contract/limits.ts";
 import type * as contract from "../../../../contract/line.ts";
 import type { InputOf, ResultOf } from "../../../../contract/operation.ts";
 import type { Conflict } from "../../../../contract/reservations.ts";
 import { toTimestamp } from "../../../../contract/time.ts";
 import { agentById } from "../../agents/records.ts";
-import type { Tx } from "../../core/tx.ts";
+import { isHalfSpent, type Tx } from "../../core/tx.ts";
 import { OverlapSearch } from "../../reservations/conflicts.ts";
 import { notYetHeld } from "../../reservations/records.ts";
 import { editsAgainstReservation, obstaclesTo, placesAhead } from "./obstacles.ts";
@@ -88,9 +87,7 @@ export function listReservationWaits(
     view: (row) => row,
     // The page ends early rather than run out of its allowance of work.
     bytes: (row) =>
-      tx.budget.steps < limits.overlap_steps.max / 2
-        ? Number.POSITIVE_INFINITY
-        : Buffer.byteLength(JSON.stringify(row)),
+      isHalfSpent(tx) ? Number.POSITIVE_INFINITY : Buffer.byteLength(JSON.stringify(row)),
     next: ({ id }) => ({ after_id: id }),
   });
 }

@@ -55,8 +55,11 @@ export function requestOf(tx: Tx, waiter: Waiter): Request {
   };
 }
 
+/** Every request is compared with each session whose turn it is, so their paths are parsed once. */
+const parsed = new WeakMap<Waiter, readonly Pattern[]>();
+
 export function waitsForAny(tx: Tx, waiter: Waiter, patterns: readonly Pattern[]): boolean {
-  return requestOf(tx, waiter).patterns.some((wanted) =>
-    patterns.some((pattern) => overlaps(wanted, pattern, tx.budget)),
-  );
+  return parsed
+    .getOrInsertComputed(waiter, () => requestOf(tx, waiter).patterns)
+    .some((wanted) => patterns.some((pattern) => overlaps(wanted, pattern, tx.budget)));
 }

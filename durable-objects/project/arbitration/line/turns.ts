@@ -3,7 +3,7 @@ import type { SessionRow } from "../../agents/schema.ts";
 import type { Notice } from "../../core/notice.ts";
 import { leastOf } from "../../core/queries.ts";
 import type { Store } from "../../core/store.ts";
-import { showChange, type TimedJob, type Tx } from "../../core/tx.ts";
+import { isHalfSpent, showChange, type TimedJob, type Tx } from "../../core/tx.ts";
 import { circleThrough } from "./deadlock.ts";
 import { KINDS, type Obstacle, obstaclesTo } from "./obstacles.ts";
 import { type Request, requestOf } from "./request.ts";
@@ -48,8 +48,13 @@ export function blockedBy(obstacle: Pick<Obstacle, "key" | "dueAtMs"> | undefine
 }
 
 function reconsider(tx: Tx, row: Waiter): void {
+  if (!sessionsOf(tx).has(row.sessionId ?? "")) return;
+  if (isHalfSpent(tx)) {
+    // Running out would undo every turn given so far, so `lapsePlaces` goes on from here.
+    if (row.state === "blocked") changeWaiter(tx, row, { dueAtMs: tx.nowMs });
+    return;
+  }
   const request = requestOf(tx, row);
-  if (!request.session) return;
   const obstacle = obstacleToWatch(tx, request);
   if (obstacle) changeWaiter(tx, row, blockedBy(obstacle));
   if (obstacle || row.state !== "blocked") return;
