@@ -94,6 +94,31 @@ describe("a reserved file", () => {
     expect((await back.news()).notices).toEqual([expect.stringContaining("bo took over src/**")]);
     expect(await project.as("ada").inbox({ unread_only: true })).toEqual([]);
   });
+
+  it("is not taken over along with a file that is being edited, or that a program holds", async () => {
+    const { holder, ada, bo, cy } = await team("ada", "bo", "cy");
+    await ada.tool("file_reservation_paths", { agent_name: "ada", paths: ["left.ts"] });
+    await ada.end();
+    await bo.edit("busy.ts");
+    await holder.reserve(["port://1"], { tied: true });
+
+    const asked = { agent_name: "cy", paths: ["left.ts", "busy.ts"], take_over: true };
+    expect((await cy.tool("file_reservation_paths", asked)).conflicts).toMatchObject([
+      { path: "left.ts" },
+      { path: "busy.ts", editors: ["bo"] },
+    ]);
+    const tied = await holder.reserve(["left.ts", "port://1"], { tied: true, take_over: true });
+    expect(tied.conflicts).toHaveLength(2);
+  });
+
+  it("is named once in a refusal, though the reservation covers two of its names", async () => {
+    const { holder, ada } = await team("ada");
+    await holder.reserve(["src/**"]);
+    const file = { path: "src/a.ts", other_names: ["src/link.ts"], checkout: "checkout-1" };
+
+    const { reserved } = await ada.call("check_edit", { files: [{ ...file, stamp: "1" }] });
+    expect(reserved).toMatchObject([{ paths: ["src/a.ts"] }]);
+  });
 });
 
 describe("another session's uncommitted edit", () => {

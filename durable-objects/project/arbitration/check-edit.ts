@@ -32,10 +32,11 @@ function checkReservations(tx: Tx, session: SessionRow, { files, force }: Input)
   let refused = 0;
   for (const file of files) {
     const request = requestFor(tx, session, file);
-    const holders = reservationsAgainstEdit(tx, session, request.patterns)
-      .take(HOLDERS_PER_FILE)
-      .flatMap(({ id }) => [findReservation(tx, id)].filter((held) => held !== undefined))
-      .toArray();
+    const ids = reservationsAgainstEdit(tx, session, request.patterns).map(({ id }) => id);
+    // One reservation may cover several of the file's names.
+    const holders = [...new Set(ids.take(HOLDERS_PER_FILE))].flatMap(
+      (id) => findReservation(tx, id) ?? [],
+    );
     if (!holders[0]) continue;
     for (const held of holders) {
       const paths = reserved.get(held.id)?.paths ?? [];

@@ -12,7 +12,7 @@ import { parsePaths } from "../reservations/roots.ts";
 import { takeOver } from "../reservations/take-over.ts";
 import { joinLine, leaveLineFor, placeOf, waitInLine } from "./line/joining.ts";
 import { conflictsOf } from "./line/listing.ts";
-import { obstaclesTo } from "./line/obstacles.ts";
+import { editsAgainstReservation, obstaclesTo } from "./line/obstacles.ts";
 import type { Request } from "./line/request.ts";
 import { isCall, removeWaiter } from "./line/waiters.ts";
 
@@ -79,7 +79,10 @@ export function reservePaths(tx: CallTx, input: Input): ResultOf<typeof contract
 
   // Those in line were waiting for a holder who will not come back, so they don't count either.
   const takeable = any && !chosen ? patterns.map((one) => [one]) : [request.patterns];
-  const taken = exclusive && input.take_over && takeable.find((some) => takeOver(tx, agent, some));
+  const takes = (some: readonly Pattern[]): boolean =>
+    editsAgainstReservation(tx, session, some).length === 0 &&
+    takeOver(tx, agent, some, tied || any);
+  const taken = exclusive && input.take_over && takeable.find(takes);
   const conflicts = taken ? [] : conflictsOf(tx, request, exclusive);
   if (exclusive && conflicts.length > 0) {
     const callsAgain = call?.stays && call.untilMs - tx.nowMs > LEAST_WAIT_MS;

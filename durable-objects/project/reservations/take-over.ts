@@ -11,8 +11,13 @@ import type { ReservationRow } from "./schema.ts";
  * Ends the reservations that stand against `patterns`, if every holder's session has ended, and
  * tells the holders. Gives false, and changes nothing, if there is none or any holder may be there.
  */
-export function takeOver(tx: Tx, taker: Named, patterns: readonly Pattern[]): boolean {
-  const search = new OverlapSearch(tx);
+export function takeOver(
+  tx: Tx,
+  taker: Named,
+  patterns: readonly Pattern[],
+  ownTiedToo?: boolean,
+): boolean {
+  const search = new OverlapSearch(tx, { ownTiedToo });
   const taken = new Map<number, ReservationRow>();
   for (const pattern of patterns) {
     for (const { id, agentId, tied } of search.blockers(pattern, taker.id, true)) {
