@@ -10,6 +10,7 @@ import {
 } from "../support/api.ts";
 import { busyProject, everythingIn } from "../support/busy-project.ts";
 import { entriesOf, restore } from "../support/restore.ts";
+import { eventually, listen } from "../support/sockets.ts";
 
 describe("a restore", () => {
   it("equals its source, though it is cut into chunks, repeated and interrupted", async () => {
@@ -75,6 +76,19 @@ describe("a restore", () => {
 
     expect((await target.call("list_agents")).result).toMatchObject([{ name: "ada" }]);
     await refused(target.as("ada").send([name]), "RECIPIENT_NOT_FOUND");
+  });
+
+  it("closes the event stream of a name that it replaces, whose id goes to another", async () => {
+    const [source, target] = [await projectWith("ada", "bo"), await projectWith()];
+    const { name } = await target.call("register_agent", profile);
+    const stream = await listen(target.shared, target.slug, `?agent=${name}`);
+    await stream.event({ type: "agent.registered" });
+
+    await restore(target, await entriesOf(source), true);
+    await target.as("bo").send(["bo"], { bcc: ["ada"] });
+
+    await eventually(() => expect(stream.closed ?? stream.events[1]).toBeDefined());
+    expect(stream).toMatchObject({ closed: 1013, events: [{ agent: name }] });
   });
 
   it.each([

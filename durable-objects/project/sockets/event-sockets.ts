@@ -23,6 +23,7 @@ interface Reader {
   caughtUp: boolean;
 }
 
+const READERS = "readers";
 const EVERYTHING = "events";
 
 function tagOf(agentId: number | undefined): string {
@@ -45,7 +46,7 @@ export class EventSockets {
     this.#ctx = ctx;
     this.#env = env;
     this.#project = project;
-    this.#anyOpen = ctx.getWebSockets().length > 0;
+    this.#anyOpen = ctx.getWebSockets(READERS).length > 0;
   }
 
   accept(
@@ -53,7 +54,10 @@ export class EventSockets {
     viewer: Viewer,
     { caller, after }: { caller: Caller; after: number },
   ): void {
-    this.#ctx.acceptWebSocket(socket, [viewer.filtered ? tagOf(viewer.agentId) : EVERYTHING]);
+    this.#ctx.acceptWebSocket(socket, [
+      READERS,
+      viewer.filtered ? tagOf(viewer.agentId) : EVERYTHING,
+    ]);
     this.#anyOpen = true;
     const seq = Math.min(after, lastSeqOf(this.#ctx.storage));
     socket.serializeAttachment({ caller, viewer, seq, caughtUp: false } satisfies Reader);
@@ -62,8 +66,8 @@ export class EventSockets {
 
   committed({ logged, rewroteLog }: Tx): void {
     if (rewroteLog) {
-      // Their cursors belong to the log that is being replaced.
-      for (const socket of this.#ctx.getWebSockets(EVERYTHING)) {
+      // Their cursors and their agents' ids belong to the log that is being replaced.
+      for (const socket of this.#ctx.getWebSockets(READERS)) {
         socket.close(socketCloseCodes.tryAgain, "The project is being restored.");
       }
       return;
