@@ -170,6 +170,9 @@ export class Dispatcher {
     const isNamed = tx.caller.agent === null && !isImplied;
     tx.actor = isNamed ? requireAgent(tx, name) : findAgent(tx, name);
     if (tx.actor) recordActivity(tx, tx.actor);
+    // A read or a refusal commits nothing, and the page must still hear of it.
+    if (tx.changed.length > 0)
+      this.#store.write((own) => own.changed.push(...tx.changed.splice(0)));
   }
 
   #withNotice(tx: CallTx, answer: Answer): Answer {

@@ -1,5 +1,6 @@
 import { expect, it } from "vitest";
-import { ids, projectWith } from "../support/api.ts";
+import { advanceSeconds, ids, projectWith, range, rowsUsed, stopClock } from "../support/api.ts";
+import { eventually, recorderOf } from "../support/sockets.ts";
 
 // The filters that the overseer page asks of the server.
 
@@ -84,4 +85,31 @@ it("lists the tasks that a cancellation strands, before it and after", async () 
   ]);
   await call("cancel_task", { agent_name: "ada", task_id: ship });
   expect(await stuck()).toEqual([]);
+});
+
+it("reads no more rows for stuck tasks when more wait for one that is not stuck", async () => {
+  stopClock();
+  const project = await projectWith("ada");
+  const { id } = await project.ada.send(["queue:work"]);
+  const draft = { to: ["queue:work"], subject: "s", body_md: "b", depends_on: [String(id)] };
+  async function readAfterMore() {
+    await project.ada.sendBatch(range(50).map(() => draft));
+    return (await rowsUsed(project, () => project.call("list_stuck_tasks"))).read;
+  }
+  const few = await readAfterMore();
+
+  expect(await readAfterMore()).toBe(few);
+});
+
+it("tells the page of an agent with no session that only reads", async () => {
+  stopClock();
+  const { shared, slug, ada } = await projectWith("ada");
+  const headers = { upgrade: "websocket" };
+  const { webSocket } = await shared.http(`/v1/projects/${slug}/sessions`, { headers });
+  const page = recorderOf(webSocket);
+  webSocket.accept();
+  advanceSeconds(600);
+  await ada.inbox();
+
+  await eventually(() => expect(page.others).toEqual(["activity"]));
 });

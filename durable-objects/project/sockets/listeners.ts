@@ -68,10 +68,11 @@ export class Listeners {
         socket.close(socketCloseCodes.tryAgain, "No ping came.");
         continue;
       }
-      const tx = store.begin();
-      const agent = findAgent(tx, opening.listener.actor ?? "");
-      if (agent) noteActive(tx, opening.listener.caller, agent, SEEN_STEP_MS);
-      if (opening.queue !== undefined) recordWorker(tx, opening.queue, SEEN_STEP_MS);
+      store.write((tx) => {
+        const agent = findAgent(tx, opening.listener.actor ?? "");
+        if (agent) noteActive(tx, opening.listener.caller, agent, SEEN_STEP_MS);
+        if (opening.queue !== undefined) recordWorker(tx, opening.queue, SEEN_STEP_MS);
+      });
     }
   }
 }

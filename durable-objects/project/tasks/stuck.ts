@@ -1,5 +1,6 @@
-import { and, eq, gt, sql } from "drizzle-orm";
+import { and, eq, inArray, sql } from "drizzle-orm";
 import { boundOf, takePage } from "../../../common/page.ts";
+import { itemsOf } from "../../../common/sql.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
 import type * as contract from "../../../contract/tasks.ts";
 import { indexedBy, selectRaw } from "../core/queries.ts";
@@ -8,13 +9,29 @@ import type { Tx } from "../core/tx.ts";
 import { originOf, requireHead } from "../mail/messages.ts";
 import { waitingFor } from "../mail/results.ts";
 import { findTask, taskView } from "../queues/records.ts";
-import { dependencies } from "../queues/schema.ts";
+import { dependencies, tasks } from "../queues/schema.ts";
 
-const unmet = statement((p: Params<{ afterId: number }>) =>
+const unmet = indexedBy(dependencies, "dependencies_unmet");
+
+/** The awaited tasks that are gone, or that lead to a stage which may be. It skips from each to the next. */
+const mayBeGone = statement(() =>
+  selectRaw(
+    { id: sql<number>`awaited` },
+    sql`from (with recursive steps(awaited) as (
+        select min(onId) from ${unmet} where met = 0 union all
+        select (select min(onId) from ${unmet} where met = 0 and onId > awaited)
+        from steps where awaited is not null)
+      select awaited from steps where awaited is not null)
+      left join ${tasks} on ${tasks.id} = awaited
+      where ${tasks.id} is null or ${inArray(tasks.state, ["cancelled", "forwarded"])}`,
+  ),
+);
+const waitingOn = statement((p: Params<{ onIds: string; afterId: number }>) =>
   selectRaw(
     { id: dependencies.taskId },
-    sql`from ${indexedBy(dependencies, "dependencies_unmet")}
-      where ${and(eq(dependencies.met, 0), gt(dependencies.taskId, p.afterId))}
+    sql`from ${unmet}
+      where ${and(eq(dependencies.met, 0), inArray(dependencies.onId, itemsOf(p.onIds)))}
+      and ${dependencies.taskId} > ${p.afterId}
       group by ${dependencies.taskId} order by ${dependencies.taskId}`,
   ),
 );
@@ -28,7 +45,8 @@ export function listStuckTasks(
 ): ResultOf<typeof contract.listStuckTasks> {
   // A dependency names the first stage of a pipeline.
   const firstId = if_cancelled && originOf(tx, requireHead(tx, if_cancelled)).id;
-  const rows = Iterator.from(unmet.stream(tx, { afterId: after_id })).flatMap(({ id }) => {
+  const onIds = JSON.stringify(firstId ? [firstId] : mayBeGone.all(tx).map(({ id }) => id));
+  const rows = waitingOn.stream(tx, { onIds, afterId: after_id }).flatMap(({ id }) => {
     const task = findTask(tx, id);
     const waiting_for = (task && waitingFor(tx, task))?.filter((on) =>
       firstId ? on.id === firstId : GONE.includes(on.state),
