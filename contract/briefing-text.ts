@@ -1,30 +1,5 @@
 import { count, facts, senderOf, term, words } from "./brief.ts";
-
-/** The parts of a briefing that its text reads. */
-interface Briefing {
-  agent: string;
-  also: string[];
-  unread: number;
-  reservations: string[];
-  reservation_count: number;
-  editing: string[];
-  editing_count: number;
-  claimed: { id: number; subject: string }[];
-  claimed_count: number;
-  pinned: { id: number; from: string; subject: string; says?: string | undefined }[];
-  pinned_count: number;
-  online: {
-    agent: string;
-    presence: string;
-    task_description: string;
-    branch: string | null;
-    model: string | null;
-    folders: string[];
-    files: string[];
-    file_count: number;
-  }[];
-  online_count: number;
-}
+import type { Briefing } from "./briefing.ts";
 
 /** The allowance of each part, in tokens. With the fixed words, they come to under 600. */
 const TOKENS = {

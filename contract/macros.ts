@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { joinedLine, profile, registration } from "./agents.ts";
 import { warningLines } from "./brief.ts";
+import { briefing } from "./briefing.ts";
 import { briefingText } from "./briefing-text.ts";
 import { link, linkLine, requestContact, respondContact } from "./contacts.ts";
 import { MailError } from "./errors.ts";
@@ -22,7 +23,6 @@ import { type ArgumentsOf, defineOperation, type InputOf } from "./operation.ts"
 import { joinProject, project } from "./projects.ts";
 import { grant, patterns, releaseReservations, reservePaths } from "./reservations.ts";
 import { grantLines } from "./reservations-brief.ts";
-import { briefing } from "./sessions.ts";
 
 export const startSession = defineOperation({
   name: "macro_start_session",

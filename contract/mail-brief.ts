@@ -17,51 +17,13 @@ import {
   textOf,
   words,
 } from "./brief.ts";
-import type { JsonObject, Page } from "./fields.ts";
-import { type Attempt, MAIL_QUEUE, type WaitingFor } from "./task-record.ts";
+import type { Page } from "./fields.ts";
+import type { InboxMessage, Message, TaskDetail } from "./mail.ts";
+import { MAIL_QUEUE, type WaitingFor } from "./task-record.ts";
 
-// The parts of the contract's shapes that these views read.
-interface Head {
-  id: number;
-  from: string;
-  subject: string;
-  created_ts: string;
-  importance?: string;
-  thread_id?: string | null;
-  topic?: string | null;
-  reply_to?: number;
-  message_type?: string;
-}
-
-export interface Message extends Head {
-  error?: string;
-  body_md?: string;
-  payload?: JsonObject;
-  attachments: { name: string; bytes: number; sha256: string }[];
-}
-
-interface InboxMessage extends Message {
-  kind: string;
-  ack_required: boolean;
-  read_at: string | null;
-  acknowledged_at: string | null;
-}
-
-interface Task {
-  id: number;
-  queue: string;
-  state: string;
-  attempt: number;
-  max_attempts: number;
-  worker?: string;
-  due_ts?: string;
-  last_error?: string;
-  next_id?: number;
-  progress?: string;
-  waiting_for?: WaitingFor;
-  attempts?: Attempt[];
-}
-
+/** A heading is also made for rows that have only part of a message, such as a search hit. */
+type Head = Pick<Message, "id" | "from" | "subject" | "created_ts"> &
+  Partial<Pick<Message, "importance" | "thread_id" | "topic" | "reply_to" | "message_type">>;
 type Addresses = Record<"to" | "cc" | "bcc", string[]>;
 type Fact = string | false | null | undefined;
 
@@ -228,14 +190,14 @@ export function blockers(all: WaitingFor): string {
 }
 
 /** The latest attempts that gave no result. */
-export function attemptLines({ attempts = [] }: Task): Lines {
+export function attemptLines({ attempts = [] }: TaskDetail): Lines {
   return attempts
     .filter(({ error }) => error !== undefined)
     .slice(-ATTEMPTS_SHOWN)
     .map(({ worker, outcome, error = "" }) => `Attempt by ${worker} ${outcome}: ${words(error)}`);
 }
 
-export function taskFacts(task: Task, nowMs: number): string {
+export function taskFacts(task: TaskDetail, nowMs: number): string {
   const { state, worker, due_ts, next_id, last_error } = task;
   return facts(
     state === "claimed" && worker ? `claimed by ${worker}` : state,
@@ -248,7 +210,7 @@ export function taskFacts(task: Task, nowMs: number): string {
   );
 }
 
-export function taskLine(task: Task, nowMs: number): string {
+export function taskLine(task: TaskDetail, nowMs: number): string {
   const { id, queue } = task;
   const what = queue === MAIL_QUEUE ? `Delayed message #${id}` : `Task #${id} in queue ${queue}`;
   return `${what}: ${taskFacts(task, nowMs)}.`;

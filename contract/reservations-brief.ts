@@ -1,34 +1,6 @@
 import { count, facts, type Lines, left, some, term, words } from "./brief.ts";
-import { type Notes, noteLines } from "./changes-brief.ts";
-
-// The parts of the contract's shapes that these views read.
-interface Granted {
-  id: number;
-  path_pattern: string;
-  exclusive: boolean;
-  reason: string;
-  expires_ts: string;
-}
-
-interface Holder extends Granted {
-  agent: string;
-  session_ended?: true | undefined;
-}
-
-interface Conflict {
-  path: string;
-  holders: Holder[];
-  more_holders?: true;
-  waiters?: string[];
-  editors?: string[];
-}
-
-interface Skip {
-  held_as?: string | undefined;
-  id?: number;
-  path?: string;
-  reason: string;
-}
+import { noteLines } from "./changes-brief.ts";
+import type { Conflict, Grant, Holder, Skip } from "./reservation-shapes.ts";
 
 /** Enough to act on. A refusal of a thousand paths would otherwise fill the answer. */
 const CONFLICTS_SHOWN = 20;
@@ -66,12 +38,6 @@ export function conflictLines(conflicts: readonly Conflict[], nowMs: number): Li
     conflicts.slice(0, CONFLICTS_SHOWN).map((conflict) => conflictLine(conflict, nowMs)),
     more > 0 && `And ${count(more, "more path")}.`,
   ];
-}
-
-interface Grant extends Notes {
-  granted: Granted[];
-  conflicts: Conflict[];
-  code?: string;
 }
 
 /** The paths are repeated because the server may have stored them under other names. */

@@ -18,6 +18,7 @@ import {
   waitSeconds,
 } from "./fields.ts";
 import { defineOperation } from "./operation.ts";
+import { conflict, grant, reservation, skip } from "./reservation-shapes.ts";
 import {
   conflictLines,
   grantLines,
@@ -28,7 +29,7 @@ import {
 } from "./reservations-brief.ts";
 import { toTimestampOrNull } from "./time.ts";
 
-export const CONFLICT = "FILE_RESERVATION_CONFLICT";
+export * from "./reservation-shapes.ts";
 
 /** The most names that `any` chooses among. A waiting call subscribes to each. */
 export const MOST_CHOICES = 200;
@@ -41,19 +42,6 @@ const selection = {
   paths: patterns.min(1).optional(),
   file_reservation_ids: limited(z.array(id).min(1), "paths").optional(),
 };
-
-const granted = z.object({
-  id,
-  path_pattern: z.string(),
-  exclusive: z.boolean(),
-  reason: z.string(),
-  expires_ts: timestamp,
-});
-export type Granted = z.output<typeof granted>;
-
-const holder = granted.extend({ agent: z.string() });
-const reservation = holder.extend({ created_ts: timestamp, released_ts: timestamp.nullable() });
-export type Reservation = z.output<typeof reservation>;
 
 /** After this long without a call, any agent may force the release of what a holder has. */
 const IDLE_BEFORE_FORCE_MS = 30 * 60_000;
@@ -89,40 +77,6 @@ export function activityView(
   };
 }
 
-export const conflictingHolder = holder.extend({
-  session_ended: z.literal(true).optional().describe("take_over can take it."),
-});
-
-export const conflict = z.object({
-  path: z.string(),
-  holders: z.array(conflictingHolder),
-  more_holders: z.literal(true).optional(),
-  waiters: z.array(z.string()).optional().describe("Agents that are in line for it already."),
-  editors: z.array(z.string()).optional().describe("Agents that are editing it in your checkout."),
-});
-export type Conflict = z.output<typeof conflict>;
-
-export const grant = z.object({
-  granted: z.array(granted),
-  conflicts: z.array(conflict),
-  code: z.literal(CONFLICT).optional(),
-  ...changeNotes,
-});
-
-const skip = z.object({
-  id: id.optional(),
-  path: z.string().optional(),
-  reason: z.enum([
-    "not yours",
-    "expired",
-    "already released",
-    "not found",
-    "not in both lists",
-    "held under another pattern",
-  ]),
-  held_as: z.string().optional().describe("Your pattern that overlaps the path."),
-});
-export type Skip = z.output<typeof skip>;
 const skipped = z.array(skip).optional().describe("What was asked for and not done, and why.");
 
 export const reservePaths = defineOperation({

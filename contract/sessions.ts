@@ -1,9 +1,9 @@
 import { z } from "zod";
 import { presence } from "./agents.ts";
+import { briefing, work } from "./briefing.ts";
 import { briefingText } from "./briefing-text.ts";
 import {
   asAgent,
-  id,
   inProject,
   label,
   limited,
@@ -15,6 +15,8 @@ import {
 } from "./fields.ts";
 import { replyMessage } from "./mail-sending.ts";
 import { defineOperation } from "./operation.ts";
+
+export type { Briefing } from "./briefing.ts";
 
 // A session is one running conversation of a coding agent. The hooks call these operations for it.
 // What they store is passing state: it is in no event, archive or export.
@@ -31,47 +33,6 @@ export const names = z.object({
   also: z.array(z.string()).describe("Other agents whose files and mail are its own."),
 });
 export type SessionNames = z.output<typeof names>;
-
-const work = z.object({
-  branch: z.string().nullable(),
-  model: z.string().nullable(),
-  folders: z.array(z.string()).describe("Where most of its unmerged changes are, the most first."),
-});
-export type Work = z.output<typeof work>;
-
-/** Each list is cut short, and has its whole count beside it. */
-export const briefing = z.object({
-  agent: z.string(),
-  also: z.array(z.string()),
-  unread: z.int(),
-  reservations: z.array(z.string()),
-  reservation_count: z.int(),
-  editing: z.array(z.string()),
-  editing_count: z.int(),
-  claimed: z.array(z.object({ id, subject: z.string() })),
-  claimed_count: z.int(),
-  pinned: z.array(
-    z.object({
-      id,
-      from: z.string(),
-      subject: z.string(),
-      says: z.string().optional().describe("How a reply begins."),
-    }),
-  ),
-  pinned_count: z.int(),
-  online: z.array(
-    z.object({
-      agent: z.string(),
-      presence,
-      task_description: z.string(),
-      ...work.shape,
-      files: z.array(z.string()),
-      file_count: z.int(),
-    }),
-  ),
-  online_count: z.int(),
-});
-export type Briefing = z.output<typeof briefing>;
 
 export const getBriefing = defineOperation({
   name: "get_briefing",

@@ -1,3 +1,4 @@
+import { z } from "zod";
 import {
   bytesIn,
   cursorLine,
@@ -9,9 +10,10 @@ import {
   textOf,
   words,
 } from "./brief.ts";
-import type { JsonObject } from "./fields.ts";
-import { blockers, type Message, messageLines, stateInWords } from "./mail-brief.ts";
-import { MAIL_QUEUE, type WaitingFor } from "./task-record.ts";
+import { afterId, id, jsonObject, timestamp, warnings } from "./fields.ts";
+import { message, task, waitingFor } from "./mail.ts";
+import { blockers, messageLines, stateInWords } from "./mail-brief.ts";
+import { MAIL_QUEUE } from "./task-record.ts";
 
 /** Of those who failed, and of those who have not answered. */
 const OWED_SHOWN = 10;
@@ -19,17 +21,27 @@ const OWED_SHOWN = 10;
 /** Who owes the answer to mail that has not been sent yet. */
 const MAIL_DELAY = `queue:${MAIL_QUEUE}`;
 
-interface Owed {
-  message_id: number;
-  agent: string;
-}
-
-interface Collected {
-  replies: Message[];
-  failed: (Owed & { error: string; reply_id?: number })[];
-  next?: { after_id: number };
-  missing: (Owed & { state: string; progress?: string; waiting_for?: WaitingFor })[];
-}
+export const collected = z.object({
+  replies: z.array(message),
+  failed: z.array(
+    z.object({ message_id: id, agent: z.string(), error: z.string(), reply_id: id.optional() }),
+  ),
+  missing: z.array(
+    z.object({
+      message_id: id,
+      agent: z.string(),
+      state: z.string(),
+      progress: task.shape.progress,
+      waiting_for: waitingFor,
+    }),
+  ),
+  next: z
+    .object({ after_id: afterId })
+    .optional()
+    .describe("Set if a brief answer had no room for every reply."),
+  warnings,
+});
+type Collected = z.output<typeof collected>;
 
 function firstOf<Row>(all: Row[], show: (row: Row) => string): Lines {
   const more = all.length - OWED_SHOWN;
@@ -71,21 +83,23 @@ export function collectedLines(
   ];
 }
 
-interface Claimed extends Message {
-  claim_id: string;
-  lease_expires_ts: string;
-  attempt: number;
-  max_attempts: number;
-  last_error?: string;
-  reply_schema?: JsonObject;
-  results?: (Message & { task_id: number })[];
-}
+export const lease = { claim_id: z.string(), lease_expires_ts: timestamp };
+
+export const claimed = message.extend({
+  ...lease,
+  ...task.pick({ queue: true, attempt: true, max_attempts: true, last_error: true }).shape,
+  reply_schema: jsonObject.optional().describe("What the result's payload must fit."),
+  results: z
+    .array(message.extend({ task_id: id }))
+    .optional()
+    .describe("Those of the tasks that it depends on. Past 1 MB they come without content."),
+});
 
 /** A claim can't be asked for again, so what does not fit in this is named, with the call that reads it. */
 const CLAIM_BYTES = 29_000;
 const RESULTS_NAMED = 100;
 
-export function claimLines(task: Claimed, nowMs: number): Lines {
+export function claimLines(task: z.output<typeof claimed>, nowMs: number): Lines {
   const { attempt, last_error, reply_schema, results = [] } = task;
   const terms = facts(
     `claim_id ${task.claim_id}`,
@@ -120,15 +134,16 @@ export function claimLines(task: Claimed, nowMs: number): Lines {
   return [head, schema, shown, rest];
 }
 
-interface Finished {
-  task_id: number;
-  state: string;
-  message_id?: number;
-  retry_ts?: string;
-}
+export const finished = z.object({
+  task_id: id,
+  state: task.shape.state,
+  message_id: id.optional().describe("The reply, or the next stage's message."),
+  retry_ts: timestamp.optional(),
+  warnings,
+});
 
 export function finishedLine(
-  { task_id, state, message_id, retry_ts }: Finished,
+  { task_id, state, message_id, retry_ts }: z.output<typeof finished>,
   nowMs: number,
 ): string {
   if (retry_ts) return `Task #${task_id} will be offered again in ${left(retry_ts, nowMs)}.`;

@@ -6,7 +6,6 @@ import {
   duration,
   id,
   inProject,
-  jsonObject,
   label,
   limited,
   pageOf,
@@ -14,14 +13,12 @@ import {
   plainName,
   timestamp,
   waitSeconds,
-  warnings,
 } from "./fields.ts";
 import {
   content,
   delaySeconds,
   failure,
   importance,
-  message,
   QUEUE_PREFIX,
   task,
   taskStates,
@@ -29,7 +26,15 @@ import {
 } from "./mail.ts";
 import { heading, taskFacts, taskLine } from "./mail-brief.ts";
 import { defineOperation } from "./operation.ts";
-import { claimLines, collectedLines, finishedLine } from "./tasks-brief.ts";
+import {
+  claimed,
+  claimLines,
+  collected,
+  collectedLines,
+  finished,
+  finishedLine,
+  lease,
+} from "./tasks-brief.ts";
 
 /** A queue is named with or without the prefix that its address has, and in any case. */
 export const queue = z
@@ -41,7 +46,6 @@ export const queue = z
 
 const claim = { ...asAgent, claim_id: label.min(1) };
 const leaseSeconds = duration.default(600);
-const lease = { claim_id: z.string(), lease_expires_ts: timestamp };
 
 export const collectReplies = defineOperation({
   name: "collect_replies",
@@ -61,27 +65,8 @@ export const collectReplies = defineOperation({
     after_id: afterId.optional(),
     mark_read: z.boolean().optional(),
   },
-  output: z.object({
-    replies: z.array(message),
-    failed: z.array(
-      z.object({ message_id: id, agent: z.string(), error: z.string(), reply_id: id.optional() }),
-    ),
-    missing: z.array(
-      z.object({
-        message_id: id,
-        agent: z.string(),
-        state: z.string(),
-        progress: task.shape.progress,
-        waiting_for: waitingFor,
-      }),
-    ),
-    next: z
-      .object({ after_id: afterId })
-      .optional()
-      .describe("Set if a brief answer had no room for every reply."),
-    warnings,
-  }),
-  brief: (collected, { input, nowMs }) => collectedLines(collected, input.after_id, nowMs),
+  output: collected,
+  brief: (result, { input, nowMs }) => collectedLines(result, input.after_id, nowMs),
 });
 
 export const claimTask = defineOperation({
@@ -99,21 +84,9 @@ export const claimTask = defineOperation({
     wait_seconds: waitSeconds.optional(),
     serve: z.boolean().optional().describe("Wake me for tasks."),
   },
-  output: z.object({
-    task: message
-      .extend({
-        ...lease,
-        ...task.pick({ queue: true, attempt: true, max_attempts: true, last_error: true }).shape,
-        reply_schema: jsonObject.optional().describe("What the result's payload must fit."),
-        results: z
-          .array(message.extend({ task_id: id }))
-          .optional()
-          .describe("Those of the tasks that it depends on. Past 1 MB they come without content."),
-      })
-      .nullable(),
-  }),
-  brief: ({ task: claimed }, { nowMs }) =>
-    claimed ? claimLines(claimed, nowMs) : "No task is ready.",
+  output: z.object({ task: claimed.nullable() }),
+  brief: (result, { nowMs }) =>
+    result.task ? claimLines(result.task, nowMs) : "No task is ready.",
 });
 
 export const extendClaim = defineOperation({
@@ -160,14 +133,8 @@ export const finishTask = defineOperation({
     retry: z.boolean().optional().describe("false, with error: give up."),
     retry_in_seconds: delaySeconds.optional().describe("Gives it back, using no attempt."),
   },
-  output: z.object({
-    task_id: id,
-    state: task.shape.state,
-    message_id: id.optional().describe("The reply, or the next stage's message."),
-    retry_ts: timestamp.optional(),
-    warnings,
-  }),
-  brief: (finished, { nowMs }) => finishedLine(finished, nowMs),
+  output: finished,
+  brief: (result, { nowMs }) => finishedLine(result, nowMs),
 });
 
 const namedTask = { ...asAgent, task_id: id };

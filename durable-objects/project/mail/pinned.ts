@@ -1,10 +1,10 @@
 import { and, count, desc, eq, lt } from "drizzle-orm";
 import { takePage } from "../../../common/page.ts";
 import { hasRole, OVERSEER } from "../../../contract/access.ts";
+import type { Briefing } from "../../../contract/briefing.ts";
 import { MailError } from "../../../contract/errors.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
 import type * as contract from "../../../contract/pins.ts";
-import type { Briefing } from "../../../contract/sessions.ts";
 import { toTimestamp } from "../../../contract/time.ts";
 import { actorOf, overseer } from "../agents/records.ts";
 import { db, type Params, statement } from "../core/statement.ts";

@@ -1,6 +1,6 @@
 import { and, eq, gt, inArray, sql } from "drizzle-orm";
 import { itemsOf } from "../../../common/sql.ts";
-import type { Briefing } from "../../../contract/sessions.ts";
+import type { Briefing } from "../../../contract/briefing.ts";
 import { agentOf, familyOf, readerIdsOf } from "../agents/families.ts";
 import {
   agentIdsOf,

@@ -1,5 +1,5 @@
 import { and, eq, ne } from "drizzle-orm";
-import type { Work } from "../../../contract/sessions.ts";
+import type { Work } from "../../../contract/briefing.ts";
 import { agentOf, namesOf } from "../agents/families.ts";
 import { rootIdOf, sessionsOf } from "../agents/presence.ts";
 import type { SessionRow } from "../agents/schema.ts";
