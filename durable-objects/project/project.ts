@@ -10,7 +10,7 @@ import {
 } from "../../contract/call.ts";
 import migrations from "../../migrations/project/migrations.js";
 import { noteHungUp } from "./arbitration/line/turns.ts";
-import type { ArchiveReply, ArchiveRequest } from "./archive/archive.ts";
+import type { ArchiveReply, ArchiveRequest } from "./archive/requests.ts";
 import { CallBatcher } from "./core/batcher.ts";
 import { emit } from "./core/log.ts";
 import { servePeer } from "./cross-project/receive.ts";

@@ -136,16 +136,12 @@ export function isListed({ name, listed }: Operation, { all, session }: Listing)
 const lists = new Map<string, Tool[]>();
 
 export function listTools(listing: Listing): Tool[] {
-  const variant = JSON.stringify(listing);
-  let list = lists.get(variant);
-  if (!list) {
-    list = tools
+  return lists.getOrInsertComputed(JSON.stringify(listing), () => {
+    const list = tools
       .filter((operation) => isListed(operation, listing))
       .map((operation) => toolOf(operation, listing));
-    if (!listing.all) list.push(callTool);
-    lists.set(variant, list);
-  }
-  return list;
+    return listing.all ? list : [...list, callTool];
+  });
 }
 
 export function findTool(name: string): Operation {

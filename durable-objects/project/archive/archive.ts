@@ -1,11 +1,9 @@
-import { gt } from "drizzle-orm";
 import { toErrorBody } from "../../../common/failure.ts";
 import type { ProjectRecord } from "../../../contract/call.ts";
 import { MailError } from "../../../contract/errors.ts";
 import type { Slice } from "../../../git/pack.ts";
 import { Follower } from "../core/follower.ts";
-import { events } from "../core/schema.ts";
-import { db, type Params, statement } from "../core/statement.ts";
+import { eventAt } from "../core/log.ts";
 import {
   commitsOfAgent,
   draftCommit,
@@ -32,19 +30,8 @@ declare module "../core/tx.ts" {
   }
 }
 
-export type { ArchiveReply, ArchiveRequest };
-
 /** Within one request's CPU time and subrequests. The alarm drains a longer backlog. */
 const BATCHES_PER_FETCH = 150;
-
-const firstAfter = statement((p: Params<{ afterSeq: number }>) =>
-  db
-    .select({ atMs: events.atMs })
-    .from(events)
-    .where(gt(events.seq, p.afterSeq))
-    .orderBy(events.seq)
-    .limit(1),
-);
 
 /**
  * A batch writes about 20 rows however little it holds, so a few events wait long for company.
@@ -75,7 +62,7 @@ export class Archive {
     this.#upkeep = new PackUpkeep(storage, this.#packs);
     this.follower = new Follower(storage, {
       name: "archive",
-      firstAtMs: (afterSeq) => firstAfter.get(storage, { afterSeq })?.atMs,
+      firstAtMs: (afterSeq) => eventAt.get(storage, { seq: afterSeq + 1 })?.atMs,
       delayMs: batchDelayMs,
       write: (afterSeq) => this.#write(afterSeq),
       upkeep: this.#upkeep,

@@ -102,9 +102,7 @@ export function readBatch(database: Database, afterSeq: number, pinnedSeq: numbe
   const firstOfFile = afterSeq + 1 - ((afterSeq + 1) % EVENTS_PER_LOG_FILE);
   let bytes = 0;
   for (const row of eventsFrom.stream(database, { seq: firstOfFile })) {
-    const path = logPath(row.seq);
-    const log = logs.get(path) ?? { kept: "", added: "" };
-    logs.set(path, log);
+    const log = logs.getOrInsert(logPath(row.seq), { kept: "", added: "" });
     const line = formatLogLine(row);
     if (row.seq <= afterSeq) {
       log.kept += line;

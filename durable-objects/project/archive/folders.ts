@@ -25,9 +25,7 @@ function nest(files: Map<string, ArchivedFile>): Changes {
     let start = 0;
     for (let end = path.indexOf("/") + 1; end > 0; end = path.indexOf("/", start) + 1) {
       const name = path.slice(start, end);
-      const inner = changes.folders.get(name) ?? { files: new Map(), folders: new Map() };
-      changes.folders.set(name, inner);
-      changes = inner;
+      changes = changes.folders.getOrInsert(name, { files: new Map(), folders: new Map() });
       start = end;
     }
     changes.files.set(path.slice(start), file);

@@ -1,8 +1,7 @@
-import { lte } from "drizzle-orm";
 import { written } from "../../../common/bucket.ts";
 import type { Slice } from "../../../git/pack.ts";
-import { deleteBy, insertInto, leastOf } from "../core/queries.ts";
-import { db, type Params, statement } from "../core/statement.ts";
+import { deleteBy, dueBy, insertInto, leastOf } from "../core/queries.ts";
+import { db, statement } from "../core/statement.ts";
 import { archiveGarbage, archivePacks, type PackRow } from "./schema.ts";
 import { stateOf } from "./state.ts";
 
@@ -17,13 +16,7 @@ const deletePack = deleteBy(archivePacks, "startByte");
 const insertGarbage = insertInto(archiveGarbage);
 const deleteGarbage = deleteBy(archiveGarbage, "key");
 const hastenGarbage = statement(() => db.update(archiveGarbage).set({ deleteAtMs: 0 }));
-const dueGarbage = statement((p: Params<{ nowMs: number }>) =>
-  db
-    .select()
-    .from(archiveGarbage)
-    .where(lte(archiveGarbage.deleteAtMs, p.nowMs))
-    .limit(KEYS_PER_DELETE),
-);
+const dueGarbage = dueBy(archiveGarbage, archiveGarbage.deleteAtMs, KEYS_PER_DELETE);
 const firstGarbageAtMs = leastOf(archiveGarbage.deleteAtMs);
 
 /** A project's packs in R2. Every key there is in one of two tables: a pack, or garbage. */

@@ -1,9 +1,9 @@
-import { inArray, lte } from "drizzle-orm";
+import { inArray } from "drizzle-orm";
 import { attachmentKey } from "../../../common/bucket.ts";
 import { logFailure } from "../../../common/log.ts";
 import { itemsOf } from "../../../common/sql.ts";
 import type { ProjectRecord } from "../../../contract/call.ts";
-import { leastOf } from "../core/queries.ts";
+import { dueBy, leastOf } from "../core/queries.ts";
 import { type Database, db, type Params, statement } from "../core/statement.ts";
 import type { BackgroundJob, Tx } from "../core/tx.ts";
 import { blobs } from "./schema.ts";
@@ -18,13 +18,7 @@ declare module "../core/tx.ts" {
 const KEYS_PER_DELETE = 1000;
 const RETRY_MS = 60_000;
 
-const due = statement((p: Params<{ nowMs: number }>) =>
-  db
-    .select({ sha256: blobs.sha256 })
-    .from(blobs)
-    .where(lte(blobs.deleteAtMs, p.nowMs))
-    .limit(KEYS_PER_DELETE),
-);
+const due = dueBy(blobs, blobs.deleteAtMs, KEYS_PER_DELETE);
 const forget = statement((p: Params<{ hashes: string }>) =>
   db.delete(blobs).where(inArray(blobs.sha256, itemsOf(p.hashes))),
 );

@@ -5,10 +5,7 @@ import type { Tx } from "./tx.ts";
 /** Declares a value that each project keeps in memory from call to call. A rollback drops it. */
 function perProject<Value>(make: (tx: Tx) => Value): (tx: Tx) => Value {
   const id = Symbol();
-  return (tx) => {
-    if (!tx.caches.has(id)) tx.caches.set(id, make(tx));
-    return tx.caches.get(id) as Value;
-  };
+  return (tx) => tx.caches.getOrInsertComputed(id, () => make(tx)) as Value;
 }
 
 /** Declares a cache that each project keeps in memory from call to call. A rollback empties it. */

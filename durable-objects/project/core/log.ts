@@ -1,10 +1,11 @@
 import { and, between, isNull, max, or, type SQL, sql } from "drizzle-orm";
 import type { EventData, EventType } from "../../../contract/events.ts";
-import { insertInto } from "./queries.ts";
+import { insertInto, selectBy } from "./queries.ts";
 import { type EventRow, events, restores } from "./schema.ts";
 import { type Database, db, type Params, statement } from "./statement.ts";
 import type { Tx } from "./tx.ts";
 
+export const eventAt = selectBy(events, "seq");
 const append = insertInto(events);
 const last = statement(() => db.select({ seq: max(events.seq) }).from(events));
 const anyRestore = statement(() => db.select().from(restores).limit(1));

@@ -1,4 +1,4 @@
-import { and, eq, getTableColumns, isNotNull, type SQL, sql } from "drizzle-orm";
+import { and, eq, getTableColumns, isNotNull, lte, type SQL, sql } from "drizzle-orm";
 import type { SelectResultFields } from "drizzle-orm/query-builders/select.types";
 import { getTableConfig, type SQLiteColumn, type SQLiteTable } from "drizzle-orm/sqlite-core";
 import { type Database, db, type Params, type Statement, statement } from "./statement.ts";
@@ -87,6 +87,23 @@ export function updateBy<
       .update<SQLiteTable>(table)
       .set(Object.fromEntries(changed.map((name) => [name, p[name]])))
       .where(matching(table, keys, p)),
+  ) as never;
+}
+
+/** The first rows whose time in `column` has come. `where` should match its index's. */
+export function dueBy<Table extends SQLiteTable>(
+  table: Table,
+  column: SQLiteColumn,
+  limit: number,
+  where?: SQL,
+): Statement<RowOf<Table>, { nowMs: number }> {
+  return statement((p: AnyParams) =>
+    db
+      .select()
+      .from<SQLiteTable>(table)
+      .where(and(where, lte(column, p.nowMs)))
+      .orderBy(column)
+      .limit(limit),
   ) as never;
 }
 

@@ -37,10 +37,9 @@ function* withDescendants(tx: Tx, roots: readonly MessageHead[]): Generator<Mess
     if (!message) continue;
     yield message;
     const threadId = threadOf(message);
-    const bySubject =
-      noticesByThread.get(threadId) ??
-      Map.groupBy(noticesIn.all(tx, { threadId }), ({ subject }) => subject);
-    noticesByThread.set(threadId, bySubject);
+    const bySubject = noticesByThread.getOrInsertComputed(threadId, () =>
+      Map.groupBy(noticesIn.all(tx, { threadId }), ({ subject }) => subject),
+    );
     const notices = bySubject.get(notDelivered(message.subject)) ?? [];
     for (const next of [...repliesTo.all(tx, { id }), ...notices]) found.add(next.id);
     found.add(findTask(tx, id)?.nextId ?? id);

@@ -8,7 +8,7 @@ import { toTimestamp } from "../../../contract/time.ts";
 import { findAgent } from "../agents/records.ts";
 import { markUsed } from "../agents/unused.ts";
 import { defineFeature, type Rules } from "../core/feature.ts";
-import { leastOf, selectBy, upsertInto } from "../core/queries.ts";
+import { dueBy, leastOf, selectBy, upsertInto } from "../core/queries.ts";
 import { db, type Params, statement } from "../core/statement.ts";
 import { scheduleAt, showChange, type TimedJob, type Tx } from "../core/tx.ts";
 import { tell } from "../mail/file-notices.ts";
@@ -27,9 +27,7 @@ const save = upsertInto(landings);
 const listed = statement((p: Params<{ after: string }>) =>
   db.select().from(landings).where(gt(landings.queue, p.after)).orderBy(landings.queue),
 );
-const due = statement((p: Params<{ nowMs: number }>) =>
-  db.select().from(landings).where(lte(landings.dueAtMs, p.nowMs)).limit(10),
-);
+const due = dueBy(landings, landings.dueAtMs, 10);
 const removeOld = statement((p: Params<{ beforeMs: number }>) =>
   db.delete(landings).where(lte(landings.reportedAtMs, p.beforeMs)),
 );

@@ -1,8 +1,8 @@
-import { and, eq, gt, lte, type SQL } from "drizzle-orm";
+import { and, eq, gt } from "drizzle-orm";
 import { nameKey } from "../../../contract/access.ts";
 import type { Named } from "../agents/records.ts";
 import { emit } from "../core/log.ts";
-import { deleteBy, leastOf } from "../core/queries.ts";
+import { deleteBy, dueBy, leastOf, selectBy } from "../core/queries.ts";
 import { db, type Params, statement } from "../core/statement.ts";
 import type { TimedJob, Tx } from "../core/tx.ts";
 import { requireHead, summaryOf, threadOf } from "./messages.ts";
@@ -11,40 +11,23 @@ import { holds } from "./schema.ts";
 
 const LAPSES_PER_RUN = 1000;
 
-type ForName = { nameKey: string; nowMs: number };
-
-function isFor(p: Params<ForName>): SQL | undefined {
-  return and(eq(holds.nameKey, p.nameKey), gt(holds.expiresAtMs, p.nowMs));
-}
-
-const waiting = statement((p: Params<ForName>) =>
-  db.select().from(holds).where(isFor(p)).orderBy(holds.messageId),
-);
-const anyWaiting = statement((p: Params<ForName>) =>
-  db.select().from(holds).where(isFor(p)).limit(1),
-);
-const oneWaiting = statement((p: Params<ForName & { messageId: number }>) =>
+const waiting = statement((p: Params<{ nameKey: string; nowMs: number }>) =>
   db
     .select()
     .from(holds)
-    .where(and(isFor(p), eq(holds.messageId, p.messageId))),
+    .where(and(eq(holds.nameKey, p.nameKey), gt(holds.expiresAtMs, p.nowMs)))
+    .orderBy(holds.messageId),
 );
+const find = selectBy(holds, "nameKey", "messageId");
 const remove = deleteBy(holds, "nameKey", "messageId");
-const due = statement((p: Params<{ nowMs: number }>) =>
-  db
-    .select()
-    .from(holds)
-    .where(lte(holds.expiresAtMs, p.nowMs))
-    .orderBy(holds.expiresAtMs)
-    .limit(LAPSES_PER_RUN),
-);
+const due = dueBy(holds, holds.expiresAtMs, LAPSES_PER_RUN);
 
 export function hasHeldMail(tx: Tx, name: string): boolean {
-  return anyWaiting.get(tx, { nameKey: nameKey(name), nowMs: tx.nowMs }) !== undefined;
+  return waiting.stream(tx, { nameKey: nameKey(name), nowMs: tx.nowMs }).some(() => true);
 }
 
 export function isHeldFor(tx: Tx, name: string, messageId: number): boolean {
-  return oneWaiting.get(tx, { nameKey: nameKey(name), nowMs: tx.nowMs, messageId }) !== undefined;
+  return (find.get(tx, { nameKey: nameKey(name), messageId })?.expiresAtMs ?? 0) > tx.nowMs;
 }
 
 export function dropHold(tx: Tx, name: string, messageId: number): void {

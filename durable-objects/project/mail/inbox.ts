@@ -6,7 +6,7 @@ import type { InputOf, ResultOf } from "../../../contract/operation.ts";
 import { timestampToMicros, toTimestampOrNull } from "../../../contract/time.ts";
 import { actorOf, overseer, registeredAgents } from "../agents/records.ts";
 import type { CallTx, Tx } from "../core/tx.ts";
-import { type Delivered, type Filter, listMessages } from "./listing.ts";
+import { type Delivered, listMessages } from "./listing.ts";
 import { bytesOf, lastIdAt, messageView } from "./messages.ts";
 import { takeMail } from "./paging.ts";
 import { markShown } from "./read-state.ts";
@@ -20,11 +20,9 @@ declare module "../core/tx.ts" {
   }
 }
 
-const NO_BOUND = Number.MAX_SAFE_INTEGER;
-
 export type InboxQuery = Partial<InputOf<typeof contract.fetchInbox>> & { limit: number };
 type Cursors = Pick<InboxQuery, "after_id" | "before_id" | "since_ts">;
-export type Span = Pick<Filter, "ascending" | "afterId" | "beforeId">;
+export type Span = { ascending: boolean; afterId: number; beforeId: number };
 
 function inboxView(tx: Tx, row: Delivered): InboxMessage {
   return Object.assign(messageView(tx, row), {
@@ -41,7 +39,7 @@ export function spanOf(tx: Tx, { after_id, since_ts, before_id }: Cursors): Span
     // A poller gets the oldest matches, so that moving its cursor skips nothing.
     ascending: after_id !== undefined || since_ts !== undefined,
     afterId: Math.max(after_id ?? 0, sinceId),
-    beforeId: before_id ?? NO_BOUND,
+    beforeId: before_id ?? Number.MAX_SAFE_INTEGER,
   };
 }
 
@@ -124,17 +122,15 @@ export function getThread(
   tx: CallTx,
   input: InputOf<typeof contract.getThread>,
 ): ResultOf<typeof contract.getThread> {
-  const ascending = input.before_id === undefined;
+  const span = { ...spanOf(tx, input), ascending: input.before_id === undefined };
   const rows = listMessages(tx, {
+    ...span,
     threadId: input.thread_id,
     withContent: input.include_bodies,
-    ascending,
-    afterId: input.after_id ?? 0,
-    beforeId: input.before_id ?? NO_BOUND,
   });
   return takeMail(tx, rows, {
     limit: input.limit,
     view: (row) => messageView(tx, row),
-    next: cursorsOf({ ascending, afterId: 0, beforeId: NO_BOUND }).next,
+    next: cursorsOf(span).next,
   });
 }

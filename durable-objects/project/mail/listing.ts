@@ -1,17 +1,18 @@
-import { and, asc, desc, eq, gt, isNull, lt, type SQL, sql } from "drizzle-orm";
+import { and, asc, desc, eq, gt, isNull, lt, or, type SQL, sql } from "drizzle-orm";
 import { indexedBy, selectRaw } from "../core/queries.ts";
 import { type Params, type Statement, statement } from "../core/statement.ts";
 import type { Tx } from "../core/tx.ts";
 import { isNotDraft } from "./delayed.ts";
 import { headColumns, type MessageHead, rootIdIn } from "./messages.ts";
-import type { DeliveryRow } from "./schema.ts";
-import { deliveries, messages } from "./schema.ts";
+import { type DeliveryRow, deliveries, type MessageRow, messages } from "./schema.ts";
 
 export interface Filter {
   withContent: boolean;
   ascending: boolean;
-  afterId: number;
-  beforeId: number;
+  afterId?: number | undefined;
+  beforeId?: number | undefined;
+  /** Only mail that this agent sent, or with null anyone's, with its addresses. */
+  senderId?: number | null;
   threadId?: string | undefined;
   topic?: string | undefined;
   messageType?: string | undefined;
@@ -22,6 +23,7 @@ export interface Filter {
   unacknowledgedOnly?: boolean | undefined;
 }
 
+export type Sent = MessageHead & Pick<MessageRow, "addresses">;
 export type Delivered = MessageHead & Pick<DeliveryRow, "kind" | "readAtMs" | "acknowledgedAtMs">;
 
 /** The indexes that can lead a query. SQLite has no statistics here, so it is told which. */
@@ -44,6 +46,10 @@ const LEADS = {
     table: messages,
     index: "messages_by_type",
     holds: (p) => sql`${messages.messageType} = ${p.messageType} collate nocase`,
+  },
+  sent: {
+    table: messages,
+    holds: (p) => or(isNull(p.senderId), eq(messages.senderId, p.senderId)),
   },
   urgentUnread: {
     table: deliveries,
@@ -87,6 +93,7 @@ interface Values {
   topic: string | null;
   messageType: string | null;
   agentId: number | null;
+  senderId: number | null;
 }
 
 /** Its rows have a read state only if the filter names an agent. */
@@ -108,7 +115,11 @@ function walk(lead: Lead, p: Params<Values>, ascending: boolean) {
 
 function build(lead: Lead, leads: readonly Lead[], filter: Filter): Listing {
   const delivered = filter.agentId !== undefined;
-  const columns = headColumns(filter.withContent);
+  const columns = {
+    ...headColumns(filter.withContent),
+    ...(delivered && readState),
+    ...(lead === "sent" && { addresses: messages.addresses }),
+  };
   return statement((p: Params<Values>) => {
     const { from, other, where, order } = walk(lead, p, filter.ascending);
     const conditions = [
@@ -119,7 +130,7 @@ function build(lead: Lead, leads: readonly Lead[], filter: Filter): Listing {
       ...leads.filter((each) => each !== lead).map((each) => (LEADS[each] as Index).holds(p)),
     ];
     return selectRaw(
-      delivered ? { ...columns, ...readState } : columns,
+      columns,
       sql`from ${delivered ? sql`${from} cross join ${other}` : from}
         where ${and(...conditions)} order by ${order}`,
     );
@@ -142,11 +153,6 @@ function buildReach(lead: Lead, ascending: boolean): Reach {
 const listings = new Map<string, Listing>();
 const reaches = new Map<string, Reach>();
 
-function cached<Value>(cache: Map<string, Value>, key: string, make: () => Value): Value {
-  if (!cache.has(key)) cache.set(key, make());
-  return cache.get(key) as Value;
-}
-
 /** One index for each filter that is in use. */
 function leadsOf(filter: Filter): Lead[] {
   const { urgentOnly, unreadOnly, unacknowledgedOnly, agentId } = filter;
@@ -154,6 +160,7 @@ function leadsOf(filter: Filter): Lead[] {
     urgentOnly ? (unreadOnly ? "urgentUnread" : "urgent") : unreadOnly && "unread",
     unacknowledgedOnly && "owed",
     agentId !== undefined && !(urgentOnly || unreadOnly || unacknowledgedOnly) && "inbox",
+    filter.senderId !== undefined && "sent",
     filter.topic !== undefined && "topic",
     filter.messageType !== undefined && "type",
   ];
@@ -161,14 +168,17 @@ function leadsOf(filter: Filter): Lead[] {
 }
 
 function valuesOf(filter: Filter): Values {
-  const { afterId, beforeId, threadId = null, topic = null } = filter;
-  const { messageType = null, agentId = null } = filter;
-  return { afterId, beforeId, threadId, topic, messageType, agentId, rootId: Number(threadId) };
+  const { afterId = 0, beforeId = Number.MAX_SAFE_INTEGER, threadId = null, topic = null } = filter;
+  const { messageType = null, agentId = null, senderId = null } = filter;
+  const rootId = Number(threadId);
+  return { afterId, beforeId, threadId, rootId, topic, messageType, agentId, senderId };
 }
 
 function rowsBy(tx: Tx, lead: Lead, leads: Lead[], filter: Filter): Generator<MessageHead, void> {
   const shape = `${lead} ${leads} ${filter.withContent} ${filter.ascending}`;
-  return cached(listings, shape, () => build(lead, leads, filter)).stream(tx, valuesOf(filter));
+  return listings
+    .getOrInsertComputed(shape, () => build(lead, leads, filter))
+    .stream(tx, valuesOf(filter));
 }
 
 /** Reads growing stretches of ids, each by the index that has the fewest entries there. */
@@ -177,7 +187,9 @@ function* bySparsest(tx: Tx, leads: Lead[], filter: Filter): Generator<MessageHe
   for (let left = filter, entries = FIRST_STRETCH; ; entries *= 4) {
     let farthest: { lead: Lead; id: number } | undefined;
     for (const lead of leads) {
-      const reach = cached(reaches, `${lead} ${ascending}`, () => buildReach(lead, ascending));
+      const reach = reaches.getOrInsertComputed(`${lead} ${ascending}`, () =>
+        buildReach(lead, ascending),
+      );
       const id = reach.get(tx, { ...valuesOf(left), entries })?.id;
       if (id === undefined) return yield* rowsBy(tx, lead, leads, left);
       if (!farthest || id > farthest.id === ascending) farthest = { lead, id };
@@ -215,6 +227,7 @@ function* threadRows(tx: Tx, leads: Lead[], filter: Filter): Generator<MessageHe
 
 /** The messages that pass a filter, read only as far as the caller goes. */
 export function listMessages(tx: Tx, filter: Filter & { agentId: number }): Iterable<Delivered>;
+export function listMessages(tx: Tx, filter: Filter & { senderId: number | null }): Iterable<Sent>;
 export function listMessages(tx: Tx, filter: Filter): Iterable<MessageHead>;
 export function listMessages(tx: Tx, filter: Filter): Iterable<MessageHead> {
   return (filter.threadId === undefined ? rows : threadRows)(tx, leadsOf(filter), filter);

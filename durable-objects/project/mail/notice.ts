@@ -12,8 +12,6 @@ function newestUrgent(tx: Tx, agent: AgentRow): MessageHead | undefined {
     agentId: agent.id,
     withContent: false,
     ascending: false,
-    afterId: 0,
-    beforeId: Number.MAX_SAFE_INTEGER,
     unreadOnly: true,
     urgentOnly: true,
   });

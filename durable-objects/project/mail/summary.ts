@@ -5,7 +5,6 @@ import { threadIdsIn } from "../../../contract/mail-views.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
 import type { Tx } from "../core/tx.ts";
 import { Extract } from "./extract.ts";
-import { spanOf } from "./inbox.ts";
 import { listMessages } from "./listing.ts";
 import { bytesOf, messageView } from "./messages.ts";
 
@@ -28,7 +27,7 @@ export function digestThread(tx: Tx, threadId: string, reading: Reading): Digest
     reading;
   const extract = new Extract();
   const examples: Digest["examples"] = [];
-  const filter = { ...spanOf(tx, { after_id: 0 }), threadId, withContent: budget.bytes > 0 };
+  const filter = { ascending: true, threadId, withContent: budget.bytes > 0 };
   let read = 0;
   for (const row of listMessages(tx, filter)) {
     if (read === messages || budget.bytes <= 0) {

@@ -44,13 +44,11 @@ export class OverlapSearch {
   }
 
   parse(text: string): Pattern {
-    let stored = this.#parsed.get(text);
-    if (!stored) {
-      stored = parsePattern(text);
+    return this.#parsed.getOrInsertComputed(text, () => {
+      const stored = parsePattern(text);
       spend(this.#tx.budget, parseCost(stored));
-      this.#parsed.set(text, stored);
-    }
-    return stored;
+      return stored;
+    });
   }
 
   /** Whether `pattern` overlaps a pattern stored as `text`. */

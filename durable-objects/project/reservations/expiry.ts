@@ -1,6 +1,5 @@
-import { and, isNull, lte } from "drizzle-orm";
-import { leastOf } from "../core/queries.ts";
-import { db, type Params, statement } from "../core/statement.ts";
+import { isNull } from "drizzle-orm";
+import { dueBy, leastOf } from "../core/queries.ts";
 import type { TimedJob } from "../core/tx.ts";
 import { nameInNotice } from "../mail/file-notices.ts";
 import { listForNotice, notify } from "../mail/post.ts";
@@ -9,13 +8,11 @@ import { reservations } from "./schema.ts";
 
 const EXPIRIES_PER_RUN = 1000;
 
-const due = statement((p: Params<{ nowMs: number }>) =>
-  db
-    .select()
-    .from(reservations)
-    .where(and(isNull(reservations.ending), lte(reservations.expiresAtMs, p.nowMs)))
-    .orderBy(reservations.expiresAtMs)
-    .limit(EXPIRIES_PER_RUN),
+const due = dueBy(
+  reservations,
+  reservations.expiresAtMs,
+  EXPIRIES_PER_RUN,
+  isNull(reservations.ending),
 );
 
 export const expireReservations: TimedJob = {

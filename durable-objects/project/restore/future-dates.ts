@@ -1,7 +1,7 @@
 import { and, desc, eq, gt, inArray, lt } from "drizzle-orm";
 import { agents } from "../agents/schema.ts";
-import { eventField } from "../core/log.ts";
-import { selectBy, updateBy } from "../core/queries.ts";
+import { eventAt, eventField } from "../core/log.ts";
+import { updateBy } from "../core/queries.ts";
 import { events } from "../core/schema.ts";
 import { db, type Params, statement } from "../core/statement.ts";
 import type { Store } from "../core/store.ts";
@@ -14,7 +14,6 @@ import { messages } from "../mail/schema.ts";
 /** Two machines' clocks may differ by this much. */
 const SLACK_MS = 60_000;
 
-const eventAt = selectBy(events, "seq");
 const restoreEvents = statement(() =>
   db.select().from(events).where(eq(events.type, "project.restored")).orderBy(desc(events.seq)),
 );

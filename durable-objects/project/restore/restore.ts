@@ -6,8 +6,8 @@ import type * as contract from "../../../contract/restore.ts";
 import { LARGEST_ID, type RestoreEntry } from "../../../contract/restore.ts";
 import { columnsOf } from "../../../git/archive-format.ts";
 import { damaged, type Replay, type Replays } from "../core/feature.ts";
-import { appendRestored, emit, isRestoring, lastSeqOf } from "../core/log.ts";
-import { insertInto, selectBy } from "../core/queries.ts";
+import { appendRestored, emit, eventAt, isRestoring, lastSeqOf } from "../core/log.ts";
+import { insertInto } from "../core/queries.ts";
 import { events, restores } from "../core/schema.ts";
 import { db, statement } from "../core/statement.ts";
 import type { CallTx } from "../core/tx.ts";
@@ -24,7 +24,6 @@ declare module "../core/tx.ts" {
   }
 }
 
-const eventAt = selectBy(events, "seq");
 const begin = insertInto(restores);
 const clearLog = statement(() => db.delete(events));
 const end = statement(() => db.delete(restores));

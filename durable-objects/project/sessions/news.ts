@@ -52,7 +52,6 @@ function unreadSince(tx: Tx, agent: AgentRow, since: string | undefined): Unread
     withContent: false,
     ascending: false,
     afterId: since === undefined ? 0 : lastIdAt(tx, timestampToMicros(since)),
-    beforeId: Number.MAX_SAFE_INTEGER,
   };
   const rows = Iterator.from(listMessages(tx, filter)).take(MOST_READ).toArray();
   const oldest = rows[MOST_READ - 1];

@@ -153,9 +153,7 @@ export class Subscriptions {
 
   #index(socket: WebSocket, subscription: Subscription): void {
     this.#all.set(socket, subscription);
-    for (const key of subscription.keys) {
-      this.#byKey.set(key, (this.#byKey.get(key) ?? new Set()).add(socket));
-    }
+    for (const key of subscription.keys) this.#byKey.getOrInsert(key, new Set()).add(socket);
   }
 
   #forget(socket: WebSocket): void {

@@ -1,12 +1,11 @@
 import { toTimestamp, toTimestampOrNull } from "../../../contract/time.ts";
 import type { WebhookState } from "../../../contract/webhook-state.ts";
-import { selectBy, updateBy } from "../core/queries.ts";
-import { events } from "../core/schema.ts";
+import { eventAt } from "../core/log.ts";
+import { updateBy } from "../core/queries.ts";
 import { type Database, db, statement } from "../core/statement.ts";
 import { type WebhookRow, webhooks } from "./schema.ts";
 
 const all = statement(() => db.select().from(webhooks).orderBy(webhooks.createdAtMs, webhooks.id));
-export const eventAt = selectBy(events, "seq");
 const update = updateBy(
   webhooks,
   ["id"],
