@@ -15,7 +15,7 @@ import { CallBatcher } from "./core/batcher.ts";
 import { emit } from "./core/log.ts";
 import { servePeer } from "./cross-project/receive.ts";
 import { cleanUp, type DoomedProject, gone, isDeleted, markDeleted } from "./erasure/deletion.ts";
-import { viewerOf } from "./events/events.ts";
+import { lastingViewerOf } from "./events/events.ts";
 import { assemble, type Parts } from "./parts.ts";
 import type { PeerReply } from "./peers/protocol.ts";
 import { addBuiltInAgents } from "./registration/registration.ts";
@@ -91,7 +91,12 @@ export class Project extends DurableObject<Env> {
       }
     } else if ("listener" in opening) parts.listeners.accept(server, opening);
     else if ("sessionId" in opening) parts.sessions.accept(server, opening.sessionId);
-    else parts.streams.accept(server, viewerOf(parts.store.begin(), opening), opening);
+    else
+      parts.streams.accept(
+        server,
+        parts.store.write((tx) => lastingViewerOf(tx, opening)),
+        opening,
+      );
     return new Response(null, { status: 101, webSocket: client });
   }
 

@@ -1,6 +1,7 @@
 import { evictDurableObject, runInDurableObject } from "cloudflare:test";
 import { describe, expect, it } from "vitest";
-import { projectWith, range, refused, stopClock, untilIdle } from "../support/api.ts";
+import { profile, projectWith, range, refused, stopClock, untilIdle } from "../support/api.ts";
+import { openSession } from "../support/sessions.ts";
 import { eventually, listen, recorderOf } from "../support/sockets.ts";
 
 const seqs = (events) => events.map(({ seq }) => seq);
@@ -186,4 +187,17 @@ describe("a socket", () => {
     await eventually(() => expect(events).toHaveLength(3003));
     expect(seqs(events)).toEqual(range(3003).map((index) => index + 1));
   });
+});
+
+it("never gives the stream of a session's unused name the events of a later agent", async () => {
+  const project = await projectWith("ada");
+  const session = await openSession(project);
+  const stream = await listen(project.shared, project.slug, `?agent=${session.name}`);
+  await session.end();
+  await project.join("bo");
+  await project.ada.send(["ada"], { bcc: ["bo"] });
+  await project.call("register_agent", { ...profile, name: session.name });
+
+  await stream.event({ agent: session.name, type: "agent.updated" });
+  expect(types(stream.events)).toEqual(["agent.registered", "agent.updated"]);
 });

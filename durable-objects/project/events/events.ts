@@ -6,6 +6,7 @@ import type { ProjectEvent } from "../../../contract/events.ts";
 import type { InputOf, ResultOf } from "../../../contract/operation.ts";
 import { toTimestamp } from "../../../contract/time.ts";
 import { actorOf, findAgent } from "../agents/records.ts";
+import { markUsed } from "../agents/unused.ts";
 import { concerns, lastSeqOf } from "../core/log.ts";
 import type { EventRow } from "../core/schema.ts";
 import { events } from "../core/schema.ts";
@@ -58,6 +59,13 @@ export function viewerOf(
 ): Viewer {
   const agentId = actor === undefined ? undefined : findAgent(tx, actor)?.id;
   return { admin: hasRole(caller, "admin"), name: actor, agentId, filtered: agent !== undefined };
+}
+
+/** For a socket, which outlives its request. The id of a name that was never used may go to another. */
+export function lastingViewerOf(tx: Tx, who: Parameters<typeof viewerOf>[1]): Viewer {
+  const viewer = viewerOf(tx, who);
+  if (viewer.agentId !== undefined) markUsed(tx, viewer.agentId);
+  return viewer;
 }
 
 export function eventsFor(
