@@ -1,5 +1,6 @@
 import { expect, it } from "vitest";
 import { advanceSeconds, ids, projectWith, range, rowsUsed, stopClock } from "../support/api.ts";
+import { openSession } from "../support/sessions.ts";
 import { eventually, recorderOf } from "../support/sockets.ts";
 
 // The filters that the overseer page asks of the server.
@@ -112,4 +113,18 @@ it("tells the page of an agent with no session that only reads", async () => {
   await ada.inbox();
 
   await eventually(() => expect(page.others).toEqual(["activity"]));
+});
+
+it("stops listing an edit after 7 days, though no session returns to its checkout", async () => {
+  stopClock();
+  const project = await projectWith();
+  const session = await openSession(project);
+  await session.edit("a.ts");
+  await session.end();
+  const listed = async () => (await project.call("list_edited_files", { path: "**" })).result;
+
+  advanceSeconds(6 * 24 * 3600);
+  expect(await listed()).toHaveLength(1);
+  advanceSeconds(2 * 24 * 3600);
+  expect(await listed()).toEqual([]);
 });

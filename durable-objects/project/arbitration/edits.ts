@@ -17,7 +17,7 @@ import { type EditRow, edits } from "./schema.ts";
 
 /** A session is at work on a file for this long after it last edited it. */
 export const AT_WORK_MS = 5 * 60_000;
-const KEPT_MS = 7 * 24 * 3_600_000;
+export const KEPT_MS = 7 * 24 * 3_600_000;
 
 const MOST_PER_SESSION = 2000;
 
@@ -54,11 +54,13 @@ export function editsOf(tx: Tx, file: FileIn): EditRow[] {
   return ofFile.all(tx, file);
 }
 
-/** Whether a pattern covers the edit's file. A resource such as `port://80` has no alternatives, and covers none. */
-export function covers(tx: Tx, pattern: Pattern, { path }: EditRow): boolean {
-  if (pattern.alternatives.length === 0) return false;
+/** The patterns that cover the edit's file. A resource such as `port://80` has no alternatives, and covers none. */
+export function covering(tx: Tx, patterns: readonly Pattern[], { path }: EditRow): Pattern[] {
   const alternatives = [fileAlternative(fold(path).split("/"))];
-  return overlaps(pattern, { ...pattern, alternatives }, tx.budget);
+  return patterns.filter(
+    (pattern) =>
+      pattern.alternatives.length > 0 && overlaps(pattern, { ...pattern, alternatives }, tx.budget),
+  );
 }
 
 /** The session's most recent edits, newest first. */
@@ -173,7 +175,7 @@ export function dropEdit(tx: CallTx, file: FileIn, stamp: string, isThere = fals
 /** The session gives up its edits of the files that these patterns cover. */
 export function giveUpEdits(tx: Tx, { id: sessionId }: SessionRow, patterns: readonly Pattern[]) {
   const rows = ofSession.all(tx, { sessionId });
-  const covered = rows.filter((edit) => patterns.some((pattern) => covers(tx, pattern, edit)));
+  const covered = rows.filter((edit) => covering(tx, patterns, edit).length > 0);
   for (const edit of covered) drop(tx, edit);
   return covered;
 }

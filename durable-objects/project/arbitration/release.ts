@@ -5,7 +5,7 @@ import { actorOf } from "../agents/records.ts";
 import type { CallTx } from "../core/tx.ts";
 import { releaseReservations } from "../reservations/manage.ts";
 import { parseHeldPaths } from "../reservations/roots.ts";
-import { covers, giveUpEdits } from "./edits.ts";
+import { covering, giveUpEdits } from "./edits.ts";
 
 /**
  * Naming a path also gives up the agent's edits there. A release of everything does not, since
@@ -21,10 +21,10 @@ export function release(
   const patterns = parseHeldPaths(tx, input.paths);
   const edits = sessions.flatMap((session) => giveUpEdits(tx, session, patterns));
   if (edits.length === 0) return result;
-  const used = patterns.filter((pattern) => edits.some((edit) => covers(tx, pattern, edit)));
-  const skipped = result.skipped?.filter(
-    ({ path, held_as }) => held_as || !used.some(({ text }) => text === path),
+  const used = new Set(
+    edits.flatMap((edit) => covering(tx, patterns, edit).map(({ text }) => text)),
   );
+  const skipped = result.skipped?.filter(({ path = "", held_as }) => held_as || !used.has(path));
   return {
     ...result,
     edits_given_up: edits.length,

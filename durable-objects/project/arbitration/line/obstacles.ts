@@ -9,7 +9,15 @@ import type { Tx, WakeKey } from "../../core/tx.ts";
 import type { Candidate } from "../../reservations/candidates.ts";
 import { OverlapSearch } from "../../reservations/conflicts.ts";
 import { notYetHeld } from "../../reservations/records.ts";
-import { AT_WORK_MS, byOwner, covers, editAgainst, editsIn, editView, ownerOf } from "../edits.ts";
+import {
+  AT_WORK_MS,
+  byOwner,
+  covering,
+  editAgainst,
+  editsIn,
+  editView,
+  ownerOf,
+} from "../edits.ts";
 import type { EditRow } from "../schema.ts";
 import { waitsForChange } from "./changes.ts";
 import { type Request, waitsForAny } from "./request.ts";
@@ -105,7 +113,7 @@ export function editsAgainstReservation(
   const { others } = byOwner(tx, session, editsIn(tx, session.checkout));
   return others.flatMap((edit) => {
     const obstacle = edit.superseded ? undefined : editObstacle(tx, session, edit);
-    const pattern = obstacle && patterns.find((each) => covers(tx, each, edit));
+    const pattern = obstacle && covering(tx, patterns, edit)[0];
     return pattern ? { pattern, obstacle } : [];
   });
 }
