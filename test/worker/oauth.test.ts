@@ -22,7 +22,7 @@ describe("discovery", () => {
     ["/mcp", "/mcp"],
     ["/mcp/", "/mcp/"],
     ["/api?tools=all", "/api?tools=all"],
-    ["/api/?project=%2Fsrv%2Fapp&tools=all", "/api/?project=%2Fsrv%2Fapp&tools=all"],
+    ["/api/?project=%2Fsrv%2Fpin&tools=all", "/api/?project=%2Fsrv%2Fpin&tools=all"],
     ["/mcp?project=a|b", "/mcp"],
     ["/mcp?access_token=secret", "/mcp"],
     ["/v1/projects", ""],
