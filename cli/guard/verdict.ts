@@ -163,10 +163,12 @@ export async function judge(attempt: Attempt): Promise<GuardVerdict> {
     const text = `Agent Mail could not check this ${action}. ${error.message}`;
     verdict = { exitCode: EXIT.unavailable, text };
   }
+  // A model does what it is told, and would commit the holder's work.
+  const isModelsWayRound = verdict.exitCode === EXIT.conflict && attempt.sessionId !== undefined;
   const lines = [verdict.text, modeMistake(env)];
   if (verdict.exitCode !== EXIT.ok) {
     if (lenient) lines.push(`AGENT_MAIL_GUARD_MODE is warn, so the ${action} goes ahead.`);
-    else if (!sandboxAdvice())
+    else if (!sandboxAdvice() && !isModelsWayRound)
       lines.push(`To ${action} anyway: AGENT_MAIL_BYPASS=1 git ${action} ...`);
   }
   return { exitCode: lenient ? EXIT.ok : verdict.exitCode, text: lines.filter(Boolean).join("\n") };

@@ -213,6 +213,7 @@ describe("a reservation", () => {
     await reserve("Cy", ["*.ts"]);
     await ada.shell("echo x | dd of=b.ts");
     expect(await ada.mayRun("git commit -qam Both")).toMatch(/Cy holds .*\n {4}b\.ts\nLeave/);
+    expect(await ada.mayRun("git commit -qam Both")).not.toContain("BYPASS");
     expect(await ada.shell("git commit -qm Mine a.ts")).not.toContain("refused");
     expect(await ada.mayRun("git push")).toBe("");
     await git("commit", "--no-verify", "-qam", "Unchecked");
