@@ -3,7 +3,10 @@ import { client, ORIGIN, root, unique } from "./api.ts";
 import { oauthAt } from "./oauth.ts";
 
 export const fetcher = (url, init) => exports.default.fetch(url, init);
-export const oauth = oauthAt(ORIGIN, fetcher);
+/** Each address may register 60 apps an hour, and test files share the Worker that counts them. */
+export const oauth = oauthAt(ORIGIN, (url, init) =>
+  fetcher(url, { ...init, headers: { "cf-connecting-ip": unique("address"), ...init.headers } }),
+);
 
 export async function connector(key, choices = {}) {
   const name = unique("app");

@@ -1,4 +1,5 @@
 import type { Tool } from "@modelcontextprotocol/server";
+import { cached } from "../../common/cached.ts";
 import { didYouMean, nearNames } from "../../common/suggest.ts";
 import { CALL_TOOL } from "../../contract/call.ts";
 import { MailError, quoted } from "../../contract/errors.ts";
@@ -136,7 +137,7 @@ export function isListed({ name, listed }: Operation, { all, session }: Listing)
 const lists = new Map<string, Tool[]>();
 
 export function listTools(listing: Listing): Tool[] {
-  return lists.getOrInsertComputed(JSON.stringify(listing), () => {
+  return cached(lists, JSON.stringify(listing), () => {
     const list = tools
       .filter((operation) => isListed(operation, listing))
       .map((operation) => toolOf(operation, listing));

@@ -1,4 +1,5 @@
 import { gte } from "drizzle-orm";
+import { cached } from "../../../common/cached.ts";
 import { toTimestamp } from "../../../contract/time.ts";
 import {
   agentPath,
@@ -102,7 +103,7 @@ export function readBatch(database: Database, afterSeq: number, pinnedSeq: numbe
   const firstOfFile = afterSeq + 1 - ((afterSeq + 1) % EVENTS_PER_LOG_FILE);
   let bytes = 0;
   for (const row of eventsFrom.stream(database, { seq: firstOfFile })) {
-    const log = logs.getOrInsert(logPath(row.seq), { kept: "", added: "" });
+    const log = cached(logs, logPath(row.seq), () => ({ kept: "", added: "" }));
     const line = formatLogLine(row);
     if (row.seq <= afterSeq) {
       log.kept += line;

@@ -1,3 +1,4 @@
+import { cached } from "../../../common/cached.ts";
 import { formatTree, objectId, parseTree, type Tree } from "../../../git/objects.ts";
 import type { PackWriter } from "../../../git/pack.ts";
 import { selectBy, upsertInto } from "../core/queries.ts";
@@ -25,7 +26,7 @@ function nest(files: Map<string, ArchivedFile>): Changes {
     let start = 0;
     for (let end = path.indexOf("/") + 1; end > 0; end = path.indexOf("/", start) + 1) {
       const name = path.slice(start, end);
-      changes = changes.folders.getOrInsert(name, { files: new Map(), folders: new Map() });
+      changes = cached(changes.folders, name, () => ({ files: new Map(), folders: new Map() }));
       start = end;
     }
     changes.files.set(path.slice(start), file);

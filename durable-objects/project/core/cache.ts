@@ -1,11 +1,12 @@
 import { LRUCache } from "lru-cache";
+import { cached } from "../../../common/cached.ts";
 import type { Statement } from "./statement.ts";
 import type { Tx } from "./tx.ts";
 
 /** Declares a value that each project keeps in memory from call to call. A rollback drops it. */
 function perProject<Value>(make: (tx: Tx) => Value): (tx: Tx) => Value {
   const id = Symbol();
-  return (tx) => tx.caches.getOrInsertComputed(id, () => make(tx)) as Value;
+  return (tx) => cached(tx.caches, id, () => make(tx)) as Value;
 }
 
 /** Declares a cache that each project keeps in memory from call to call. A rollback empties it. */

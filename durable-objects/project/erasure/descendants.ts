@@ -1,4 +1,5 @@
 import { and, eq, isNull } from "drizzle-orm";
+import { cached } from "../../../common/cached.ts";
 import { REDACTED } from "../../../contract/erasure.ts";
 import { postmaster } from "../agents/records.ts";
 import { db, type Params, statement } from "../core/statement.ts";
@@ -37,7 +38,7 @@ function* withDescendants(tx: Tx, roots: readonly MessageHead[]): Generator<Mess
     if (!message) continue;
     yield message;
     const threadId = threadOf(message);
-    const bySubject = noticesByThread.getOrInsertComputed(threadId, () =>
+    const bySubject = cached(noticesByThread, threadId, () =>
       Map.groupBy(noticesIn.all(tx, { threadId }), ({ subject }) => subject),
     );
     const notices = bySubject.get(notDelivered(message.subject)) ?? [];

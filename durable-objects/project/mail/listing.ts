@@ -1,4 +1,5 @@
 import { and, asc, desc, eq, gt, isNull, lt, or, type SQL, sql } from "drizzle-orm";
+import { cached } from "../../../common/cached.ts";
 import { indexedBy, selectRaw } from "../core/queries.ts";
 import { type Params, type Statement, statement } from "../core/statement.ts";
 import type { Tx } from "../core/tx.ts";
@@ -176,9 +177,7 @@ function valuesOf(filter: Filter): Values {
 
 function rowsBy(tx: Tx, lead: Lead, leads: Lead[], filter: Filter): Generator<MessageHead, void> {
   const shape = `${lead} ${leads} ${filter.withContent} ${filter.ascending}`;
-  return listings
-    .getOrInsertComputed(shape, () => build(lead, leads, filter))
-    .stream(tx, valuesOf(filter));
+  return cached(listings, shape, () => build(lead, leads, filter)).stream(tx, valuesOf(filter));
 }
 
 /** Reads growing stretches of ids, each by the index that has the fewest entries there. */
@@ -187,9 +186,7 @@ function* bySparsest(tx: Tx, leads: Lead[], filter: Filter): Generator<MessageHe
   for (let left = filter, entries = FIRST_STRETCH; ; entries *= 4) {
     let farthest: { lead: Lead; id: number } | undefined;
     for (const lead of leads) {
-      const reach = reaches.getOrInsertComputed(`${lead} ${ascending}`, () =>
-        buildReach(lead, ascending),
-      );
+      const reach = cached(reaches, `${lead} ${ascending}`, () => buildReach(lead, ascending));
       const id = reach.get(tx, { ...valuesOf(left), entries })?.id;
       if (id === undefined) return yield* rowsBy(tx, lead, leads, left);
       if (!farthest || id > farthest.id === ascending) farthest = { lead, id };

@@ -1,3 +1,4 @@
+import { cached } from "../../../common/cached.ts";
 import type { Conflict } from "../../../contract/reservations.ts";
 import { overlaps, spend } from "../../../glob/overlap.ts";
 import { type Pattern, parseCost, parsePattern } from "../../../glob/pattern.ts";
@@ -44,7 +45,7 @@ export class OverlapSearch {
   }
 
   parse(text: string): Pattern {
-    return this.#parsed.getOrInsertComputed(text, () => {
+    return cached(this.#parsed, text, () => {
       const stored = parsePattern(text);
       spend(this.#tx.budget, parseCost(stored));
       return stored;

@@ -1,3 +1,4 @@
+import { cached } from "../../../common/cached.ts";
 import { PING_SECONDS } from "../../../contract/sockets.ts";
 import type { Store } from "../core/store.ts";
 import type { Tx, WakeKey } from "../core/tx.ts";
@@ -153,7 +154,7 @@ export class Subscriptions {
 
   #index(socket: WebSocket, subscription: Subscription): void {
     this.#all.set(socket, subscription);
-    for (const key of subscription.keys) this.#byKey.getOrInsert(key, new Set()).add(socket);
+    for (const key of subscription.keys) cached(this.#byKey, key, () => new Set()).add(socket);
   }
 
   #forget(socket: WebSocket): void {

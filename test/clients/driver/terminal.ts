@@ -86,7 +86,8 @@ export async function openInTerminal(
       for (let tries = 0; escapesTwice && tries < 10 && running.busy; tries++) {
         await sleep(400);
         child.write(ESCAPE);
-        for (let looks = 0; tries % 2 === 0 && looks < 50 && running.busy; looks++) await sleep(100);
+        for (let looks = 0; tries % 2 === 0 && looks < 50 && running.busy; looks++)
+          await sleep(100);
       }
     },
     async compact() {

@@ -1,3 +1,4 @@
+import { cached } from "../../../../common/cached.ts";
 import type { Wants } from "../../../../contract/line.ts";
 import { overlaps } from "../../../../glob/overlap.ts";
 import { type Pattern, parsePatterns } from "../../../../glob/pattern.ts";
@@ -59,7 +60,7 @@ export function requestOf(tx: Tx, waiter: Waiter): Request {
 const parsed = new WeakMap<Waiter, readonly Pattern[]>();
 
 export function waitsForAny(tx: Tx, waiter: Waiter, patterns: readonly Pattern[]): boolean {
-  return parsed
-    .getOrInsertComputed(waiter, () => requestOf(tx, waiter).patterns)
-    .some((wanted) => patterns.some((pattern) => overlaps(wanted, pattern, tx.budget)));
+  return cached(parsed, waiter, () => requestOf(tx, waiter).patterns).some((wanted) =>
+    patterns.some((pattern) => overlaps(wanted, pattern, tx.budget)),
+  );
 }
