@@ -15,14 +15,14 @@ export interface Located extends Pick<Invocation, "folder" | "env"> {
 
 /** What one git command does to uncommitted files. */
 export interface FileEffect extends Located {
-  kind: "discard" | "stage" | "unstage" | "commit" | "push";
+  kind: "discard" | "stage" | "unstage" | "commit" | "push" | "merge";
   /** With none, it reaches the whole checkout. */
   pathspecs: string[];
   /** Which of the files under the pathspecs it reaches. */
   reaches(file: Dirty): boolean;
   /** For a commit: what is already staged goes in too. */
   withStaged?: boolean;
-  /** For a push: the local side of each ref. */
+  /** For a push: the local side of each ref. For a merge: what it brings in. */
   refs?: string[];
   /** It goes on with a merge or the like, or gives it up, and takes no paths. */
   step?: string;
@@ -56,6 +56,16 @@ function nextStep({ has }: Words, lost: FileEffect["reaches"]): Reach | undefine
   if (!flag) return undefined;
   const commit: Reach = { kind: "commit", reaches: none, pathspecs: [], withStaged: true };
   return { ...(flag === "continue" ? commit : discard(lost)), step: `--${flag}` };
+}
+
+function merging({ has }: Words, refs: string[]): Reach | undefined {
+  if (has("autostash", "rebase", "r") || refs.includes(UNKNOWN)) return undefined;
+  return {
+    kind: "merge",
+    reaches: any,
+    pathspecs: [],
+    refs: refs.length > 0 ? refs : ["@{upstream}"],
+  };
 }
 
 const FILE_COMMANDS: Record<
@@ -106,7 +116,14 @@ const FILE_COMMANDS: Record<
       : undefined,
   rebase: (words) => nextStep(words, tracked),
   am: (words) => nextStep(words, tracked),
-  merge: (words) => nextStep(words, staged),
+  merge: (words) => nextStep(words, staged) ?? merging(words, words.positionals),
+  pull: (words) => {
+    const [remote, ...branches] = words.positionals;
+    return merging(
+      words,
+      branches.map((branch) => `${remote}/${branch}`),
+    );
+  },
   "cherry-pick": (words) => nextStep(words, staged),
   revert: (words) => nextStep(words, staged),
   add: stage,
@@ -126,8 +143,7 @@ const FILE_COMMANDS: Record<
 };
 
 /** Git takes no alias for one of its own commands, so these need no look at its settings. */
-const HARMLESS =
-  /^(status|diff|log|show|fetch|pull|grep|blame|ls-files|rev-parse|remote|config|tag)$/;
+const HARMLESS = /^(status|diff|log|show|fetch|grep|blame|ls-files|rev-parse|remote|config|tag)$/;
 
 async function effectsOf(invocation: Invocation, aliased = 0): Promise<GitEffect[]> {
   const inner = withinGit(invocation);

@@ -23,6 +23,7 @@ const VALUED: Record<string, string> = {
   clean: "e exclude",
   rebase: "onto x exec s strategy X",
   commit: "m message F file C c t author date fixup squash trailer",
+  merge: "m message F file s strategy X",
   push: "o push-option repo",
 };
 

@@ -6,8 +6,8 @@ import { type Dirty, readStatus } from "../checkout/status.ts";
 import { changedOnlyBy } from "../recovery/losses.ts";
 import { shellCommand } from "../setup/command.ts";
 import type { FileEffect } from "../shell/git-effects.ts";
-import { gitAgrees } from "../system/git.ts";
-import type { Objection } from "./harms.ts";
+import { gitAgrees, gitFields } from "../system/git.ts";
+import { describe, type Objection } from "./harms.ts";
 import type { Tree } from "./tree.ts";
 
 /** One shell line's view of a working tree. */
@@ -133,4 +133,31 @@ export async function objectionToFiles(
   const theirs = harmed.flatMap(({ path }) => byName.get(path) ?? []);
   const harms = harmed.map(({ agent, presence, path }) => ({ agent, presence, item: path }));
   return { tree, act, problem, harms, advice: await adviceOn(effect, reached, theirs, view) };
+}
+
+/**
+ * Git declines a merge that would overwrite an uncommitted file. But it first resets the whole tree
+ * and then puts the edits back, which loses them if their owner runs git at that moment.
+ */
+export async function mergeRefusal(
+  { command, refs = [] }: FileEffect,
+  { tree, files, edits }: View,
+) {
+  const online = edits.others.filter(({ presence }) => presence !== "offline");
+  if (online.length === 0) return undefined;
+  // Git has its own answer to a ref that does not exist.
+  const diff = ["diff", "-z", "--name-only", "--no-renames", `HEAD...${refs[0]}`, "--"];
+  const incoming = new Set(await gitFields(tree.folder, diff, { allow: [128] }));
+  const inTheWay = new Set(
+    files.flatMap(({ path }) => (incoming.has(path) ? tree.nameOf(path) : [])),
+  );
+  const harms = online.flatMap(({ path: item, ...owner }) =>
+    inTheWay.has(item) ? { ...owner, item } : [],
+  );
+  if (harms.length === 0) return undefined;
+  const problem = `git ${command} would fail, as it changes files that have another agent's uncommitted edits in this checkout.`;
+  const advice = [
+    "Go on without it, or send mail to ask for those to be committed, and then try again.",
+  ];
+  return describe({ problem, harms, advice }).join("\n");
 }

@@ -5,7 +5,7 @@ import { actsOnFiles, type FileEffect, type GitEffect } from "../shell/git-effec
 import { variable } from "../system/environment.ts";
 import { EXIT } from "../system/exit.ts";
 import type { CommandWatch } from "./command-watch.ts";
-import { objectionToFiles, reachedBy, type View } from "./file-harms.ts";
+import { mergeRefusal, objectionToFiles, reachedBy, type View } from "./file-harms.ts";
 import type { Objection } from "./harms.ts";
 import { objectionToHistory } from "./history-harms.ts";
 import type { Session } from "./session.ts";
@@ -13,8 +13,8 @@ import type { Trees } from "./trees.ts";
 
 export interface GitFindings {
   objections: Objection[];
-  /** The guard's refusal, which git's own hook may not get to give. */
-  reserved?: string | undefined;
+  /** A refusal that no repeat passes: the guard's, or that of a merge which would fail. */
+  refusal?: string | undefined;
 }
 
 /** These harm nobody by themselves. */
@@ -48,7 +48,7 @@ export async function checkGit(
   if (effects.every(({ kind }) => HARMLESS.has(kind))) return findings;
   const views = new Map<string, View>();
   // What the line has done so far. After that, HEAD and the newest stash are not what we see now.
-  const line = { movedHead: false, stashes: 0 };
+  const line = { movedHead: false, tookFiles: false, stashes: 0 };
   for (const effect of effects) {
     const env = { ...given.env, ...effect.env };
     const tree = await given.trees.at(effect.folder);
@@ -72,12 +72,15 @@ export async function checkGit(
       if (kind === "commit" || kind === "discard")
         objection = await objectionToFiles(effect, files, view);
       if (kind === "commit" || kind === "push") {
-        findings.reserved ??= await guardRefusal(effect, view, {
+        findings.refusal ??= await guardRefusal(effect, view, {
           session: given.session,
           files,
           env,
         });
       }
+      if (kind === "merge" && !line.tookFiles)
+        findings.refusal ??= await mergeRefusal(effect, view);
+      line.tookFiles ||= objection !== undefined;
       if (command === "stash" && files.length > 0) line.stashes++;
     } else if (effect.kind === "unstash" && effect.index === 0 && line.stashes > 0) {
       if (effect.verb !== "apply") line.stashes--;

@@ -35,7 +35,7 @@ function keysOf({ tree, act, problem, harms }: Objection): string[] {
   return [`${tree.id} ${problem}`, ...each];
 }
 
-function describe({ problem, harms, advice }: Objection): string[] {
+export function describe({ problem, harms, advice }: Omit<Objection, "tree" | "act">): string[] {
   const lines = Array.from(
     Map.groupBy(harms, ({ agent, presence }) => `${agent} (${presence})`),
     ([who, theirs]) => `  ${who}: ${some(theirs.map(({ item }) => term(item)))}`,

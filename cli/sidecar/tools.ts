@@ -84,7 +84,7 @@ export class Tools {
       watching?.catch(failed("Keeping copies")),
     ]);
     running.objections = findings?.objections ?? [];
-    let reason = findings?.reserved ?? refusalFor(session, running.objections);
+    let reason = findings?.refusal ?? refusalFor(session, running.objections);
     if (reason === undefined || force) {
       const checkEdit = async () => {
         const written = await filesWrittenBy(invocations);

@@ -191,6 +191,25 @@ describe("harm to another's work", () => {
     expect(await ada.mayRun("git switch -c other")).toContain("Bo (working)");
   });
 
+  it("covers a merge that git would decline, and no other", async () => {
+    const { ada, bo, git, write } = await sharedCheckout(server);
+    await write({ "a.ts": "On the other branch" });
+    await git("commit", "-qam", "Other");
+    await git("branch", "other");
+    await git("reset", "--quiet", "--hard", "HEAD~");
+    await git("branch", "--set-upstream-to", "other");
+    await ada.edit("b.ts");
+    for (const line of ["git merge other", "git merge typo"])
+      expect(await bo.mayRun(line)).toBe("");
+
+    await ada.edit("a.ts");
+    for (const line of ["git merge -m Merge other", "git pull", "git pull"]) {
+      expect(await bo.mayRun(line)).toMatch(/would fail.*\n {2}Ada \(working\): a\.ts\n/);
+    }
+    await ada.shell("git commit -qm Mine a.ts");
+    expect(await bo.mayRun("git merge other")).toBe("");
+  });
+
   it("is refused once for a forced push that drops commits from the target", async () => {
     const { ada, git } = await sharedCheckout(server);
     await git("update-ref", "refs/remotes/origin/main", "HEAD");
