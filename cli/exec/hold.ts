@@ -13,6 +13,8 @@ import { logged } from "../system/log.ts";
 
 /** A holder that is killed frees its names after this long. */
 const HOLD_SECONDS = 55;
+/** A grant lasts this long until it is confirmed, since its caller may have died while it waited. */
+const UNCONFIRMED_SECONDS = 10;
 const RENEW_EVERY_MS = 10_000;
 /** A holder that can't renew gives up this much early, so that it has stopped when the next starts. */
 export const STOPPING_MS = 5000;
@@ -86,7 +88,7 @@ export async function holdReservation(connection: Connection, terms: Terms): Pro
   const agent_name = named ?? "anonymous";
   await registerIfNew({ ...connection, agent: agent_name });
   const askedAtMs = Date.now();
-  const request = { agent_name, paths, reason, any, tied: true, ttl_seconds: HOLD_SECONDS };
+  const request = { agent_name, paths, reason, any, tied: true, ttl_seconds: UNCONFIRMED_SECONDS };
   const { granted, conflicts, code } = await reserveInOrder(mail, request, terms);
   if (code) return { held: false, conflicts };
 
@@ -119,9 +121,8 @@ export async function holdReservation(connection: Connection, terms: Terms): Pro
     await mail.call("release_file_reservations", own, options).catch(logged("Releasing a hold"));
   }
 
-  // After a wait it is not known when the grant was made, since its answer may have been delayed.
-  const waitedMs = Date.now() - askedAtMs;
-  if (waitedMs > RENEW_EVERY_MS && !(await renew(Date.now() + HOLD_SECONDS * 1000, signal))) {
+  if (!(await renew(Date.now() + HOLD_SECONDS * 1000, signal))) {
+    const waitedMs = Date.now() - askedAtMs;
     const waitSeconds = Math.max(0, terms.waitSeconds - Math.ceil(waitedMs / 1000));
     return holdReservation(connection, { ...terms, waitSeconds });
   }

@@ -96,9 +96,11 @@ describe("reserve --exec", () => {
     const [first, ...others] = await held();
     expect(others).toEqual([]);
     const renewals = () => proxy.exchanges.filter(({ path }) => path.endsWith("/renew"));
-    await expect.poll(renewals, PATIENTLY).toHaveLength(2);
+    expect(renewals()).toHaveLength(2);
+    await expect
+      .poll(async () => (await held())[0].expires_ts, PATIENTLY)
+      .not.toBe(first.expires_ts);
     const [{ expires_ts }] = await held();
-    expect(expires_ts > first.expires_ts).toBe(true);
     expect(Date.parse(expires_ts) - Date.now()).toBeLessThan(60_000);
 
     const own = { agent_name: "Ada", file_reservation_ids: [first.id] };
