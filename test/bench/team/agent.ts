@@ -32,6 +32,9 @@ export interface Day {
   trace(line: string): void;
 }
 
+/** By checkout, the last tool call that has begun there. */
+const lastCalls = new Map<string, Promise<unknown>>();
+
 export class Agent {
   readonly name: string;
   readonly top: string;
@@ -136,6 +139,8 @@ export class Agent {
       if (code === 0) return;
       const paths = Array.from(output.matchAll(/Merge conflict in (.+)/g), ([, path]) => path);
       if (paths.length === 0) {
+        // A command that was refused has no exit code, and has been counted as a stop.
+        if (code === null) continue;
         if (wasSuggested && !hasFailed) this.#day.count("failed commands", `${command}: ${output}`);
         hasFailed = true;
         // Git names the uncommitted files that are in its way. It commits those that it has edited.
@@ -207,7 +212,9 @@ export class Agent {
         this.user.start("sh", ["-c", command], { cwd: this.top }).ended);
     });
     if (told.startsWith(REFUSED)) {
-      await this.#day.stopped(this, told);
+      if (!this.#heard.slice(0, -told.length - 1).endsWith(`${told}\n`)) {
+        await this.#day.stopped(this, told);
+      }
       const instead = /(?:own files|and then): (git .*)/.exec(told)?.[1];
       if (instead) return this.#run(instead);
       await this.#obey(told);
@@ -218,9 +225,16 @@ export class Agent {
   }
 
   async #tool(label: string, call: object, act: () => Promise<unknown>): Promise<string> {
-    const told = this.client ? await this.client.tool(call, act) : await act().then(() => "");
+    const told = await (this.client?.tool(call, act) ?? this.#inTurn(label, act).then(() => ""));
     this.#hear(label, told);
     return told;
+  }
+
+  /** Without Agent Mail, two that share a checkout must take turns, or they wreck its index for good. */
+  #inTurn(label: string, act: () => Promise<unknown>): Promise<unknown> {
+    if (label.includes("check.sh")) return act();
+    lastCalls.set(this.top, (lastCalls.get(this.top) ?? Promise.resolve()).then(act));
+    return lastCalls.get(this.top);
   }
 
   #hear(label: string, text: string): void {
