@@ -211,6 +211,12 @@ export const reportChanges = defineOperation({
     contested: z
       .array(path)
       .describe("The touched and moved files that others have changed, or that conflicted."),
+    planned: z
+      .array(plannedFile.pick({ path: true, stamp: true }))
+      .optional()
+      .describe(
+        "The checkout's planned edits of the files in this report, that have not been settled.",
+      ),
   }),
 });
 

@@ -3,7 +3,7 @@ import type { SessionHeader } from "../../contract/call.ts";
 import { parseEvent } from "../clients/event.ts";
 import { CLIENT_NAMES, DIALECTS } from "../clients/index.ts";
 import { MOMENTS } from "../clients/moments.ts";
-import { REVIVE_MS, SidecarLink } from "../sidecar/link.ts";
+import { REVIVE_MS, type Replies, type Requests, SidecarLink } from "../sidecar/link.ts";
 import { messageOf } from "../system/exit.ts";
 import { logFailure, logged } from "../system/log.ts";
 import { clientPid } from "../system/processes.ts";
@@ -75,8 +75,7 @@ export class BridgeSessions {
       const { tool_input: input, agent_id = idsOf(params).threadId } = given;
       const tool_input = typeof input === "string" && input ? JSON.parse(input) : input;
       const event = parseEvent(client, moment, { ...given, tool_input, agent_id }, process.env);
-      const reply =
-        event && (await (await this.#connect()).ask("hook", { event, gated: !!given.gated }));
+      const reply = event && (await this.#askHook({ event, gated: !!given.gated }));
       this.#hasFailed = false;
       return JSON.stringify(reply?.output ?? {});
     } catch (error) {
@@ -91,6 +90,15 @@ export class BridgeSessions {
   close(): void {
     this.#closed = true;
     this.#link?.then((link) => link.close()).catch(logged("Leaving the sidecar"));
+  }
+
+  /** If the sidecar dies over a hook, the next one is asked, so that no edit goes unchecked. */
+  async #askHook(request: Requests["hook"]): Promise<Replies["hook"]> {
+    const link = await this.#connect();
+    return link.ask("hook", request).catch(async (error: unknown) => {
+      if (!link.closed) throw error;
+      return (await this.#connect()).ask("hook", request);
+    });
   }
 
   /** Starts the sidecar again if it has stopped. */

@@ -1,6 +1,6 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import type { Arguments } from "../../client/index.ts";
+import type { Arguments, Result } from "../../client/index.ts";
 import { changeKey } from "../../contract/change-terms.ts";
 import type { ChangeName } from "../../contract/changes.ts";
 import { gitDirOf } from "../checkout/disk.ts";
@@ -37,8 +37,8 @@ export class Reporter {
     this.#sent = undefined;
   }
 
-  /** Sends nothing if there is nothing to say. Gives the files that others have changed too. */
-  async send(changes: Change[], update: Update): Promise<string[]> {
+  /** Sends nothing if there is nothing to say. */
+  async send(changes: Change[], update: Update): Promise<Result<"report_changes">> {
     const now: Sent["changes"] = new Map(
       changes.map(({ sent }) => [changeKey(sent), { ...sent, hash: hashOf(sent) }]),
     );
@@ -46,7 +46,7 @@ export class Reporter {
     const latest = this.#sent && ((await readIfPresent(this.#sharedFile)) ?? this.#sent.digest);
     if (latest === digest) this.#sent = { digest, changes: now };
     const hasMore = Object.values(update).some((list) => Array.isArray(list) && list.length > 0);
-    if (latest === digest && !hasMore) return [];
+    if (latest === digest && !hasMore) return { contested: [] };
 
     const touched = new Set(update.touched);
     const report = (since: Sent | undefined) =>
@@ -76,6 +76,6 @@ export class Reporter {
     // With a git folder that it can't write to, a session only sends more than it has to.
     if (latest !== digest)
       await writeFile(this.#sharedFile, digest).catch(logged("Noting a report"));
-    return answer.contested;
+    return answer;
   }
 }

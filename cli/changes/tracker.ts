@@ -13,6 +13,7 @@ import { landedIn } from "./landed.ts";
 import { goneNeighbours, leaveNote, unattended } from "./neighbours.ts";
 import { type NamedEdit, type Plan, planOf } from "./plan.ts";
 import { Reporter, type Server, type Update } from "./reporter.ts";
+import { planStamp } from "./sides.ts";
 import { changedBetween, type Standing, watchStanding } from "./standing.ts";
 import { withSteps } from "./unfetched.ts";
 
@@ -84,7 +85,7 @@ export class ChangeTracker {
     const removed = goneNeighbours(standing).slice(0, limits.paths.max);
     const gone = JSON.stringify(removed);
     const update = { proof: this.#proof, position, agent_name: refresh.agent_name };
-    const contested = await this.#reporter.send(changes, {
+    const { contested, planned = [] } = await this.#reporter.send(changes, {
       ...update,
       ...refresh,
       moves: await withSteps(standing, moves),
@@ -100,7 +101,9 @@ export class ChangeTracker {
     const conflicts = clashesOf(touched, comparison).filter(
       (each) => each.with.length > 0 || isContested.has(each.path),
     );
-    await this.#reporter.send(changes, { ...update, conflicts, landed });
+    // A sidecar that was killed during an edit never says that it was made.
+    const settled = planned.filter(({ path, stamp }) => stamp !== planStamp(top, path));
+    await this.#reporter.send(changes, { ...update, conflicts, landed, settled });
     this.#last = { standing, changes, stamps, gone };
     return comparison;
   }

@@ -67,10 +67,14 @@ function quotation({ passages }: Finding): string[] {
   ];
 }
 
+/** What follows runs in any case, as a fetch fails if another worktree's has just done its work. */
+function fetching(remote: string): string {
+  return `git fetch ${word(remote)}; `;
+}
+
 /** Fetches the target and merges it. */
 export function bringInCommand(standing: Standing): string {
-  const fetch =
-    standing.position.tip && standing.remote ? `git fetch ${word(standing.remote)} && ` : "";
+  const fetch = standing.position.tip && standing.remote ? fetching(standing.remote) : "";
   return `${fetch}git merge --no-edit ${word(targetName(standing))}`;
 }
 
@@ -83,7 +87,7 @@ function command({ other, certain, commit }: Finding, { standing, isDirty }: Cir
   if (!commit) return undefined;
   const { id, from, branch = id } = commit;
   // A fetch also records that the commit is pushed. A shallow clone's would not bring its branch.
-  const fetch = from ? `git fetch ${word(from)} && ` : "";
+  const fetch = from ? fetching(from) : "";
   const merge =
     from && (from !== standing.remote || standing.isShallow)
       ? `git pull --no-rebase --no-edit ${word(from)} ${/^\w/.test(branch) ? word(branch) : id}`

@@ -70,7 +70,12 @@ export class Uplink {
     if (!connection) return undefined;
     const signal = AbortSignal.timeout(CALL_TIMEOUT_MS);
     try {
-      return await call(connection, { signal });
+      return await call(connection, { signal }).catch((error: unknown) =>
+        // One lost answer is no reason to connect again, which takes several requests.
+        isRefusal(error, "UNREACHABLE") && !isRepeat && !signal.aborted
+          ? call(connection, { signal })
+          : Promise.reject(error),
+      );
     } catch (error) {
       if (isRefusal(error, "INVALID_ARGUMENT") || isRefusal(error, "LIMIT_EXCEEDED")) throw error;
       if (this.#connection === connection) this.#disconnect();

@@ -45,6 +45,17 @@ async function pair() {
 }
 
 describe("sessions in two clones", () => {
+  it("leave no edit on record when a sidecar is killed in the middle of it", async () => {
+    const { ada, until } = await pair();
+    await ada.mayEdit("app.ts");
+    await ada.killSidecar();
+    ada.tree.write({ "app.ts": `${APP}more\n` });
+    await ada.shell("true");
+    await until("Ada uncommitted 40");
+    await ada.shell("git restore app.ts");
+    await until();
+  });
+
   it("stop an edit of the other's lines once, and tell the other if it is repeated", async () => {
     const { ada, bo, mail, known } = await pair();
     expect([await ada.edit(10), await bo.edit(30)]).toEqual(["", ""]);

@@ -1,9 +1,9 @@
 import { evictDurableObject } from "cloudflare:test";
 import { describe, expect, it } from "vitest";
-import { advanceSeconds, projectWith, range, rowsUsed } from "../support/api.ts";
+import { advanceSeconds, nextAlarm, projectWith, range, rowsUsed } from "../support/api.ts";
 import { idOf } from "../support/model/changes.ts";
 import { entriesOf, restore } from "../support/restore.ts";
-import { openSession } from "../support/sessions.ts";
+import { openSession, passMinutes } from "../support/sessions.ts";
 
 const blob = (name) => name.repeat(40).slice(0, 40);
 const DAY = 24 * 3600;
@@ -132,7 +132,7 @@ describe("an edit that a session plans", () => {
       const report = { proof: "one", position, digest: "", previous: "", changed };
       return project.call("report_changes", { ...report, settled: [{ path, stamp }] });
     };
-    return { plan, settle };
+    return { plan, settle, session };
   }
 
   it("counts at once, until it is settled or five minutes have passed", async () => {
@@ -148,6 +148,17 @@ describe("an edit that a session plans", () => {
     await plan("a.ts", "first");
     advanceSeconds(301);
     expect(await compare(project, "a.ts")).toEqual([]);
+  });
+
+  it("wakes whoever waits for it when it runs out", async () => {
+    const project = await projectWith();
+    const { plan, session } = await planner(project);
+    const waiter = await openSession(project, { checkout: idOf("two") });
+    await plan("a.ts", "first");
+    await waiter.call("wait_for_change", { checkout: idOf("one"), path: "a.ts" });
+    await passMinutes(6, session, waiter);
+    await nextAlarm(project);
+    expect((await waiter.news("waking")).notices.join()).toContain("is gone from its checkout");
   });
 
   it("writes under 10 rows with its report, the first time that a file is edited", async () => {

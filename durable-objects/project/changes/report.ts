@@ -167,5 +167,10 @@ export function reportChanges(
   const isContested = (path: string): boolean =>
     rivalsOf(tx, report, path).some(({ state }) => state !== "merged") ||
     records.rowsFor(tx, path).some((row) => row.checkout === checkout && row.clashes);
-  return { contested: [...new Set([...report.touched, ...moved])].filter(isContested) };
+  const planned = [...report.changed, ...report.ended].flatMap(({ path }) => {
+    const row = records.findChange(tx, { checkout, path, source: WORKING_TREE });
+    const stamp = row && records.plannedIn(tx, row)?.stamp;
+    return stamp ? { path, stamp } : [];
+  });
+  return { contested: [...new Set([...report.touched, ...moved])].filter(isContested), planned };
 }

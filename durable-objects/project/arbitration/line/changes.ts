@@ -17,9 +17,12 @@ interface Detail {
 }
 
 /** The change may have moved to a branch that its checkout has left. */
-function changeFor(tx: Tx, { checkout, paths: [path = ""] }: Request): OthersChange | undefined {
-  const rows = rowsFor(tx, path).filter((row) => row.checkout === checkout);
-  return rows.flatMap((row) => changeView(tx, row) ?? [])[0];
+function rowsOf(tx: Tx, { checkout, paths: [path = ""] }: Request) {
+  return rowsFor(tx, path).filter((row) => row.checkout === checkout);
+}
+
+function changeFor(tx: Tx, request: Request): OthersChange | undefined {
+  return rowsOf(tx, request).flatMap((row) => changeView(tx, row) ?? [])[0];
 }
 
 export function detailOf(tx: Tx, request: Request): Detail {
@@ -40,10 +43,19 @@ export const waitsForChange = {
   *obstacles(tx: Tx, request: Request) {
     const change = changeFor(tx, request);
     if (!change || isNewlyPushed(change, request)) return;
+    // A planned edit that is never settled ends with no write that would move the line.
+    const ends = rowsOf(tx, request).map(({ plannedUntilMs }) => plannedUntilMs);
+    const dueAtMs = ends.find((untilMs) => untilMs > tx.nowMs);
     for (const { id: agentId } of authorsOf(tx, change)) {
       for (const session of sessionsOfAgent(tx, agentId).slice(0, 1)) {
         const key = `session:${rootIdOf(session)}` as const;
-        yield { kind: "change" as const, key, agentId, about: change.branch ?? change.path };
+        yield {
+          kind: "change" as const,
+          key,
+          agentId,
+          dueAtMs,
+          about: change.branch ?? change.path,
+        };
       }
     }
   },
