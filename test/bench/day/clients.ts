@@ -64,12 +64,13 @@ export async function openSession(world: World, token: string) {
     await rest("check_file_reservations", { paths: [`src/${name}/f0.ts`], literal: true });
     await status({ waiting: requests });
     async function takeTurn(): Promise<void> {
-      const asked = { paths: ["land://main"], tied: true, ttl_seconds: 55, ...keyed() };
+      const asked = { paths: ["land://main"], tied: true, ttl_seconds: 10, ...keyed() };
       const [turn] = (await rest("file_reservation_paths", asked)).granted;
       if (!turn) return world.after(50, () => status({ waiting: requests }).then(takeTurn));
       const held = () => ({ file_reservation_ids: [turn.id], ...keyed() });
       for (let at = 0; at < CHECK_SECONDS; at += 30)
         world.after(at, () => status({ checking: requests }));
+      await rest("renew_file_reservations", { ...held(), extend_seconds: 55 });
       for (let at = RENEW_SECONDS; at < CHECK_SECONDS; at += RENEW_SECONDS) {
         world.after(at, () => rest("renew_file_reservations", { ...held(), extend_seconds: 55 }));
       }

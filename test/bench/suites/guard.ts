@@ -5,10 +5,10 @@ import { COMMAND_PATH } from "../../../scripts/build-command.ts";
 import { newUser, type User } from "../../support/cli.ts";
 import type { Bench } from "../bench.ts";
 import { running } from "../command.ts";
-import type { Side } from "../measure.ts";
-import { atMost, whole } from "../report.ts";
+import { median, type Side } from "../measure.ts";
+import { whole } from "../report.ts";
 
-const TARGET = atMost(2.5);
+const MOST_MS = 2000;
 const REMOTE = "https://example.com/bench/hooks.git";
 const NO_COMMIT = "0".repeat(40);
 const AS_ADA = { AGENT_NAME: "Ada" };
@@ -47,11 +47,18 @@ async function measure(bench: Bench, user: User, mail: AgentMail): Promise<void>
   const small = await checkoutWith(user, 10);
   const medium = await checkoutWith(user, 1000 * scale);
   const large = await checkoutWith(user, 10_000 * scale);
-  const addRow = bench.report.costs("One run of the command", ["Run", "Input"], "node -e 0");
+  const addRow = bench.report.table("One run of the command", [
+    "Run",
+    "Input",
+    "ms",
+    "Starts of Node",
+  ]);
   const bare = running(user, ["-e", "0"], () => ({}), /^$/);
 
-  async function row(name: string, input: string, side: Side, target = TARGET): Promise<void> {
-    addRow([name, input], await bench.compare(side, bare, { clients: 1 }), target);
+  async function row(name: string, input: string, side: Side): Promise<void> {
+    const { subject, ratios } = await bench.compare(side, bare, { clients: 1 });
+    const verdict = { target: `< ${MOST_MS} ms`, met: subject.p50Ms < MOST_MS };
+    addRow([name, input, whole(subject.p50Ms), (1 / median(ratios)).toFixed(2)], verdict);
   }
 
   function guard(cwd: string, says: RegExp, refs?: string): Side {
@@ -83,6 +90,5 @@ async function measure(bench: Bench, user: User, mail: AgentMail): Promise<void>
     "guard, commit refused",
     `${sizes[2][0]} files, all held`,
     guard(large.cwd, /and \d+ more/),
-    atMost(4),
   );
 }

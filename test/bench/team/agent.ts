@@ -62,7 +62,8 @@ export class Agent {
     this.#edited.clear();
     // In a shared checkout, git may decline because of the other agent's files.
     const begin = this.#isShared ? "merge --ff-only" : `switch -qc ${task.word} --no-track`;
-    await this.#run(`git fetch -q; git ${begin} origin/main`);
+    // Git reads a start point twice, and another worktree's fetch can move it in between.
+    await this.#run(`git fetch -q; git ${begin} $(git rev-parse origin/main)`);
     for (const change of task.lines) {
       await this.#edit(change.path, (text) => changed(text, change), change);
     }
