@@ -1,6 +1,6 @@
 import { once } from "node:events";
+import { serveToolless } from "../system/toolless-server.ts";
 import { BridgeSessions } from "./sessions.ts";
-import { serveToolless } from "./toolless.ts";
 
 /**
  * Passes a tool call's hooks to the sidecar, so that they start no process. It is a server of its

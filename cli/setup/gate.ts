@@ -5,9 +5,9 @@ import { execFileSync, spawnSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { serveToolless } from "../bridge/toolless.ts";
 import { GATE_VARIABLE } from "../clients/settings.ts";
 import { userFolder } from "../system/environment.ts";
+import { serveToolless } from "../system/toolless-server.ts";
 import { type Command, shellCommand } from "./command.ts";
 
 /** In a clone's git folder. Its random name follows the clone through a move or a new remote. */
