@@ -12,6 +12,8 @@ const DEFAULT_TIMEOUT_SECONDS = 30 * 60;
 const LONGEST_TIMEOUT_SECONDS = 24 * 3600;
 /** What git refuses in a branch's name, and a dash that would make it a flag. */
 const NOT_A_BRANCH = /^[-/.]|[\p{Cc} ~^:?*[\\]|\.\.|\/[/.]|@\{|([/.]|\.lock)$/u;
+/** A line before the last that has `&&` outside a condition, with no `||` to deal with a failure. */
+const HIDES_A_FAILURE = /^(?![^&\n]*\b(if|elif|while|until) ).*&&(?!.*\|\|).*\r?\n/m;
 
 export interface RepositorySettings {
   /** The shell command that a tree must pass to land. */
@@ -59,7 +61,7 @@ export function parseRepositorySettings(text: string, source: string): Repositor
   if (check !== undefined && (typeof check !== "string" || !check.trim())) {
     throw mistake("check", 'check must be a shell command in quotes, such as "npm test".');
   }
-  if (check && /&&.*\r?\n/.test(check.trim())) {
+  if (check && HIDES_A_FAILURE.test(check.trim())) {
     const cause = "a shell misses a failure before && on any line but the last.";
     throw mistake("check", `${cause} Give each command its own line, or join them all on one.`);
   }

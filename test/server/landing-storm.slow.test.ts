@@ -13,6 +13,8 @@ it(`keeps its promises in a storm (seed ${seed})`, { timeout: waves * 600_000 },
   );
   expect(violationsIn(evidence)).toEqual([]);
 
+  expect(evidence.pushedTrees).not.toEqual([]);
+
   // Each checker must also notice a planted fault.
   const landed = evidence.asked.find(({ recorded }) => recorded[0] === "landed") as Asked;
   const inRequest: Partial<Asked>[] = [

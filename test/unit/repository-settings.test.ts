@@ -18,6 +18,11 @@ it("reads the file from a commit, as Windows saves it too, and has defaults", as
   await expect(readRepositorySettings(top, "HEAD")).rejects.toThrow("Save it as UTF-8");
 });
 
+it("takes && in a condition, before || and on the last line", () => {
+  const check = "if a && b; then c; fi\nd && e || exit 1\nf && g\n";
+  expect(parseRepositorySettings(`check = ${JSON.stringify(check)}`, "")).toMatchObject({ check });
+});
+
 it.each([
   ["check = npm test", /line 3: invalid value.*straight quotes/],
   ["check = “npm test”", /line 3: invalid value.*straight quotes/],
