@@ -89,9 +89,13 @@ export class TreeChanges {
   }
 
   /** The edit has been made, or never will be. The scan that follows reports it. */
-  settle(session: Session, { plan: { standing, request }, findings, numbers }: Pending): void {
+  settle(session: Session, { plan, findings, numbers }: Pending, wasRefused: boolean): void {
+    const { standing, request } = plan;
     this.#due.settled.push(...request.files.map(({ path, stamp }) => ({ path, stamp })));
-    if (request.files.every(({ path, stamp }) => stamp === planStamp(standing.top, path))) return;
+    const isSame = request.files.every(
+      ({ path, stamp }) => stamp === planStamp(standing.top, path),
+    );
+    if (wasRefused || isSame) return;
     for (const change of warningsOf(session).wentAhead(findings)) {
       this.#due.went_ahead.push(change);
       void waitFor(session, change);

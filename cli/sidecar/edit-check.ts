@@ -117,18 +117,22 @@ export class EditCheck {
   /** Takes back what the server recorded of an edit that is refused after all. */
   async withdraw(): Promise<void> {
     if (!this.#recorded) return;
-    this.settle();
+    this.settle("refused");
     await Promise.all(Array.from(byTree(this.#owned).keys(), (tree) => tree.scanned()));
   }
 
-  /** Notes what the tool has changed. If it turns out to end later, call this again. */
-  settle(): void {
+  /**
+   * Notes what the tool has changed. If it turns out to end later, call this again. A tool that was
+   * refused has changed nothing, even if someone else has just written the file.
+   */
+  settle(refused?: "refused"): void {
     const session = this.#session;
     const { taken = [], over = [] } = this.#recorded ?? {};
-    for (const pending of this.#pendings.splice(0)) pending.changes.settle(session, pending);
+    for (const pending of this.#pendings.splice(0))
+      pending.changes.settle(session, pending, !!refused);
     for (const [tree, here] of byTree(this.#owned)) {
       const { changed = [], same = [] } = Object.groupBy(here, (target) =>
-        stampNow(target) === target.stamp ? "same" : "changed",
+        refused || stampNow(target) === target.stamp ? "same" : "changed",
       );
       if (this.#recorded) for (const { path } of here) tree.edits.release(path);
       const failed = same.filter(({ path }) => taken.includes(path));

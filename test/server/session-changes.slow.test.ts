@@ -1,4 +1,4 @@
-import { mkdirSync } from "node:fs";
+import { mkdirSync, utimesSync } from "node:fs";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { AgentMail } from "../../client/index.ts";
 import { newUser } from "../support/cli.ts";
@@ -45,6 +45,19 @@ async function pair() {
 }
 
 describe("sessions in two clones", () => {
+  it("keep a refused session in line when its file is written during the check", async () => {
+    const { ada, bo, mail } = await pair();
+    await ada.edit(10);
+    const touching = setInterval(
+      () => utimesSync(`${bo.tree.top}/app.ts`, new Date(), new Date()),
+      5,
+    );
+    const told = await bo.edit(10).finally(() => clearInterval(touching));
+    expect(told).toContain("Wait: end your turn");
+    await bo.hook("stop");
+    expect((await mail.call("list_reservation_waits", {})).result).toMatchObject([{ agent: "Bo" }]);
+  });
+
   it("leave no edit on record when a sidecar is killed in the middle of it", async () => {
     const { ada, until } = await pair();
     await ada.mayEdit("app.ts");
