@@ -15,6 +15,8 @@ export interface Runner {
   /** Says what it is doing now, and for which requests. */
   doing(what: string, requests?: Request[]): void;
   finish(request: Request, ending: Ending): Promise<void>;
+  /** Does the work while other clones wait. Every push is made in a turn. */
+  inTurn<Value>(signal: AbortSignal, work: () => Promise<Value>): Promise<Value>;
 }
 
 /** A request, and the commit that has it merged after those before it. */
@@ -28,11 +30,19 @@ interface Failure {
   details: string;
 }
 
+/** The first step that fails the check. `steps` is its whole batch, of which `landed` have landed. */
+interface Culprit {
+  suspect: Step;
+  failure: Failure;
+  steps: Step[];
+  landed: number;
+}
+
 /** The round is out of date, as when someone else has pushed. Its requests wait for the next. */
 export class StartAgain extends Error {}
 
 /**
- * One turn at the target. It gives at least one request its result, and leaves those that it does
+ * One try at the target. It gives at least one request its result, and leaves those that it does
  * not reach for the next round.
  */
 export class Round {
@@ -48,38 +58,49 @@ export class Round {
     this.#tip = tip;
   }
 
-  static async begin(runner: Runner, signal: AbortSignal): Promise<Round> {
-    const { destination } = runner.queue;
-    runner.doing(`fetching ${destination.target}`);
-    const tip = await fetchTip(destination);
-    runner.doing("preparing its worktree");
-    await runner.tree.reset(tip);
-    return new Round(runner, signal, await readCheck(destination, tip), tip);
+  static async play(runner: Runner, signal: AbortSignal): Promise<void> {
+    const { queue, tree, doing } = runner;
+    const { round, culprit } = await runner.inTurn(signal, async () => {
+      doing(`fetching ${queue.destination.target}`);
+      const tip = await fetchTip(queue.destination);
+      doing("preparing its worktree");
+      await tree.reset(tip);
+      const round = new Round(runner, signal, await readCheck(queue.destination, tip), tip);
+      const pending = queue.pending();
+      // A dry run is never merged with what will be pushed.
+      const batch = pending[0]?.dryRun ? pending.slice(0, 1) : pending.filter((r) => !r.dryRun);
+      return { round, culprit: await round.#land(batch) };
+    });
+    if (culprit) await round.#explain(culprit);
   }
 
   /** Checks the requests together. If they fail, it bisects, and lands those before the culprit. */
-  async land(requests: Request[]): Promise<void> {
+  async #land(requests: Request[]): Promise<Culprit | undefined> {
     const steps = await this.#merge(requests);
     let failure: Failure | undefined;
     let [landed, failing] = [0, steps.length];
     for (let size = failing; size > landed; size = Math.floor((landed + failing) / 2)) {
       const failed = await this.#checkAndPush(steps.slice(landed, size));
       if (failed?.outcome === "refused" && isProtected(failed.details)) {
-        return this.#finish(steps.slice(landed), failed);
+        return void (await this.#finish(steps.slice(landed), failed));
       }
       if (failed) [failing, failure] = [size, failed];
       else landed = size;
     }
     const suspect = steps[landed];
-    if (!suspect || !failure) return;
+    if (!suspect || !failure) return undefined;
     if (failure.outcome === "failed") failure = await this.#checkAndPush([suspect], true);
-    if (!failure) return;
-    if (failure.outcome === "refused") return this.#finish([suspect], failure);
+    if (failure?.outcome === "refused") return void (await this.#finish([suspect], failure));
+    return failure && { suspect, failure, steps, landed };
+  }
 
+  /** These runs of the check only find the cause, so other clones need not wait for them. */
+  async #explain({ suspect, failure, steps, landed }: Culprit): Promise<void> {
     // If anything has landed in this round, the target has just passed.
     const alone = `on ${this.#runner.queue.destination.target} alone`;
     const ofTarget = landed === 0 && (await this.#run(this.#tip, [], alone, true));
-    if (ofTarget) return this.#lookForMend(steps, ofTarget);
+    if (ofTarget)
+      return this.#runner.inTurn(this.#signal, () => this.#lookForMend(steps, ofTarget));
     await this.#finish([suspect], { ...failure, causes: await this.#failsWith(suspect) });
   }
 
@@ -171,7 +192,8 @@ export class Round {
     const known = new Map(queue.finished().map((each) => [each.result?.landedAs, each]));
     const names = gained.split("\n").map((line) => {
       const [, id, merged] = /^(\S+) (?:Merge branch '(\S+)')?/.exec(line) ?? [];
-      return known.get(id)?.branch ?? merged ?? "other commits";
+      const name = known.get(id)?.branch ?? merged;
+      return name && name !== queue.destination.target ? name : "other commits";
     });
     return [...new Set(names)];
   }

@@ -118,7 +118,7 @@ class QueueRunner implements Runner {
 
   #startRound(): void {
     const stop = new AbortController();
-    const ended = this.#takeTurnPatiently(stop.signal).finally(() => {
+    const ended = this.#playPatiently(stop.signal).finally(() => {
       this.#round = undefined;
       this.doing("between two rounds");
     });
@@ -126,10 +126,10 @@ class QueueRunner implements Runner {
   }
 
   /** A remote or server that is away gets a few more tries. Any other fault would only happen again. */
-  async #takeTurnPatiently(signal: AbortSignal): Promise<void> {
+  async #playPatiently(signal: AbortSignal): Promise<void> {
     for (let tries = 1; !signal.aborted; tries++) {
       try {
-        return await this.#takeTurn(signal);
+        return await Round.play(this, signal);
       } catch (error) {
         if (error instanceof StartAgain || signal.aborted) return;
         logFailure("Landing", error);
@@ -146,7 +146,7 @@ class QueueRunner implements Runner {
   }
 
   /** The turn only spares clones from checking in vain. Git decides whether a push goes through. */
-  async #takeTurn(signal: AbortSignal): Promise<void> {
+  async inTurn<Value>(signal: AbortSignal, work: () => Promise<Value>): Promise<Value> {
     const { target } = this.queue.destination;
     this.doing("asking the server for its turn");
     const connection = await connect({ project: this.#project });
@@ -163,14 +163,6 @@ class QueueRunner implements Runner {
     const terms = { paths, reason, waitSeconds: DAY_SECONDS, signal, onWaiting };
     const turn = await holdReservation(connection, terms);
     if (!turn.held) throw new CliError(`Others have held land://${target} for a day.`);
-    try {
-      const round = await Round.begin(this, signal);
-      const pending = this.queue.pending();
-      // A dry run is never merged with what will be pushed.
-      const isDry = pending[0]?.dryRun;
-      await round.land(isDry ? pending.slice(0, 1) : pending.filter(({ dryRun }) => !dryRun));
-    } finally {
-      await turn.release();
-    }
+    return work().finally(turn.release);
   }
 }

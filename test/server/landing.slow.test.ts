@@ -133,6 +133,20 @@ describe("agent-mail land", () => {
     expect(results.map((text) => text[0])).toEqual(["0", "3", "0"]);
   });
 
+  it("lets another clone land while it looks for the cause of a failure", async () => {
+    const check = `[ ! -e bad ] || exit 1
+[ -e other ] || while [ -e "$NOTES/hold" ]; do touch "$NOTES/looking"; sleep 0.05; done`;
+    await using site = await newLandingSite(server, { check });
+    const far = site.origin.clone("far");
+    far.commit({ other: "" });
+    hold(site);
+    const failing = site.land(site.branch("bad"));
+    await expect.poll(() => existsSync(site.note("looking"))).toBe(true);
+    expect(await site.land(far)).toMatchObject({ code: 0 });
+    letGo(site);
+    expect((await failing).stdout).toContain("bad did not land: it fails the check.");
+  });
+
   it("keeps ignored files between checks, and tries a failure again without them", async () => {
     const check = `ls -A | tr '\\n' ' ' >> "$NOTES/runs"; echo >> "$NOTES/runs"
 [ ! -e cache ]
