@@ -32,6 +32,14 @@ export function changeKey({ path, source }: { path: string; source: string }): s
   return `${source}\0${path}`;
 }
 
+/** Whether another checkout may say that a change has landed. It can't know that of a live author's unpushed work. */
+export function isOpenToOthers(change: {
+  marks?: unknown;
+  presence?: string | undefined;
+}): boolean {
+  return !!change.marks || change.presence === "offline";
+}
+
 /** A name that git could give a file. Any other could lead out of a checkout, or split a line of git's input. */
 export function isGitPath(path: string): boolean {
   return !/[\0\n\r\uFFFD]|(^|\/)(\.{0,2}|\.git)(\/|$)/i.test(path);

@@ -3,6 +3,7 @@ import { CHANGE_LIMITS, isGitPath, WORKING_TREE } from "../../contract/change-te
 import type { Diff, FileChange } from "../../contract/changes.ts";
 import { handWritten } from "../checkout/counted.ts";
 import type { Dirty } from "../checkout/status.ts";
+import { gitLines } from "../system/git.ts";
 import { type Branch, type OwnCommits, ownCommits } from "./history.ts";
 import { onDisk } from "./overlay.ts";
 import { diffsBetween, type FileDiff, isAmong, marksSince, namesOf } from "./patches.ts";
@@ -101,10 +102,15 @@ async function describeIn(scratch: Scratch, work: Work, dirty: Dirty[]): Promise
 
 /** What the checkout committed on a branch that it has left still has to be merged. */
 async function leftBranches({ top, refs, remote, tip, doings }: Standing): Promise<Work[]> {
-  const open = [...(doings.made.size > 0 ? doings.leftBranches.keys() : [])].flatMap((name) => {
+  const left = [...(doings.made.size > 0 ? doings.leftBranches.keys() : [])].flatMap((name) => {
     const ref = refs.get(`refs/heads/${name}`) ?? refs.get(`refs/remotes/${remote}/${name}`);
     return ref && !ref.isCurrent && ref.commit.id !== tip ? { name, heads: [ref.commit.id] } : [];
   });
+  if (left.length === 0) return [];
+  // With a tip, git walks in spite of the flag. With none, it lists just the heads.
+  const walk = [...left.flatMap(({ heads }) => heads), ...(tip ? [`^${tip}`] : []), "--"];
+  const unmerged = new Set(await gitLines(top, ["rev-list", "--no-walk", ...walk]));
+  const open = left.filter(({ heads }) => heads.some((id) => unmerged.has(id)));
   const works = open.slice(0, LEFT_BRANCHES).map(async ({ name, heads }) => {
     const branch = { heads, tip, remote, base: await mergeBase(top, tip, heads) };
     const own = await ownCommits(top, branch, doings.made);

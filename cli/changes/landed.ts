@@ -1,3 +1,4 @@
+import { isOpenToOthers } from "../../contract/change-terms.ts";
 import type { OthersChange } from "../../contract/changes.ts";
 import { limits } from "../../contract/limits.ts";
 import { diffsBetween, isAmong, marksSince, namesOf, outlineMark } from "./patches.ts";
@@ -38,9 +39,9 @@ export async function landedAmong(scratch: Scratch, tip: string | undefined, sid
   });
 }
 
-/** The same of any changes, as a report names them. */
+/** The same of the changes that the server would take our word for, as a report names them. */
 export async function landedIn(standing: Standing, others: OthersChange[]) {
-  const open = others.filter(({ state }) => state !== "merged");
+  const open = others.filter((change) => change.state !== "merged" && isOpenToOthers(change));
   if (open.length === 0) return [];
   const landed = await Scratch.use(standing, async (scratch) => {
     const sides = await sidesOf(scratch, standing, open);

@@ -407,6 +407,19 @@ describe("a change", () => {
     expect(await told(bo, 30)).toEqual([]);
   });
 
+  it("lasts however many merged branches its checkout has left since", async () => {
+    const { ada, bo } = await clones();
+    await commitOn(ada, "open", line(30));
+    ada.git("checkout", "main");
+    for (let n = 0; n < 7; n++) {
+      ada.git("checkout", "-b", `merged-${n}`);
+      ada.commit({ [`${n}.ts`]: "" });
+      ada.git("push", "origin", "HEAD:main");
+    }
+    await ada.report();
+    expect(await bo.askEdit(APP, line(30))).toMatchObject([{ other: { branch: "open" } }]);
+  });
+
   it("ends with its worktree, or with that one's branch if it was committed", async () => {
     const { ada, bo, follow } = await clones();
     ada.git("worktree", "add", "-b", "two", `${ada.top}-two`);

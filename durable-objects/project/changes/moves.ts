@@ -1,6 +1,6 @@
 // What checkouts have seen of the target, for those that have not fetched it yet.
 import { and, eq, lt } from "drizzle-orm";
-import { THE_TARGET } from "../../../contract/change-terms.ts";
+import { isOpenToOthers, THE_TARGET } from "../../../contract/change-terms.ts";
 import type { Commit, Move, OthersName } from "../../../contract/changes.ts";
 import { db, type Params, statement } from "../core/statement.ts";
 import type { Tx } from "../core/tx.ts";
@@ -46,9 +46,7 @@ export function recordMoves(tx: Tx, target: string, moves: Move[], author: strin
 /** A pull request is often merged after its author has gone, so whoever fetches it says so. */
 export function markLanded(tx: Tx, landed: OthersName[]): void {
   for (const row of landed.flatMap((name) => findChange(tx, name) ?? [])) {
-    // Nobody else can know that of a live author's unpushed work, so nobody else can hide it.
     const change = changeView(tx, row);
-    if (!change?.marks && change?.presence !== "offline") continue;
-    saveChange(tx, { ...row, state: "merged" }, row);
+    if (change && isOpenToOthers(change)) saveChange(tx, { ...row, state: "merged" }, row);
   }
 }
