@@ -101,11 +101,13 @@ export class Agent {
   }
 
   /** Makes the tree pass the check, renumbers a migration if it was told to, and commits. */
-  async #mend({ word }: Task): Promise<void> {
+  async #mend(task: Task): Promise<void> {
+    const { word } = task;
     for (const [path, text] of staleCalls(this.top)) await this.#edit(path, () => text);
     const all = migrationsIn(this.top);
     const own = all.find((name) => name.includes(word));
-    const told = own && new RegExp(`${own}.*next free number is (\\d+)`).exec(this.#heard)?.[1];
+    const advice = new RegExp(`${own} has the same.*next free number is (\\d+)`, "g");
+    const told = own && [...this.#heard.matchAll(advice)].at(-1)?.[1];
     const isDouble = own && all.some((name) => name !== own && name.startsWith(own.slice(0, 4)));
     if (told || isDouble) {
       const paths = [own, `${told || nextNumber(this.top)}_${word}.sql`].map(
@@ -114,6 +116,8 @@ export class Agent {
       await this.#commit();
       await this.#run(`mv ${paths.join(" ")}`);
       for (const path of paths) this.#dirty.add(path);
+      // It may be told that the new number is taken too.
+      return this.#mend(task);
     }
     await this.#commit();
   }
