@@ -14,6 +14,8 @@ export interface Circumstances {
   standing: Standing;
   /** The checkout has uncommitted changes, which may be in the way of a merge. */
   isDirty: boolean;
+  /** The git command that it is in the middle of. No other merge can begin before that ends. */
+  unfinished?: string | undefined;
   /** How many other findings there are. */
   more: number;
 }
@@ -79,8 +81,10 @@ export function bringInCommand(standing: Standing): string {
 }
 
 /** The command that gets this checkout past the finding, if there is one. */
-function command({ other, certain, commit }: Finding, { standing, isDirty }: Circumstances) {
-  const first = isDirty ? "commit your edits, then " : "";
+function command({ other, certain, commit }: Finding, facts: Circumstances) {
+  const { standing, isDirty, unfinished } = facts;
+  const step = unfinished ? `finish the ${unfinished}` : isDirty && "commit your edits";
+  const first = step ? `${step}, then ` : "";
   if (!other) return `Bring it in: ${first}\`git merge --no-edit ${word(targetName(standing))}\``;
   if (!certain && standing.remote)
     return `Fetch, to compare: \`git fetch ${word(standing.remote)}\``;

@@ -88,6 +88,21 @@ export function gitDirOf(top: string): string {
   return resolve(top, readFileSync(entry, "utf8").replace("gitdir: ", "").trim());
 }
 
+/** What git keeps in its folder while a command waits for its conflicts to be resolved. */
+const UNFINISHED = [
+  ["rebase-merge", "rebase"],
+  ["rebase-apply", "rebase"],
+  ["MERGE_HEAD", "merge"],
+  ["CHERRY_PICK_HEAD", "cherry-pick"],
+  ["REVERT_HEAD", "revert"],
+] as const;
+
+/** The git command that the working tree is in the middle of, if any. */
+export function unfinishedIn(top: string): string | undefined {
+  const gitDir = unlessAbsent(() => gitDirOf(top));
+  return gitDir && UNFINISHED.find(([name]) => entryAt(join(gitDir, name)))?.[1];
+}
+
 /** The git folder that all worktrees of the repository at `top` share. */
 export function commonDirOf(top: string): string {
   const gitDir = unlessAbsent(() => gitDirOf(top)) ?? join(top, ".git");

@@ -11,6 +11,8 @@ export interface Dirty {
   path: string;
   staged: boolean;
   untracked: boolean;
+  /** It has a conflict that is not resolved yet. */
+  unmerged: boolean;
   /** The last commit does not have it. */
   isNew: boolean;
   /** A submodule, or a repository inside this one, is a folder. */
@@ -50,6 +52,7 @@ function dirtyOf(top: string, entry: string): Dirty {
     path,
     staged: !untracked && entry.charAt(2) !== ".",
     untracked,
+    unmerged: entry.startsWith("u"),
     isNew: untracked || /^1 (A.|.A)/.test(entry),
     kind: facts ? present : "missing",
     stamp: stampOf(join(top, path)),

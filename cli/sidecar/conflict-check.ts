@@ -10,6 +10,7 @@ import { planStamp } from "../changes/sides.ts";
 import type { Standing } from "../changes/standing.ts";
 import { ChangeTracker, type Refresh, StaleScan } from "../changes/tracker.ts";
 import { bringInCommand, refusalText } from "../changes/wording.ts";
+import { unfinishedIn } from "../checkout/disk.ts";
 import type { Status } from "../checkout/status.ts";
 import { logFailure, logged } from "../system/log.ts";
 import { Notices, warningsOf } from "./conflict-notes.ts";
@@ -77,6 +78,8 @@ export class TreeChanges {
     const added = request.files.filter(({ action }) => action === "add").map(({ path }) => path);
     pending.numbers = sharedNumbers(standing, added, others);
     pending.findings = (await this.#checked(judge(standing, subject, others))) ?? [];
+    // It could take no way on, and to wait would leave the checkout unusable for others.
+    if (this.#unfinished(standing)) return undefined;
     const stops = warningsOf(session).stops(pending.findings, standing);
     const [first] = stops;
     if (!first) return undefined;
@@ -100,7 +103,7 @@ export class TreeChanges {
       this.#due.went_ahead.push(change);
       void waitFor(session, change);
     }
-    Notices.give(session, { standing, findings, numbers });
+    Notices.give(session, { standing, findings, numbers, unfinished: this.#unfinished(standing) });
   }
 
   /** The tree has been scanned, after that session's tool or else after something a person did. */
@@ -177,7 +180,14 @@ export class TreeChanges {
     const isOwn = ({ path }: { path: string }): boolean =>
       !authors.has(path) || names.includes(authors.get(path));
     const [findings, numbers] = [found.findings.filter(isOwn), found.numbers.filter(isOwn)];
-    this.#notices = Notices.give(reader, { ...found, findings, numbers });
+    const unfinished = this.#unfinished(found.standing);
+    this.#notices = Notices.give(reader, { ...found, findings, numbers, unfinished });
+  }
+
+  /** A squash or a stash with conflicts leaves no trace but its files. */
+  #unfinished({ top }: Standing): string | undefined {
+    const hasConflicts = this.#status?.files.some(({ unmerged }) => unmerged);
+    return unfinishedIn(top) ?? (hasConflicts ? "merge" : undefined);
   }
 
   #checked<Result>(work: Promise<Result>): Promise<Result | undefined> {

@@ -1,7 +1,7 @@
 // Notices of conflicts wait in a session's notes until its next tool ends, which may be long.
 import type { Comparison } from "../changes/compare.ts";
 import { isOnlyANotice, Warnings } from "../changes/warnings.ts";
-import { noticeText, numberText } from "../changes/wording.ts";
+import { type Circumstances, noticeText, numberText } from "../changes/wording.ts";
 import type { Session } from "./session.ts";
 
 const NUMBERS_SHOWN = 3;
@@ -14,7 +14,10 @@ export function warningsOf(session: Session): Warnings {
   return given;
 }
 
-type Found = Omit<Comparison, "findings"> & { findings: Parameters<Warnings["unheard"]>[0] };
+type Found = Omit<Comparison, "findings"> & { findings: Parameters<Warnings["unheard"]>[0] } & Pick<
+    Circumstances,
+    "unfinished"
+  >;
 
 /** Notices that are in a session's notes, and can be taken back until the model has read them. */
 export class Notices {
@@ -27,11 +30,11 @@ export class Notices {
     return new Notices(session, found);
   }
 
-  private constructor(session: Session, { standing, ...all }: Found) {
+  private constructor(session: Session, { standing, unfinished, ...all }: Found) {
     const findings = warningsOf(session).unheard(all.findings);
     const numbers = warningsOf(session).unheardNumbers(all.numbers.slice(0, NUMBERS_SHOWN));
     const first = findings.find((each) => !isOnlyANotice(each)) ?? findings[0];
-    const facts = { standing, isDirty: true, more: findings.length - 1 };
+    const facts = { standing, isDirty: true, unfinished, more: findings.length - 1 };
     this.session = session;
     this.#found = { standing, findings, numbers };
     this.#texts = [...(first ? [noticeText(first, facts)] : []), ...numbers.map(numberText)];

@@ -2,7 +2,7 @@ import { existsSync, type FSWatcher, watch } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { listPlainFiles } from "../checkout/counted.ts";
-import { gitDirOf, nameIn } from "../checkout/disk.ts";
+import { gitDirOf, nameIn, unfinishedIn } from "../checkout/disk.ts";
 import type { ProjectPath } from "../checkout/files.ts";
 import { checkoutId, checkoutProof } from "../checkout/id.ts";
 import { readStatus, type Status } from "../checkout/status.ts";
@@ -158,9 +158,7 @@ export class Tree {
   }
 
   #noteBranch(branch: string | undefined, askedAtMs: number): void {
-    const isRebasing = ["rebase-merge", "rebase-apply"].some((name) =>
-      existsSync(join(this.#gitDir ?? "", name)),
-    );
+    const isRebasing = unfinishedIn(this.folder) === "rebase";
     const isKnown = this.#branchAskedAtMs > 0;
     // A slow scan may end after a newer answer has come.
     if (askedAtMs < this.#branchAskedAtMs || (isRebasing && isKnown)) return;

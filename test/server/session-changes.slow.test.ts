@@ -137,6 +137,29 @@ describe("sessions in two clones", () => {
     expect(told + (await bo.shell("true"))).toBe("");
   });
 
+  it.each([
+    ["merge", "git merge side"],
+    ["rebase", "git rebase side"],
+    ["cherry-pick", "git cherry-pick side"],
+    ["merge", "git merge --squash side"],
+  ])("let a %s be finished, after `%s`, and only give notice", async (what, command) => {
+    const { ada, bo, until } = await pair();
+    const tenAs = (word) => ({ "app.ts": APP.replace("line 10", word) });
+    await ada.shell("sed -i 's/^line 30$/thirty/' app.ts && git commit -qam Thirty");
+    await until("Ada committed 30");
+    bo.tree.git("switch", "-c", "side");
+    bo.tree.commit(tenAs("side"));
+    bo.tree.git("switch", "main");
+    bo.tree.commit(tenAs("main"));
+    await bo.shell(`${command}; true`);
+
+    // The conflict's markers have moved line 30 down by four.
+    const told = await bo.edit(34);
+
+    expect(told).toMatch(/^Agent Mail: app.ts conflicts .* by Ada/);
+    expect(told).toContain(`Build on it: finish the ${what}, then \`git `);
+  });
+
   it("only give notice of lines added at one place, and of a shared number", async () => {
     const { ada, bo } = await pair();
     await ada.shell("echo Ada >> app.ts && mkdir db && touch db/0002_tags.sql db/2027-01-04.md");
