@@ -15,6 +15,8 @@ function connect({ cwd, env }: Place) {
   const exited = once(child, "exit");
   const answers = new Map<string, { result?: unknown; error?: object }>();
   const state = { threadId: "", turnId: "", turnsEnded: 0, screen: "" };
+  /** The MCP servers that are still starting. */
+  const starting = new Set<string>();
   const post = (message: object) => child.stdin.write(`${JSON.stringify(message)}\n`);
 
   child.stdin.on("error", () => {});
@@ -27,7 +29,9 @@ function connect({ cwd, env }: Place) {
     // All that it ever asks for is an approval.
     else if (id !== undefined) post({ id, result: { action: "decline", decision: "decline" } });
     else if (method === "warning") state.screen += `${params.message}\n`;
-    else if (method === "hook/completed") {
+    else if (method === "mcpServer/startupStatus/updated") {
+      starting[params.status === "starting" ? "add" : "delete"](params.name);
+    } else if (method === "hook/completed") {
       for (const { kind, text } of params.run.entries) {
         if (kind !== "context") state.screen += `${text}\n`;
       }
@@ -60,7 +64,7 @@ function connect({ cwd, env }: Place) {
   }
 
   const ready = call("initialize", { clientInfo: { name: "tests", version: "1" } });
-  return { state, ready, call, quit, kill };
+  return { state, starting, ready, call, quit, kill };
 }
 
 /** Does what a person does with /hooks. */
@@ -81,7 +85,7 @@ export async function trustHooks(place: Place): Promise<void> {
 const lastThreads = new Map<string, string>();
 
 export async function openAppServer(place: Place, resume: boolean): Promise<Running> {
-  const { state, ready, call, quit, kill } = connect(place);
+  const { state, starting, ready, call, quit, kill } = connect(place);
   const { cwd, folder } = place;
 
   async function enter(method: string, params: object): Promise<void> {
@@ -96,8 +100,9 @@ export async function openAppServer(place: Place, resume: boolean): Promise<Runn
   if (resume) await enter("thread/resume", { threadId: lastThreads.get(folder) });
   else await enter("thread/start", { cwd });
   return {
+    // The terminal interface holds a prompt back until the MCP servers have started.
     get busy() {
-      return state.turnId !== "";
+      return state.turnId !== "" || starting.size > 0;
     },
     get screen() {
       return state.screen;
