@@ -81,6 +81,8 @@ export async function openInTerminal(
     },
     send,
     async interrupt() {
+      // The model can be asked before the screen shows that a turn has begun.
+      await until("the turn to show", () => running.busy, running);
       child.write(ESCAPE);
       // Two that come together are taken for one key, and two that come far apart for first presses.
       for (let tries = 0; escapesTwice && tries < 10 && running.busy; tries++) {
