@@ -62,7 +62,7 @@ export default defineConfig({
           name: "clients",
           include: ["test/clients/*.test.ts"],
           globalSetup: "test/clients/install.ts",
-          testTimeout: 180_000,
+          testTimeout: 360_000,
           hookTimeout: 180_000,
         },
       },

@@ -8,7 +8,6 @@ const server = await sharedServer();
 
 it.each(["worktrees", "machines"] as const)(
   "gets Claude Code past a conflict by every way on, between %s",
-  { timeout: 280_000 },
   (layout) =>
     takeEveryWayOn(server, layout, async (user, { top }) => {
       expect(await user.run(["init", "claude"], { cwd: top })).toMatchObject({ code: 0 });

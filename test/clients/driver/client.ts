@@ -73,7 +73,7 @@ export function save(folder: string, name: string, content: string | object): vo
   writeFileSync(path, typeof content === "string" ? content : JSON.stringify(content));
 }
 
-const TIMEOUT_MS = 60_000;
+const TIMEOUT_MS = 120_000;
 
 /** Waits for a condition. If it never holds, the error has what the client showed. */
 export async function until(

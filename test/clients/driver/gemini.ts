@@ -88,6 +88,7 @@ export const gemini: Client = {
   open: (place, resume) =>
     openInTerminal(["gemini", ...flags(resume)], place, {
       ready: /Type your message/,
+      losesKeys: true,
       idleTitle: /Ready/,
       compact: { command: "/compress", done: /compressed from/ },
     }),

@@ -45,6 +45,12 @@ export interface Turn {
   text: string;
 }
 
+/** A turn that fails does so where its test awaits it, and not as an error of the whole run. */
+function awaitedLater(turn: Promise<Turn>): Promise<Turn> {
+  turn.catch(() => {});
+  return turn;
+}
+
 /** One real client at work in a folder, with a scripted model of its own. */
 export class Session {
   readonly #client: Client;
@@ -121,14 +127,17 @@ export class Session {
   }
 
   /** Gives a prompt, has the model take the steps, and waits until the session is idle again. */
-  async prompt(text: string, ...steps: Step[]): Promise<Turn> {
+  prompt(text: string, ...steps: Step[]): Promise<Turn> {
     const sending = this.#running ? this.#running.send(text) : this.#runHeadless(text);
-    const [turn] = await Promise.all([this.nextTurn(...steps), sending]);
-    return turn;
+    return awaitedLater(Promise.all([this.#turn(steps), sending]).then(([turn]) => turn));
   }
 
   /** Scripts a turn that nobody prompts. Call it before whatever will wake the session. */
-  async nextTurn(...steps: Step[]): Promise<Turn> {
+  nextTurn(...steps: Step[]): Promise<Turn> {
+    return awaitedLater(this.#turn(steps));
+  }
+
+  async #turn(steps: Step[]): Promise<Turn> {
     const model = this.#model;
     const [start, cutShort] = [model.heard.length, this.#cutShort];
     model.steps.push(...steps);

@@ -6,6 +6,7 @@ import { type Place, type Running, until } from "./client.ts";
 const load = createRequire(`${MODULES}/`);
 const SIZE = { cols: 200, rows: 50 };
 const STILL_MS = 1000;
+const RETYPE_MS = 10_000;
 const ESCAPE = "\x1b";
 
 /** What tells one client's screen from another's. */
@@ -16,6 +17,8 @@ export interface Interface {
   idleTitle?: RegExp;
   /** For a client whose title does not say: on the screen while a turn is running. */
   working?: RegExp;
+  /** It can lose keys on a busy machine. `ready` matches only while its input is empty. */
+  losesKeys?: boolean;
   /** Escape must be pressed twice to interrupt it. */
   escapesTwice?: boolean;
   /** The command that starts a new conversation. */
@@ -27,7 +30,7 @@ export interface Interface {
 export async function openInTerminal(
   [program, ...args]: [string, ...string[]],
   { cwd, env }: Place,
-  { ready, idleTitle, working, compact, escapesTwice, clear = "/clear" }: Interface,
+  { ready, idleTitle, working, compact, losesKeys, escapesTwice, clear = "/clear" }: Interface,
 ): Promise<Running> {
   const { Terminal } = load("@xterm/headless");
   const terminal = new Terminal({ ...SIZE, allowProposedApi: true });
@@ -57,15 +60,26 @@ export async function openInTerminal(
   let lastPrompt = "";
   const isStill = () => Date.now() - drawnAtMs > STILL_MS;
 
+  /** Types `keys`, and does so again if the client seems to have lost them. */
+  async function type(keys: string, what: string, arrived: () => boolean): Promise<void> {
+    child.write(keys);
+    const again = setInterval(() => losesKeys && !arrived() && child.write(keys), RETYPE_MS);
+    await until(what, arrived, running).finally(() => clearInterval(again));
+  }
+
   async function send(text: string): Promise<void> {
     if (!text.startsWith("/")) lastPrompt = text;
     const copies = () => running.screen.split(text).length;
     const before = copies();
-    child.write(`${ESCAPE}[200~${text}${ESCAPE}[201~`);
-    await until("what was typed to show", () => copies() > before, running);
+    await type(
+      `${ESCAPE}[200~${text}${ESCAPE}[201~`,
+      "what was typed to show",
+      () => copies() > before,
+    );
     // Enter that comes hard on a paste is taken for a part of it.
     await sleep(300);
-    child.write("\r");
+    const isTaken = () => !losesKeys || exited || running.busy || ready.test(running.screen);
+    await type("\r", "the prompt to be taken", isTaken);
   }
 
   const running: Running = {
