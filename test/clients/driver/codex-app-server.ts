@@ -14,9 +14,13 @@ function connect({ cwd, env }: Place) {
   const child = spawn(join(MODULES, program), ["app-server"], { cwd, env });
   const exited = once(child, "exit");
   const answers = new Map<string, { result?: unknown; error?: object }>();
-  const state = { threadId: "", turnId: "", turnsEnded: 0, screen: "" };
-  /** The MCP servers that are still starting. */
-  const starting = new Set<string>();
+  const state = {
+    threadId: "",
+    turnId: "",
+    turnsEnded: 0,
+    screen: "",
+    starting: new Set<string>(),
+  };
   const post = (message: object) => child.stdin.write(`${JSON.stringify(message)}\n`);
 
   child.stdin.on("error", () => {});
@@ -30,7 +34,8 @@ function connect({ cwd, env }: Place) {
     else if (id !== undefined) post({ id, result: { action: "decline", decision: "decline" } });
     else if (method === "warning") state.screen += `${params.message}\n`;
     else if (method === "mcpServer/startupStatus/updated") {
-      starting[params.status === "starting" ? "add" : "delete"](params.name);
+      if (params.status === "starting") state.starting.add(params.name);
+      else state.starting.delete(params.name);
     } else if (method === "hook/completed") {
       for (const { kind, text } of params.run.entries) {
         if (kind !== "context") state.screen += `${text}\n`;
@@ -64,7 +69,7 @@ function connect({ cwd, env }: Place) {
   }
 
   const ready = call("initialize", { clientInfo: { name: "tests", version: "1" } });
-  return { state, starting, ready, call, quit, kill };
+  return { state, ready, call, quit, kill };
 }
 
 /** Does what a person does with /hooks. */
@@ -85,7 +90,7 @@ export async function trustHooks(place: Place): Promise<void> {
 const lastThreads = new Map<string, string>();
 
 export async function openAppServer(place: Place, resume: boolean): Promise<Running> {
-  const { state, starting, ready, call, quit, kill } = connect(place);
+  const { state, ready, call, quit, kill } = connect(place);
   const { cwd, folder } = place;
 
   async function enter(method: string, params: object): Promise<void> {
@@ -102,7 +107,7 @@ export async function openAppServer(place: Place, resume: boolean): Promise<Runn
   return {
     // The terminal interface holds a prompt back until the MCP servers have started.
     get busy() {
-      return state.turnId !== "" || starting.size > 0;
+      return state.turnId !== "" || state.starting.size > 0;
     },
     get screen() {
       return state.screen;
